@@ -1,0 +1,39 @@
+"""A figure: a value with its status. A finding: the reason for that status."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Status = Literal["reported", "qualified", "withheld"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    system: str | None
+    """None when it is about the key, and so true of every system scored on it."""
+    message: str
+    """One sentence with the evidence. It never holds a withheld value."""
+    remedy: str = ""
+    effects: Mapping[str, Status] = field(default_factory=dict)
+    """The measures that it touches, by name. A note touches none."""
+    fails: bool = False
+    """Whether it makes the command exit 1 by itself, as a missed gate does."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A withheld figure holds no number, so nothing downstream can leak one."""
+
+    status: Status
+    value: float | None = None
+    interval: tuple[float, float] | None = None
+    """The 95% interval of a value estimated from a sample."""
+    findings: tuple[str, ...] = ()
+    per_query: Mapping[str, float] | None = field(default=None, repr=False)
+    """None too for a figure that is not a mean over queries, such as MicroR@k."""
+
+    def __post_init__(self) -> None:
+        if self.status == "withheld":
+            for number in ("value", "interval", "per_query"):
+                object.__setattr__(self, number, None)

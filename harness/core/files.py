@@ -1,0 +1,42 @@
+"""Writes that a kill or a full disk cannot leave half done, and where caches live."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+from uuid import uuid4
+
+from harness.core.errors import file_error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write a file that appears whole or not at all."""
+    draft = path.with_name(f".{uuid4().hex}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as stream:
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise file_error(path, None, f"cannot write: {error.strerror or error}") from error
+
+
+def write_atomic(path: Path, content: bytes) -> None:
+    with replacing(path) as stream:
+        stream.write(content)
+
+
+def cache_folder(*parts: str) -> Path:
+    """A folder outside the workspace, for what can be rebuilt. `HARNESS_CACHE` moves it."""
+    from platformdirs import user_cache_path
+
+    folder = Path(os.environ.get("HARNESS_CACHE") or user_cache_path("harness"), *parts)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder

@@ -1,0 +1,74 @@
+"""A key: relevance judgments, and where they came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import sha256
+from typing import Literal
+
+import polars as pl
+
+JUDGMENTS = pl.Schema({"query": pl.String(), "doc": pl.String(), "grade": pl.Int32()})
+
+
+@dataclass(frozen=True)
+class Contributor:
+    """A system whose top `depth` went into a key's candidates."""
+
+    name: str
+    depth: int
+    copy_of: str | None = None
+    """An earlier contributor whose candidates were nearly the same as this one's."""
+    parts: tuple[str, ...] = ()
+    """The systems that it fuses or reranks, at any remove."""
+
+
+@dataclass(frozen=True)
+class Assessor:
+    """Who or what gave grades."""
+
+    kind: Literal["person", "rule", "function", "model", "key"]
+    name: str
+    """A person's name, a model's name, `module:function`, a key's name, or a rule's digest."""
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """Where a key's candidates came from, and who judged them."""
+
+    origin: Literal["unknown", "independent", "pool", "sample"] = "unknown"
+    contributors: tuple[Contributor, ...] = ()
+    extends: Literal["unknown", "independent"] | None = None
+    """The origin of an earlier key that this pool was added to."""
+    assessors: tuple[Assessor, ...] = ()
+    declared: bool = False
+    """The user said so; harness did not build the key."""
+    open_pairs: int = 0
+    """Candidates that still wait for a grade."""
+    dropped_queries: tuple[str, ...] = ()
+    """Queries left out of the key because nothing relevant was found for them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Key:
+    """A table of query, doc and grade, one row a pair. A negative grade means unjudged."""
+
+    table: pl.DataFrame
+    lineage: Lineage = field(default_factory=Lineage)
+    sample: pl.DataFrame | None = None
+    """For a sampled key, every pair drawn: query, doc, stratum, and that stratum's size."""
+
+    @classmethod
+    def of(cls, grades: Mapping[str, Mapping[str, int]], lineage: Lineage | None = None) -> "Key":
+        rows = [(query, *judgment) for query, docs in grades.items() for judgment in docs.items()]
+        return cls(pl.DataFrame(rows, schema=JUDGMENTS, orient="row"), lineage or Lineage())
+
+    @cached_property
+    def queries(self) -> list[str]:
+        return sorted(self.table["query"].unique())
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the judgments alone, in any order and from any file format."""
+        rows = self.table.select(*JUDGMENTS).sort("query", "doc")
+        return sha256(rows.write_csv(quote_style="always").encode()).hexdigest()

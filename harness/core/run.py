@@ -1,0 +1,49 @@
+"""A run: what a system returned for each query, in order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+HITS = pl.Schema({"query": pl.String(), "doc": pl.String(), "score": pl.Float64()})
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A table of query, doc, score and rank.
+
+    A query's rows are adjacent and in the order that is scored, with ranks from 1. Ids are the
+    user's own strings; only files hold them escaped.
+    """
+
+    table: pl.DataFrame
+    rank_conflicts: int = 0
+    """In how many queries the file's own rank column contradicted its scores."""
+
+    @classmethod
+    def in_order(cls, hits: pl.DataFrame) -> "Run":
+        """Keep each query's hits in the order given, whatever their scores."""
+        rank = pl.int_range(1, pl.len() + 1, dtype=pl.UInt32).over("query")
+        return cls(hits.select(*HITS, rank=rank).sort("query", maintain_order=True))
+
+    @classmethod
+    def by_score(cls, hits: pl.DataFrame) -> "Run":
+        """Order as trec_eval does: by score as float32, and ties by descending id."""
+        return cls.in_order(hits.sort(pl.col("score").cast(pl.Float32), "doc", descending=True))
+
+    @classmethod
+    def of(cls, rankings: Mapping[str, Sequence[tuple[str, float]]]) -> "Run":
+        """From each query's (doc, score) pairs, best first."""
+        rows = [(query, doc, score) for query, hits in rankings.items() for doc, score in hits]
+        return cls.in_order(pl.DataFrame(rows, schema=HITS, orient="row"))
+
+    @cached_property
+    def queries(self) -> list[str]:
+        return sorted(self.table.filter(pl.col("rank") == 1)["query"])
+
+    def top(self, depth: int) -> "Run":
+        return Run(self.table.filter(pl.col("rank") <= depth))
+
+    def ranking(self, query: str) -> list[str]:
+        return self.table.filter(pl.col("query") == query)["doc"].to_list()

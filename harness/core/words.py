@@ -1,0 +1,17 @@
+"""Counts and lists, as messages spell them."""
+
+from collections.abc import Iterable
+
+
+def count(n: int, one: str, many: str | None = None) -> str:
+    """`1 query`, `2,500 queries`."""
+    plural = many or (f"{one[:-1]}ies" if one.endswith("ry") else f"{one}s")
+    return f"{n:,} {one if n == 1 else plural}"
+
+
+def listed(items: Iterable[str], most: int = 5) -> str:
+    """`a, b and c`, or the first few and how many more."""
+    names = list(items)
+    if len(names) > most:
+        return f"{', '.join(names[:most])} and {len(names) - most:,} more"
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -1,0 +1,87 @@
+"""What the rest of harness asks of a dataset."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from harness.core.digests import digest_of_items
+from harness.core.key import Key
+
+
+@dataclass(frozen=True)
+class Document:
+    id: str
+    text: str
+    """The dataset's chosen fields as one text: what systems index and judges read."""
+    fields: Mapping[str, Any]
+    """Every field, chosen or not, for rules, scopes and weighted fields."""
+
+    @property
+    def title(self) -> str:
+        return str(self.fields.get("title") or "")
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How a collection's published figures are made."""
+
+    drop_own_document: bool = False
+    relevance_level: int = 1
+
+    def described(self) -> list[str]:
+        """What a table has to say about them: nothing for the usual ones."""
+        notes = ["a query's own document is dropped"] if self.drop_own_document else []
+        if self.relevance_level != 1:
+            notes.append(f"grade {self.relevance_level} and up is relevant, except in nDCG")
+        return notes
+
+
+class Dataset(ABC):
+    """Opening one reads nothing. What cannot be read or fetched raises `HarnessError`."""
+
+    label: str
+    conventions: Conventions
+
+    @abstractmethod
+    def documents(self) -> Iterator[Document]:
+        """A fresh stream of the corpus."""
+
+    @abstractmethod
+    def documents_at_hand(self) -> bool:
+        """Whether the corpus can be streamed with no download, and is small enough to scan."""
+
+    @abstractmethod
+    def queries(self) -> Mapping[str, str]:
+        """Text by id."""
+
+    @abstractmethod
+    def key(self) -> Key:
+        """The dataset's own judgments."""
+
+    @abstractmethod
+    def read_key(self, path: Path) -> Key:
+        """A key file, with titles and query texts resolved to this dataset's ids."""
+
+    @cached_property
+    def corpus_digest(self) -> tuple[str, int]:
+        """The corpus's digest, in any order and file format, and its size."""
+        return digest_of_items(
+            (doc.id, doc.text, {k: str(v) for k, v in doc.fields.items() if v not in (None, "")})
+            for doc in self.documents()
+        )
+
+    @cached_property
+    def queries_digest(self) -> tuple[str, int]:
+        return digest_of_items(self.queries().items())
+
+    @cached_property
+    def ids(self) -> frozenset[str]:
+        return frozenset(doc.id for doc in self.documents())
+
+    def lookup(self, ids: Collection[str]) -> dict[str, Document]:
+        """These documents, less those that the corpus lacks."""
+        wanted = set(ids)
+        return {doc.id: doc for doc in self.documents() if doc.id in wanted}

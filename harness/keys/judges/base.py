@@ -1,0 +1,45 @@
+"""What every automatic judge declares and does, and the list of judge types."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import SerializeAsAny
+
+from harness.core.key import Assessor
+from harness.core.spec import Spec, by_type
+from harness.datasets.base import Document
+
+JUDGES = {
+    "rule": "harness.keys.judges.rule:Rule",
+    "python": "harness.keys.judges.function:FunctionJudge",
+    "model": "harness.keys.judges.model:ModelJudge",
+    "qrels": "harness.keys.judges.existing:ExistingKey",
+}
+
+
+@dataclass(frozen=True)
+class Pair:
+    query_id: str
+    query: str
+    document: Document
+
+
+class Judge(Spec):
+    type: str
+
+    @property
+    @abstractmethod
+    def assessor(self) -> Assessor: ...
+
+    @abstractmethod
+    def edition(self) -> str:
+        """A digest of all that decides a grade. Grades from another edition are not reused."""
+
+    @abstractmethod
+    def grade(self, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, int]]:
+        """Grades as they arrive. A pair that got none is left out, and so stays open."""
+
+
+AnyJudge = Annotated[SerializeAsAny[Judge], by_type("judge", JUDGES)]

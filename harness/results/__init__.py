@@ -1,0 +1,1 @@
+"""From scores and findings to figures, verdicts and the one report object."""

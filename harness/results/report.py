@@ -1,0 +1,66 @@
+"""The one object that every rendering is made from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from harness.core.figure import Figure, Finding
+from harness.results.result import Result
+
+
+@dataclass(frozen=True)
+class Comparison:
+    baseline: str
+    system: str
+    measure: str
+    difference: float
+    interval: tuple[float, float]
+    """95%, not adjusted for the number of comparisons."""
+    p: float
+    p_adjusted: float
+    verdict: Literal["better", "worse", "inconclusive"]
+    wins: int
+    ties: int
+    losses: int
+    test: str
+    detectable: float | None = None
+    """When inconclusive: the difference that these queries could detect at 80% power."""
+    dataset: str = ""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A system that could not run, and so has no row."""
+
+    system: str
+    dataset: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Report:
+    results: tuple[Result, ...]
+    comparisons: tuple[Comparison, ...] = ()
+    general_findings: tuple[Finding, ...] = ()
+    """Those that belong to no single row."""
+    notes: tuple[str, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    averages: Mapping[str, Mapping[str, Figure]] = field(default_factory=dict)
+    """For a suite: each system's mean across datasets, by measure."""
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Every finding, once."""
+        distinct: list[Finding] = []
+        for finding in (*(f for r in self.results for f in r.findings), *self.general_findings):
+            if finding not in distinct:
+                distinct.append(finding)
+        return distinct
+
+    @property
+    def exit_status(self) -> int:
+        if self.failures:
+            return 2
+        figures = (figure for result in self.results for figure in result.figures.values())
+        withheld = any(figure.status == "withheld" for figure in figures)
+        return int(withheld or any(finding.fails for finding in self.findings))

@@ -1,0 +1,1 @@
+"""Measures, and the one call to pytrec_eval."""

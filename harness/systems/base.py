@@ -1,0 +1,124 @@
+"""What every system declares and does, and the list of system types."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import version as installed_version
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo
+
+from harness.core.digests import digest_of_source
+from harness.core.run import Run
+from harness.core.spec import Context, File, Spec, by_type, mistake, portable
+from harness.datasets.base import Dataset
+
+SYSTEMS = {
+    "bm25": "harness.systems.lucene:BM25",
+    "ql": "harness.systems.lucene:QueryLikelihood",
+    "dense": "harness.systems.dense:Dense",
+    "rrf": "harness.systems.fusion:RRF",
+    "combsum": "harness.systems.fusion:CombSUM",
+    "combmnz": "harness.systems.fusion:CombMNZ",
+    "wsum": "harness.systems.fusion:WeightedSum",
+    "rerank": "harness.systems.rerank:Rerank",
+    "run": "harness.systems.run_file:RunFile",
+    "python": "harness.systems.python:PythonSystem",
+    "command": "harness.systems.command:Command",
+    "http": "harness.systems.http:Http",
+}
+
+MAX_DEPTH = 100_000
+
+
+@dataclass(frozen=True)
+class Task:
+    """One run's work."""
+
+    dataset: Dataset
+    depth: int
+    inputs: tuple[Run, ...] = ()
+    """The runs of `System.inputs`, in order."""
+    checkpoint: Path | None = None
+    """A file where a slow system keeps finished queries, so that a retry resumes."""
+
+
+@dataclass(frozen=True)
+class Retrieval:
+    run: Run
+    seconds: tuple[float, ...] = ()
+    """How long each query took, where the system is asked one at a time."""
+
+
+class System(Spec):
+    """A subclass imports its heavy libraries inside `search`: `verify` loads every config."""
+
+    type: str
+    depth: int = Field(1000, ge=1, le=MAX_DEPTH)
+    depends_on: tuple[File, ...] = ()
+    version: str | None = None
+    """Stands for what harness cannot see, such as a remote index."""
+    second_run: bool = True
+    tolerance: float | None = Field(None, ge=0, le=1)
+    """How far a figure may move between runs of a system that is noisy by nature."""
+
+    libraries: ClassVar[tuple[str, ...]] = ()
+    """The distributions whose versions can change the run."""
+
+    @abstractmethod
+    def search(self, task: Task) -> Retrieval:
+        """Each query's best `task.depth` documents, in this system's own order."""
+
+    @property
+    def inputs(self) -> tuple["Input", ...]:
+        """The systems whose runs this one fuses or reranks."""
+        return ()
+
+    @property
+    def reads_corpus(self) -> bool:
+        return False
+
+    @property
+    def reads_queries(self) -> bool:
+        return True
+
+    def components(self) -> tuple[str, ...]:
+        """The models and `module:function`s in this system, which should not also judge it."""
+        return ()
+
+    def sources(self) -> dict[str, str]:
+        """A digest for each of the user's own files. Editing one makes a new experiment."""
+        return {portable(path): digest_of_source(path) for path in self.depends_on}
+
+    def environment(self) -> Mapping[str, str]:
+        """Versions that the user did not declare. Only a model goes under the key `model`."""
+        return {name: installed_version(name) for name in self.libraries}
+
+
+AnySystem = Annotated[SerializeAsAny[System], by_type("system", SYSTEMS)]
+
+
+class Input(Spec):
+    """A system inside another, or inside a recipe or a suite."""
+
+    name: str
+    system: AnySystem
+    config: Any = Field(None, exclude=True, repr=False)
+    """Its own config, when it was named by file."""
+
+
+def _input(data: Any, info: ValidationInfo) -> Any:
+    if isinstance(data, str):
+        include = Context.of(info).include
+        if include is None:
+            raise mistake(f"cannot include '{data}' here")
+        return include(data)
+    if isinstance(data, dict) and "system" not in data:
+        system = {key: value for key, value in data.items() if key != "name"}
+        return {"name": data.get("name", data.get("type", "")), "system": system}
+    return data
+
+
+AnyInput = Annotated[Input, BeforeValidator(_input)]
+"""Another config's file name, or a system written in place, with an optional `name`."""

@@ -1,0 +1,105 @@
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+from hypothesis import settings
+
+from harness.cli.main import main
+
+ROOT = Path(__file__).parent.parent
+LOCAL_COLLECTIONS = ROOT.parent / "shared" / "data" / "ir_datasets"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_homes(tmp_path_factory):
+    """No test reads or fills the user's caches, except the model hub's."""
+    os.environ["HARNESS_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    if LOCAL_COLLECTIONS.is_dir():
+        # ir_datasets writes beside its downloads, so it gets links in a writable folder.
+        home = tmp_path_factory.mktemp("ir_datasets")
+        for file in (f for f in LOCAL_COLLECTIONS.rglob("*") if f.is_file()):
+            link = home / file.relative_to(LOCAL_COLLECTIONS)
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(file)
+        os.environ["IR_DATASETS_HOME"] = str(home)
+
+
+@pytest.fixture(scope="session")
+def collection():
+    """Gives an ir_datasets id back once its judgments are at hand, or skips with the reason."""
+
+    def require(name):
+        import ir_datasets
+
+        try:
+            next(iter(ir_datasets.load(name).qrels_iter()))
+        except Exception as error:
+            pytest.skip(f"{name} could not be downloaded: {error}")
+        return name
+
+    return require
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """A real browser, through Playwright."""
+    from playwright.sync_api import sync_playwright
+
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            "needs Chromium: `apt-get install chromium`, or set CHROMIUM to a Chrome binary"
+        )
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+        yield browser
+        browser.close()
+
+
+@dataclass
+class Output:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.out, self.err
+        return json.loads(self.out)
+
+
+class Workspace:
+    """An empty current folder, and the command line run in it."""
+
+    def __init__(self, path, capture):
+        self.path, self._capture = path, capture
+
+    def write(self, name, text):
+        file = self.path / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(dedent(text).lstrip("\n"), encoding="utf-8")
+        return file
+
+    def __call__(self, *arguments):
+        self._capture.readouterr()
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as exit_:
+            status = exit_.code
+        return Output(status, *self._capture.readouterr())
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch, capfd):
+    path = tmp_path / "workspace"
+    path.mkdir()
+    monkeypatch.chdir(path)
+    return Workspace(path, capfd)
