@@ -1,0 +1,1 @@
+"""Files in and out: runs, keys and the tables that users keep."""
