@@ -1,0 +1,119 @@
+"""Systems that merge other systems' runs, by rank or by normalised score."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from harness.core.run import Run
+from harness.core.spec import mistake
+from harness.core.words import count, listed
+from harness.systems.base import AnyInput, Input, Retrieval, System, Task
+
+Weight = Annotated[float, Field(ge=0, le=1_000_000)]
+Norm = Literal["min-max", "z-score"]
+
+
+class Fusion(System):
+    of: tuple[AnyInput, ...] = Field(min_length=1)
+
+    @abstractmethod
+    def fuse(self, runs: Sequence[Run], depth: int) -> Run:
+        """One run from those of `of`, in order. Ties go to the higher document id."""
+
+    def search(self, task: Task) -> Retrieval:
+        return Retrieval(self.fuse(task.inputs, task.depth))
+
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        return self.of
+
+    @property
+    def reads_queries(self) -> bool:
+        return False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_other_methods_options(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            owners = [name for name, method in METHODS.items() if key in method.model_fields]
+            if owners and key not in cls.model_fields:
+                method = cls.model_fields["type"].default
+                raise mistake(f"'{key}' does not apply to {method}, only to {listed(owners)}", key)
+        return data
+
+    def _check_weights(self, weights: Sequence[float] | None) -> Self:
+        if weights is not None and len(weights) != len(self.of):
+            given, needed = count(len(weights), "weight"), count(len(self.of), "input")
+            raise mistake(f"{given} for {needed}; give one each, in the same order", "weights")
+        if weights is not None and not any(weights):
+            raise mistake("at least one weight must be above 0", "weights")
+        return self
+
+
+class RRF(Fusion):
+    """The sum of weight / (k + rank), with ranks from 1."""
+
+    type: Literal["rrf"] = "rrf"
+    k: int = Field(60, ge=0, le=1_000_000)
+    weights: tuple[Weight, ...] | None = None
+
+    @model_validator(mode="after")
+    def _one_weight_each(self) -> Self:
+        return self._check_weights(self.weights)
+
+    def fuse(self, runs: Sequence[Run], depth: int) -> Run:
+        from harness.systems.fusion_sums import by_rank
+
+        return by_rank(runs, self.weights or [1.0] * len(runs), self.k, depth)
+
+
+class ScoreFusion(Fusion):
+    norm: Norm = "min-max"
+
+    rewards_agreement: ClassVar[bool] = False
+
+    def fuse(self, runs: Sequence[Run], depth: int) -> Run:
+        from harness.systems.fusion_sums import by_score
+
+        return by_score(runs, self._weights(), self.norm, depth, self.rewards_agreement)
+
+    def _weights(self) -> Sequence[float]:
+        return [1.0] * len(self.of)
+
+
+class CombSUM(ScoreFusion):
+    """The sum of the normalised scores."""
+
+    type: Literal["combsum"] = "combsum"
+
+
+class CombMNZ(ScoreFusion):
+    """CombSUM times the number of inputs that returned the document."""
+
+    type: Literal["combmnz"] = "combmnz"
+
+    rewards_agreement = True
+
+
+class WeightedSum(ScoreFusion):
+    """The sum of weight × normalised score."""
+
+    type: Literal["wsum"] = "wsum"
+    weights: tuple[Weight, ...]
+
+    @model_validator(mode="after")
+    def _one_weight_each(self) -> Self:
+        return self._check_weights(self.weights)
+
+    def _weights(self) -> Sequence[float]:
+        return self.weights
+
+
+METHODS: dict[str, type[Fusion]] = {
+    "rrf": RRF,
+    "combsum": CombSUM,
+    "combmnz": CombMNZ,
+    "wsum": WeightedSum,
+}

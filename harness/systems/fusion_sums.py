@@ -1,0 +1,99 @@
+"""The arithmetic of fusion.
+
+Each hit earns points, a 128-bit integer, and a document's points are added and then rounded to a
+float once. Integer sums are exact, so neither the order of the inputs nor the timing of threads
+can move a last bit, and with it a tie.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from math import frexp, ldexp
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from harness.core.errors import HarnessError
+from harness.core.run import Run
+
+Points = Callable[[int, pl.DataFrame], pl.Series]
+"""From an input's position, and whole queries of its run, to each row's points."""
+
+_BITS = 96
+"""The largest weight is worth about 2**96 points: 43 bits past a float, and room to add."""
+
+_BATCH = 200_000
+"""Rows fused at a time, so that the working tables stay small."""
+
+
+def by_rank(runs: Sequence[Run], weights: Sequence[float], k: int, depth: int) -> Run:
+    exponent = frexp(max(weights))[1]
+    deepest = max(run.table.select(pl.col("rank").max()).item() or 0 for run in runs)
+
+    def by_place(weight: float) -> pl.Series:
+        # The decimal as written, so that 0.1 and 0.2 together tie with 0.3.
+        whole = int(Fraction(repr(weight)) * Fraction(2) ** (_BITS - exponent))
+        return pl.Series([whole // (k + rank) for rank in range(1, deepest + 1)], dtype=pl.Int128)
+
+    tables = [by_place(weight) for weight in weights]
+    return _fused(runs, lambda n, rows: tables[n].gather(rows["rank"] - 1), exponent, depth)
+
+
+def by_score(
+    runs: Sequence[Run], weights: Sequence[float], norm: str, depth: int, rewards_agreement: bool
+) -> Run:
+    exponent = frexp(max(weights))[1]
+
+    def points(n: int, rows: pl.DataFrame) -> pl.Series:
+        if len(infinite := rows.filter(~pl.col("score").is_finite())):
+            raise HarnessError(
+                f"input {n + 1} has the score {infinite['score'][0]} for query "
+                f"'{infinite['query'][0]}', which cannot be normalised; fuse by rank with rrf"
+            )
+        rankings = np.split(rows["score"].to_numpy(), (rows["rank"] == 1).arg_true()[1:].to_list())
+        scores = np.concatenate([_normalised(ranking, norm) for ranking in rankings])
+        return pl.Series(scores * ldexp(weights[n], _BITS - exponent)).cast(pl.Int128)
+
+    return _fused(runs, points, exponent, depth, rewards_agreement)
+
+
+def _normalised(scores: NDArray[np.float64], norm: str) -> NDArray[np.float64]:
+    # Scaling by a power of two is exact, and keeps squares and differences within range.
+    scores = np.ldexp(scores, -frexp(np.abs(scores).max())[1])
+    low, high = scores.min(), scores.max()
+    if low == high:
+        return np.full(len(scores), 1.0 if norm == "min-max" else 0.0)
+    centre, spread = (low, high - low) if norm == "min-max" else (scores.mean(), scores.std())
+    return np.asarray((scores - centre) / spread)
+
+
+def _fused(
+    runs: Sequence[Run], points: Points, exponent: int, depth: int, rewards_agreement: bool = False
+) -> Run:
+    total = pl.col("points").sum().cast(pl.Float64) * 2.0**-_BITS * 2.0**exponent
+    score = total * pl.len() if rewards_agreement else total
+    rank = pl.int_range(1, pl.len() + 1, dtype=pl.UInt32).over("query")
+    fused = [Run.of({}).table]
+    for batch in _batches(runs):
+        earned = [rows.select("query", "doc", points=points(n, rows)) for n, rows in batch]
+        summed = pl.concat(earned).group_by("query", "doc").agg(score=score)
+        ranked = summed.sort("query", "score", "doc", descending=[False, True, True])
+        fused.append(ranked.with_columns(rank=rank).filter(pl.col("rank") <= depth))
+    return Run(pl.concat(fused))
+
+
+def _batches(runs: Sequence[Run]) -> Iterator[list[tuple[int, pl.DataFrame]]]:
+    """A few queries at a time, in order: the rows of each input that has any."""
+    spans = [_spans(run) for run in runs]
+    queries = sorted(set().union(*spans))
+    step = max(1, _BATCH * len(queries) // (sum(run.table.height for run in runs) or 1))
+    for start in range(0, len(queries), step):
+        chosen = queries[start : start + step]
+        rows = [[span[query] for query in chosen if query in span] for span in spans]
+        yield [(n, runs[n].table[np.r_[tuple(own)]]) for n, own in enumerate(rows) if own]
+
+
+def _spans(run: Run) -> dict[str, slice]:
+    starts = (run.table["rank"] == 1).arg_true()
+    ends = [*starts[1:], run.table.height]
+    return dict(zip(run.table["query"].gather(starts), map(slice, starts, ends), strict=True))
