@@ -1,0 +1,1 @@
+"""One file for each finding: its code, its page and the check that raises it."""

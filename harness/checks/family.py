@@ -1,0 +1,42 @@
+"""Whether a pool's contributors are really one system."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from harness.core.key import Contributor, Key
+
+
+def families(contributors: Sequence[Contributor]) -> list[list[Contributor]]:
+    """Contributors grouped with their near-copies and rerankers."""
+    groups: list[list[Contributor]] = []
+    for new in contributors:
+        kin = [group for group in groups if any(_related(new, old) for old in group)]
+        groups = [group for group in groups if group not in kin]
+        groups.append([*(member for group in kin for member in group), new])
+    return groups
+
+
+def is_circular(key: Key) -> bool:
+    """Whether the lineage says that all the key's candidates came from one family."""
+    lineage = key.lineage
+    if lineage.origin != "pool" or lineage.extends == "independent":
+        return False
+    if len(families(lineage.contributors)) != 1:
+        return False
+    if lineage.extends == "unknown":
+        # More judgments than the pool could bring show that the earlier key had its own source.
+        most: int = key.table.group_by("query").len().select(pl.max("len")).item() or 0
+        return most <= sum(contributor.depth for contributor in lineage.contributors)
+    return True
+
+
+def _related(a: Contributor, b: Contributor) -> bool:
+    copies = not {a.name, a.copy_of}.intersection({b.name, b.copy_of}) <= {None}
+    same_inputs = bool(a.parts) and set(a.parts) == set(b.parts)
+    return copies or same_inputs or _reranks(a, b) or _reranks(b, a)
+
+
+def _reranks(a: Contributor, b: Contributor) -> bool:
+    """`a` is made of `b` and nothing else. A fusion of `b` with another system is not."""
+    return set(a.parts) == {b.name, *b.parts}
