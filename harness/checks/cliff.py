@@ -15,6 +15,10 @@ class Cliff:
     """Judged documents down to that rank."""
     judged: int
 
+    def described(self) -> str:
+        share = "all" if self.within == self.judged else f"{self.within:,} of"
+        return f"{share} its {self.judged:,} judged documents lie there, and then they stop dead"
+
 
 def find_cliff(subject: Subject) -> Cliff | None:
     judged = subject.key.table.filter(pl.col("grade") >= 0).height

@@ -1,0 +1,100 @@
+"""The key's candidates all came from one system, so what that system missed was never judged.
+
+Judge only a search's top five and every relevant document in the key is one that it found: its
+recall is a number divided by itself. For any other system, recall measures overlap with the first.
+
+| measures | the system behind the key | any other system |
+|---|---|---|
+| of the returned documents (P@k, RR, Success@k, RBP) | reported to the judged depth | qualified |
+| against an ideal ranking (nDCG) | qualified: judges the order only | qualified |
+| of all relevant documents (R@k, AP, Rprec, Bpref, F1) | withheld at every cutoff | withheld |
+
+A pool is circular when its contributors are one family: a single system, near-copies of it, or a
+system and its rerankers. Being one of several unlike contributors is not circular.
+
+A key that harness did not build is tested against the runs. If the judged documents stop dead at
+some rank of one run, where an honest key's would thin out, the key came from that run or from an
+earlier version of it. A declared lineage does not overrule this proof.
+
+To measure recall, judge documents that the system did not choose. `harness sample` draws them from
+the whole corpus and gives MicroR@k with an interval. `harness pool` collects them from unlike
+systems and gives recall relative to the pool. `harness judge` then takes the judgments.
+"""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+import polars as pl
+
+from harness.checks.family import is_circular
+from harness.checks.inference import Inferred
+from harness.checks.judged import JUDGED, if_unjudged_were_relevant, lists_non_relevant, top_slots
+from harness.checks.remedies import wider_key
+from harness.checks.subject import Subject
+from harness.core.figure import Finding, Status
+from harness.core.words import count, listed
+from harness.scoring.measures import Measure
+
+CODE = "circular-key"
+# Not all of them: a tie at the last rank may have fallen the other way when the key was made.
+OWN_SHARE = 0.98
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    if not is_circular(subject.key):
+        return
+    depth = max(contributor.depth for contributor in subject.key.lineage.contributors)
+    own = _is_behind_key(subject, depth)
+    statuses = {m.name: _status(subject, m, depth, own) for m in subject.measures}
+    effects = {name: status for name, status in statuses.items() if status != "reported"}
+    message = f"{_evidence(subject, depth)}, so {_consequence(subject, own)}"
+    yield Finding(CODE, subject.system, message, wider_key(subject, depth), effects)
+
+
+def _status(subject: Subject, measure: Measure, depth: int, own: bool) -> Status:
+    if measure.needs == "relevant":
+        return "withheld"
+    exact = own and measure.needs == "returned" and _stays_within(subject, measure, depth)
+    return "reported" if exact else "qualified"
+
+
+def _stays_within(subject: Subject, measure: Measure, depth: int) -> bool:
+    """Whether nothing below the judged depth can change it."""
+    if measure.cutoff and measure.cutoff <= depth:
+        return True
+    below = top_slots(subject, depth + 1).filter(pl.col("rank") > depth)
+    if below.is_empty():
+        return True
+    value = subject.scores.by_measure[measure.name].value
+    return not measure.cutoff and (
+        if_unjudged_were_relevant(subject, below, [measure])[measure.name].value == value
+    )
+
+
+def _is_behind_key(subject: Subject, depth: int) -> bool:
+    """By what the run holds: a name may be a file's, or that of a system edited since."""
+    within = subject.hits.filter(JUDGED, pl.col("rank") <= depth).height
+    if lists_non_relevant(subject.key):
+        return within >= OWN_SHARE * top_slots(subject, depth).height
+    # Another system may find all of a short list of relevant documents, so the name counts too.
+    names = {subject.system, PurePath(subject.system).name.partition(".")[0], *subject.parts}
+    named = any(contributor.name in names for contributor in subject.key.lineage.contributors)
+    return named and within >= OWN_SHARE * subject.key.table.filter(JUDGED).height
+
+
+def _evidence(subject: Subject, depth: int) -> str:
+    lineage = subject.key.lineage
+    first, *others = (contributor.name for contributor in lineage.contributors)
+    top = f"{first}'s {'own ' if first == subject.system else ''}top {depth}"
+    if isinstance(lineage, Inferred):
+        return f"the key is inferred to come from {top}: {lineage.cliff.described()}"
+    judged = count(subject.key.table.filter(JUDGED).height, "judged document")
+    if others:
+        top = f"the top {depth} of {listed([first, *others])}, which are variants of one system"
+    return f"all {judged} {'are declared to ' if lineage.declared else ''}come from {top}"
+
+
+def _consequence(subject: Subject, own: bool) -> str:
+    if own:
+        return "a miss cannot show"
+    return f"what only this run of {subject.system} finds counts as wrong"

@@ -1,0 +1,47 @@
+"""Queries fell out of the key because nothing relevant was found for them.
+
+Those are the queries on which the system did worst, so a mean over the rest is too high, even for
+precision. The message gives their number, and each measure of the returned documents with those
+queries counted as zero.
+
+Keep them in the key: remove `drop_empty` from its recipe, or add their non-relevant judgments to
+its file. Where the key was not built by harness, the dropped queries are taken to be those of the
+run that a circular key lacks. An honest key that covers only some of a run's queries is not flagged.
+"""
+
+from collections.abc import Iterator
+
+from harness.checks.family import is_circular
+from harness.checks.judged import reads_relevance
+from harness.checks.remedies import command
+from harness.checks.subject import Subject
+from harness.core.figure import Finding, Status
+from harness.core.words import count, listed
+
+CODE = "dropped-queries"
+QUOTES_VALUES = True
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    lineage, scores = subject.key.lineage, subject.scores
+    dropped = len(lineage.dropped_queries)
+    if not dropped and lineage.declared and is_circular(subject.key):
+        dropped = scores.counts.not_in_key
+    if not dropped:
+        return
+    kept = scores.counts.scored
+    measures = list(filter(reads_relevance, subject.measures))
+    included = [
+        f"{m.name} is {scores.by_measure[m.name].value * kept / (kept + dropped):.4f}"
+        for m in measures
+        if m.needs == "returned"
+    ]
+    message = (
+        f"{dropped:,} of {count(kept + dropped, 'query')} fell out of the key "
+        "for want of a relevant result"
+    )
+    if included:
+        message += f"; with {'it' if dropped == 1 else 'them'} counted as zero, {listed(included)}"
+    effects: dict[str, Status] = {measure.name: "qualified" for measure in measures}
+    remedy = f"Keep every query in the key: {command('explain', CODE)}"
+    yield Finding(CODE, subject.system, message, remedy, effects)

@@ -1,0 +1,33 @@
+"""Recall on a pooled key is relative to the pool.
+
+A pool holds what its contributors ranked highly. Relevant documents that all of them missed are not
+counted, so recall, AP and the like are higher than on the whole corpus. They compare the
+contributors fairly, and may understate a system that did not contribute.
+
+`harness audit` shows by how much: it scores each contributor without the documents that only it
+brought. For recall over the whole corpus, draw a key with `harness sample`.
+"""
+
+from collections.abc import Iterator
+
+from harness.checks.family import is_circular
+from harness.checks.remedies import whole_corpus
+from harness.checks.subject import Subject
+from harness.core.figure import Finding, Status
+from harness.core.words import listed
+
+CODE = "pooled-key"
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    lineage = subject.key.lineage
+    effects: dict[str, Status] = {
+        measure.name: "qualified" for measure in subject.measures if measure.needs == "relevant"
+    }
+    if lineage.origin != "pool" or not effects or is_circular(subject.key):
+        return
+    sources = [f"{source.name}'s top {source.depth}" for source in lineage.contributors]
+    sources += ["an earlier key"] if lineage.extends else []
+    pool = f"the pool of {listed(sources)}" if sources else "the pool"
+    message = f"recall is relative to {pool}: a relevant document outside it is not counted"
+    yield Finding(CODE, subject.system, message, whole_corpus(subject), effects)

@@ -1,0 +1,50 @@
+"""Recall has not one miss in 30 queries or more, on a key of unknown origin.
+
+A very good system looks like this. So does a key made by judging that system's own results, and
+here the files cannot tell which it is. The value is shown, qualified.
+
+Say where the key came from, in a config. If its documents were chosen without any search system:
+
+```yaml
+qrels: {path: my.qrels, lineage: {origin: independent}}
+```
+
+A perfect score on a smaller set, or on a key that is known to be independent, is simply reported.
+"""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from harness.checks.remedies import command
+from harness.checks.subject import Subject
+from harness.core.figure import Finding, Status
+from harness.core.words import count
+from harness.scoring.measures import Measure
+
+CODE = "recall-at-ceiling"
+FEWEST_QUERIES = 30
+# For a measure with no cutoff. To find everything further down is no feat, and so no sign.
+DEEPEST_RANK = 100
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    counts = subject.scores.counts
+    queries = counts.scored - counts.without_relevant
+    if subject.key.lineage.origin != "unknown" or queries < FEWEST_QUERIES:
+        return
+    perfect = [m for m in subject.measures if m.needs == "relevant" and _no_miss(subject, m)]
+    if perfect:
+        effects: dict[str, Status] = {measure.name: "qualified" for measure in perfect}
+        message = (
+            f"{subject.system} misses no relevant document in {count(queries, 'query')}, "
+            "as it also would if the key had been made from its own results"
+        )
+        remedy = f"Declare where the key came from: {command('explain', CODE)}"
+        yield Finding(CODE, subject.system, message, remedy, effects)
+
+
+def _no_miss(subject: Subject, measure: Measure) -> bool:
+    relevant = pl.col("grade") >= measure.lowest_grade(subject.relevance_level)
+    found = subject.hits.filter(relevant, pl.col("rank") <= (measure.cutoff or DEEPEST_RANK))
+    return 0 < found.height == subject.key.table.select(relevant.sum()).item()

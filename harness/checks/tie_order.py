@@ -1,0 +1,70 @@
+"""Tied scores in a run file let a figure vary at the printed precision.
+
+Like trec_eval, harness compares scores as 32-bit floats and puts tied documents in descending order
+of id. Another tool, or other ids, would give another figure. The message gives the range from the
+worst order of the ties to the best.
+
+Write scores that fall strictly in the order that the system returns, with enough digits to differ.
+Runs that harness writes itself hold no ties.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import polars as pl
+
+from harness.checks.judged import reads_relevance
+from harness.checks.ranges import ranges
+from harness.checks.remedies import command
+from harness.checks.subject import Subject
+from harness.checks.ties import reordered, tied_hits
+from harness.core.figure import Finding, Status
+from harness.core.key import Key
+from harness.core.words import count, listed
+from harness.scoring.measures import Measure
+from harness.scoring.scorer import score
+from harness.scoring.scores import Score
+
+CODE = "tie-order"
+QUOTES_VALUES = True
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    measures = list(filter(reads_relevance, subject.measures))
+    if not (subject.loose and measures) or subject.key.sample is not None:
+        return
+    hits = tied_hits(subject.run, subject.hits)
+    matters = (pl.col("grade") > 0) & (pl.col("first") < pl.col("last"))
+    if all(cutoffs := [measure.cutoff or 0 for measure in measures]):
+        matters &= pl.col("first") <= max(cutoffs)
+    queries = hits.filter(matters)["query"].unique().to_list()
+    if not queries:
+        return
+    worst, best = (_scored(subject, hits, measures, queries, best) for best in (False, True))
+    if spans := ranges(worst, best):
+        message = (
+            f"a relevant document ties with another in {count(len(queries), 'query')}, "
+            f"so {listed(spans.values())}"
+        )
+        remedy = f"Write scores that do not tie: {command('explain', CODE)}"
+        effects: dict[str, Status] = dict.fromkeys(spans, "qualified")
+        yield Finding(CODE, subject.system, message, remedy, effects)
+
+
+def _scored(
+    subject: Subject, hits: pl.DataFrame, measures: Sequence[Measure], tied: list[str], best: bool
+) -> Mapping[str, Score]:
+    """The scores with ties in their best or worst order. Only the queries that tie are scored."""
+    stored = subject.scores.by_measure
+    if any(stored[measure.name].per_query is None for measure in measures):
+        tied = subject.key.queries
+    chosen = pl.col("query").is_in(tied)
+    key, hits = Key(subject.key.table.filter(chosen)), reordered(hits.filter(chosen), best)
+    fresh = score(subject.run, key, measures, subject.relevance_level, hits=hits).by_measure
+    return {name: _patched(stored[name], part) for name, part in fresh.items()}
+
+
+def _patched(whole: Score, part: Score) -> Score:
+    if whole.per_query is None or part.per_query is None:
+        return part
+    change = sum(value - whole.per_query[query] for query, value in part.per_query.items())
+    return Score(max(whole.value + change / len(whole.per_query), 0.0))
