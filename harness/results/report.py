@@ -36,6 +36,10 @@ class Failure:
     dataset: str
     message: str
 
+    @property
+    def place(self) -> str:
+        return f"{self.system} on {self.dataset}" if self.dataset else self.system
+
 
 @dataclass(frozen=True)
 class Report:
@@ -47,6 +51,14 @@ class Report:
     failures: tuple[Failure, ...] = ()
     averages: Mapping[str, Mapping[str, Figure]] = field(default_factory=dict)
     """For a suite: each system's mean across datasets, by measure."""
+
+    @property
+    def datasets(self) -> dict[str, list[Result]]:
+        """The rows of each dataset. One on which every system failed has none."""
+        names = [row.dataset for row in self.results] + [row.dataset for row in self.failures]
+        return {
+            name: [r for r in self.results if r.dataset == name] for name in dict.fromkeys(names)
+        }
 
     @property
     def findings(self) -> list[Finding]:

@@ -1,0 +1,15 @@
+"""A figure is below a gate's threshold, or cannot be shown to meet it.
+
+A gate is a condition such as `nDCG@10 >= 0.70` or `nDCG@10 >= baseline - 0.01`. A miss leaves the
+figure as it is and makes the command exit 1.
+
+A gate also fails when its figure or the baseline's is withheld, when it needs a baseline and has
+none, and when the two systems cannot fairly be compared. A release should not pass on a figure
+that is not evidence.
+
+**What to do.** After a miss, see which queries lost: `harness queries CONFIG`, or
+`harness queries QRELS BASELINE RUN` for loose files. If the figure is withheld, deal with the
+finding that withholds it.
+"""
+
+CODE = "gate-missed"

@@ -1,0 +1,76 @@
+"""The options and the printing that every command with figures shares."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from harness.report.blocks import printable
+from harness.report.render import FORMATS, render
+from harness.results.report import Report
+
+
+def add_output_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-m",
+        "--measure",
+        dest="measures",
+        action="append",
+        default=[],
+        metavar="MEASURE",
+        help="a measure such as nDCG@10, AP or 'P(rel=2)@10'; repeatable",
+    )
+    parser.add_argument("--per-query", action="store_true", help="also give each query's figures")
+    parser.add_argument("--format", choices=FORMATS, default="table", help="default: table")
+
+
+def add_comparison_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--baseline", metavar="NAME", help="the row to test the others against (default: the first)"
+    )
+    add_test_options(parser)
+    add_gate_option(parser)
+
+
+def add_test_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--test",
+        type=lambda name: name.replace("randomization", "randomisation"),
+        choices=("t", "randomisation"),
+        default="t",
+        help="the paired test (default: t)",
+    )
+    parser.add_argument("--seed", type=int, default=0, help="for the randomisation test's draws")
+
+
+def add_gate_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--gate",
+        dest="gates",
+        action="append",
+        default=[],
+        metavar="GATE",
+        help="exit 1 unless 'nDCG@10 >= 0.70' or 'nDCG@10 >= baseline - 0.01' holds; repeatable",
+    )
+
+
+def add_level_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--relevance-level",
+        type=int,
+        metavar="GRADE",
+        help="the lowest relevant grade, except in nDCG (default: the dataset's, or 1)",
+    )
+
+
+def show(report: Report, args: Namespace) -> int:
+    """Print the report, and give the exit status."""
+    sys.stdout.write(render(report, args.format, args.per_query))
+    return show_failures(report)
+
+
+def show_failures(report: Report) -> int:
+    sys.stdout.flush()
+    for failure in report.failures:
+        # The message comes first, because an error in a file starts with `file:line:`.
+        lines = [*failure.message.split("\n"), f"  {failure.place} could not run"]
+        print(*map(printable, lines), sep="\n", file=sys.stderr)
+    return report.exit_status

@@ -1,0 +1,93 @@
+"""CSV for spreadsheets and data frames: one row a figure, with all that is known about it."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, fields
+
+from harness.core.figure import Figure, Finding
+from harness.report.blocks import printable
+from harness.report.tables import in_natural_order
+from harness.results.report import Comparison, Report
+from harness.results.result import Result
+from harness.scoring.scores import QueryCounts
+
+Row = dict[str, object]
+
+_COMPARED = ("baseline", "difference", "p", "p_adjusted", "verdict", "wins", "ties", "losses")
+COLUMNS = (
+    *("dataset", "system", "measure", "query", "value", "status", "low", "high"),
+    *(field.name for field in fields(QueryCounts)),
+    *("reproduction", "median_ms", "p95_ms"),
+    *(*_COMPARED, "difference_low", "difference_high", "detectable"),
+    *("findings", "messages", "notes"),
+)
+
+
+def render(report: Report, per_query: bool) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, COLUMNS, lineterminator="\n")
+    writer.writeheader()
+    for row in _rows(report, per_query):
+        writer.writerow({name: _inert(value) for name, value in row.items()})
+    return text.getvalue()
+
+
+def _rows(report: Report, per_query: bool) -> Iterator[Row]:
+    verdicts = {(c.dataset, c.system, c.measure): _verdict(c) for c in report.comparisons}
+    for result in report.results:
+        for measure, figure in result.figures.items():
+            name: Row = {"dataset": result.dataset, "system": result.system, "measure": measure}
+            verdict = verdicts.get((result.dataset, result.system, measure), {})
+            yield name | _figure(figure) | verdict | _context(report, result, measure)
+            values = (per_query and figure.per_query) or {}
+            for query in in_natural_order(set(values)):
+                yield name | {"query": query, "value": values[query], "status": figure.status}
+    for system, figures in report.averages.items():
+        for measure, figure in figures.items():
+            yield {"dataset": "average", "system": system, "measure": measure, **_figure(figure)}
+    for failure in report.failures:
+        name = {"dataset": failure.dataset, "system": failure.system}
+        yield name | {"status": "failed", "messages": failure.message}
+
+
+def _figure(figure: Figure) -> Row:
+    low, high = figure.interval or (None, None)
+    codes = " ".join(figure.findings)
+    return dict(value=figure.value, status=figure.status, low=low, high=high, findings=codes)
+
+
+def _verdict(comparison: Comparison) -> Row:
+    low, high = comparison.interval
+    row: Row = {name: getattr(comparison, name) for name in (*_COMPARED, "detectable")}
+    return row | {"difference_low": low, "difference_high": high}
+
+
+def _context(report: Report, result: Result, measure: str) -> Row:
+    general = (f for f in report.general_findings if f.system in (None, result.system))
+    # A finding that names none of the row's measures is about the row as a whole.
+    findings = [
+        finding
+        for finding in (*result.findings, *general)
+        if measure in finding.effects or result.figures.keys().isdisjoint(finding.effects)
+    ]
+    return {
+        **asdict(result.queries),
+        "reproduction": result.reproduction,
+        **(asdict(result.latency) if result.latency else {}),
+        "findings": " ".join(dict.fromkeys(finding.code for finding in findings)),
+        "messages": _said(findings),
+        "notes": " ".join([*result.notes, *report.notes]),
+    }
+
+
+def _said(findings: Iterable[Finding]) -> str:
+    return " ".join(f"{f.code}: {f.message} {f.remedy}".rstrip() for f in findings)
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,79 @@
+"""JSON for scripts. Values are not rounded."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from harness.core.figure import Figure, Finding
+from harness.report.sentences import placed_findings
+from harness.results.report import Report
+from harness.results.result import Result
+
+SCHEMA = 1
+
+
+def render(report: Report, per_query: bool) -> str:
+    return json.dumps(as_data(report, per_query), indent=2, allow_nan=False) + "\n"
+
+
+def as_data(report: Report, per_query: bool = False) -> dict[str, Any]:
+    findings: list[dict[str, Any]] = []
+    for finding, row in placed_findings(report):
+        if (entry := _finding(finding, row)) not in findings:
+            findings.append(entry)
+    return {
+        "schema": SCHEMA,
+        "results": [_result(result, per_query) for result in report.results],
+        "findings": findings,
+        "comparisons": [asdict(comparison) for comparison in report.comparisons],
+        "averages": {
+            system: {measure: _figure(figure, False) for measure, figure in figures.items()}
+            for system, figures in report.averages.items()
+        },
+        "failures": [asdict(failure) for failure in report.failures],
+        "notes": list(report.notes),
+    }
+
+
+def _result(result: Result, per_query: bool) -> dict[str, Any]:
+    return {
+        "system": result.system,
+        "dataset": result.dataset,
+        "reproduction": result.reproduction,
+        "queries": asdict(result.queries),
+        "figures": {name: _figure(figure, per_query) for name, figure in result.figures.items()},
+        **_present(
+            latency=result.latency and asdict(result.latency),
+            record=result.record,
+            run_sha256=result.run_sha256,
+            notes=result.notes,
+        ),
+    }
+
+
+def _figure(figure: Figure, per_query: bool) -> dict[str, Any]:
+    return {
+        "status": figure.status,
+        "value": figure.value,
+        **_present(
+            interval=figure.interval,
+            findings=figure.findings,
+            per_query=per_query and dict(figure.per_query or {}),
+        ),
+    }
+
+
+def _finding(finding: Finding, row: Result | None) -> dict[str, Any]:
+    return {
+        "code": finding.code,
+        "system": finding.system,
+        "dataset": row.dataset if row else "",
+        "message": finding.message,
+        "remedy": finding.remedy,
+        "effects": dict(finding.effects),
+        "fails": finding.fails,
+    }
+
+
+def _present(**fields: object) -> dict[str, object]:
+    return {name: value for name, value in fields.items() if value}

@@ -1,0 +1,139 @@
+"""A booktabs table to `\\input` into a paper. It needs no other package."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from harness.report.blocks import (
+    BETTER,
+    QUALIFIED,
+    WORSE,
+    Block,
+    Cell,
+    Column,
+    Notice,
+    Table,
+    Text,
+    printable,
+)
+from harness.report.outline import failures, outline
+from harness.report.tables import per_query_tables
+from harness.results.report import Report
+
+_CHARACTERS_A_LINE = 72
+_ROWS_A_PAGE = 40
+
+_MARKS = {QUALIFIED: "*", BETTER: r"\uparrow", WORSE: r"\downarrow"}
+_ESCAPES = {
+    **{char: f"\\{char}" for char in "&%$#_{}"},
+    # After a row's `\\`, a bare `[` or `*` would be read as part of that command.
+    **{char: f"{{{char}}}" for char in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "`": r"\textasciigrave{}",
+    "'": r"\textquotesingle{}",
+    "-": "-{}",
+    "±": r"$\pm$",
+    "×": r"$\times$",
+    "→": r"$\rightarrow$",
+    "−": "$-$",
+    BETTER: r"$\uparrow$",
+    WORSE: r"$\downarrow$",
+}
+# What pdflatex can set with no font package: these, and Latin letters with these accents.
+_SETTABLE = set("–—’…ßæÆœŒøØłŁ")
+_ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
+
+
+def render(report: Report, per_query: bool) -> str:
+    queries = write(per_query_tables(report)) if per_query else ""
+    parts = _parts([*outline(report), *failures(report)])
+    table = "\n\n\\smallskip\n".join(parts)
+    head = "% Needs \\usepackage{booktabs}.\n\\begin{table}[htbp]\n\\centering"
+    return f"{head}\n{table}\n\\end{{table}}\n{queries}"
+
+
+def write(blocks: Iterable[Block]) -> str:
+    """Not in a float, so that it can run over pages."""
+    return "".join(f"\n\\begin{{center}}\n{part}\n\\end{{center}}\n" for part in _parts(blocks))
+
+
+def _parts(blocks: Iterable[Block]) -> Iterator[str]:
+    for block in blocks:
+        match block:
+            case Table():
+                for part in block.within(_CHARACTERS_A_LINE):
+                    yield from map(_tabular, _pages(part))
+            case Text():
+                yield _small("\\par\n".join(map(_escaped, block.lines)))
+            case Notice():
+                said = _escaped(" ".join([block.message, *block.remedies]))
+                yield _small(f"\\textbf{{{_escaped(block.head)}:}} {said}")
+
+
+def _small(text: str) -> str:
+    return f"\\parbox{{\\linewidth}}{{\\footnotesize\\raggedright\n{text}}}"
+
+
+def _pages(table: Table) -> Iterator[Table]:
+    for start in range(0, len(table.columns[0].cells), _ROWS_A_PAGE):
+        rows = slice(start, start + _ROWS_A_PAGE)
+        yield Table([replace(column, cells=column.cells[rows]) for column in table.columns])
+
+
+def _tabular(table: Table) -> str:
+    columns = table.columns
+    lines = [
+        f"\\begin{{tabular}}{{{''.join('r' if c.numeric else 'l' for c in columns)}}}",
+        r"\toprule",
+        *(_group_headings(table.groups) if table.grouped else ()),
+        _row(_escaped(column.name) for column in columns),
+        r"\midrule",
+        *(_row(map(_cell, row, columns)) for row in table.rows),
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    tabular = "\n".join(lines)
+    wide = table.width > _CHARACTERS_A_LINE
+    return f"{{\\scriptsize\\setlength{{\\tabcolsep}}{{4pt}}\n{tabular}}}" if wide else tabular
+
+
+def _group_headings(groups: Sequence[tuple[str, Sequence[Column]]]) -> list[str]:
+    rules, end = [], 0
+    for name, columns in groups:
+        start, end = end + 1, end + len(columns)
+        rules += [f"\\cmidrule(lr){{{start}-{end}}}"] if name else []
+    spans = (f"\\multicolumn{{{len(each)}}}{{c}}{{{_escaped(name)}}}" for name, each in groups)
+    return [_row(spans), " ".join(rules)]
+
+
+def _row(cells: Iterable[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _cell(cell: Cell, column: Column) -> str:
+    text = _escaped(cell.text.replace("-", "−") if column.numeric else cell.text)
+    text = f"\\textbf{{{text}}}" if cell.tone == "best" else text
+    marks = "".join(_MARKS[mark] for mark in cell.marks)
+    return f"{text}\\rlap{{$^{{{marks}}}$}}" if marks else text
+
+
+def _escaped(text: str) -> str:
+    escaped = "".join(map(_character, unicodedata.normalize("NFC", printable(text))))
+    # Only two hyphens in a row need parting, lest they become a dash.
+    return re.sub(r"-\{\}(?!-)", "-", escaped)
+
+
+def _character(char: str) -> str:
+    if char in _ESCAPES:
+        return _ESCAPES[char]
+    accented = char < "\u0180" and _ACCENTED.fullmatch(unicodedata.normalize("NFD", char))
+    return (
+        char if char.isascii() or char in _SETTABLE or accented else f"{{[}}U+{ord(char):04X}{{]}}"
+    )

@@ -1,0 +1,23 @@
+"""A report in any format. A format's module is imported only when it is asked for."""
+
+from importlib import import_module
+
+from harness.core.errors import HarnessError, nearest
+from harness.results.report import Report
+
+FORMATS = {
+    "table": "harness.report.terminal",
+    "json": "harness.report.json",
+    "markdown": "harness.report.markdown",
+    "csv": "harness.report.csv",
+    "latex": "harness.report.latex",
+    "html": "harness.report.html.page",
+}
+
+
+def render(report: Report, format: str = "table", per_query: bool = False) -> str:
+    """The whole text, with its last line end."""
+    if format not in FORMATS:
+        raise HarnessError(f"unknown format '{format}'; {nearest(format, FORMATS)}")
+    text: str = import_module(FORMATS[format]).render(report, per_query)
+    return text

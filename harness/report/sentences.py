@@ -1,0 +1,119 @@
+"""What a report says in words: query counts, reproduction, findings and notes."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+from harness.core.figure import Finding
+from harness.core.words import count, listed
+from harness.report.blocks import Notice
+from harness.results.report import Report
+from harness.results.result import Reproduction, Result
+
+REPRODUCTION: dict[Reproduction, str] = {
+    "unrecorded": "unrecorded (loose files)",
+    "missing": "missing (the record's run is gone)",
+    "differs": "differs (did not reproduce)",
+    "recorded": "recorded (two runs agreed)",
+    "unchecked": "unchecked (no second run)",
+    "identical": "identical to the record",
+    "within-noise": "within-noise of the record (the stored run is scored)",
+    "rescored": "rescored from the stored run (not run again)",
+}
+
+
+def summary(report: Report, reproduction: bool = True) -> list[str]:
+    """For each dataset, its queries and reproduction: one line where all its systems agree."""
+    lines = []
+    for dataset, results in report.datasets.items():
+        counts = _by_saying(results, _counts)
+        states = _by_saying(results, lambda r: REPRODUCTION[r.reproduction]) if reproduction else []
+        if len(counts) == len(states) == 1:
+            counts, states = [f"{counts[0]}; {states[0]}"], []
+        said = [*counts, "; ".join(states)] if states else counts
+        lines += [f"{dataset}: {line}." if dataset else f"{line}." for line in said]
+    return lines
+
+
+def notices(report: Report) -> list[Notice]:
+    """Findings, gravest first. One that is true of several systems is said once."""
+    alike: dict[tuple[str, str, str], list[tuple[Finding, Result | None]]] = defaultdict(list)
+    for finding, row in placed_findings(report):
+        alike[finding.code, finding.message, _effects(finding)].append((finding, row))
+    said = [_notice(report, group) for group in alike.values()]
+    return sorted(said, key=lambda n: ("withheld", "failed", "qualified", "note").index(n.level))
+
+
+def placed_findings(report: Report) -> list[tuple[Finding, Result | None]]:
+    """Each finding with the row that carries it."""
+    of_rows = [(finding, row) for row in report.results for finding in row.findings]
+    return [*of_rows, *((finding, None) for finding in report.general_findings)]
+
+
+def notes(report: Report) -> list[str]:
+    rows_by_note = defaultdict(list)
+    for row in report.results:
+        for note in row.notes:
+            rows_by_note[note].append(row)
+    lines = [f"{_named(report, rows)}: {note}" for note, rows in rows_by_note.items()]
+    return [*lines, *dict.fromkeys(report.notes)]
+
+
+def _counts(result: Result) -> str:
+    n = result.queries
+    # In full only where there is something to report, so that a clean result takes one line.
+    if not (n.missing_from_run or n.without_relevant or n.not_in_key):
+        return f"{count(n.scored, 'query')} scored (0 missing, 0 without relevant, 0 not in key)"
+    zero = ", counted as zero" if n.missing_from_run or n.without_relevant else ""
+    return (
+        f"{count(n.scored, 'query')} scored ({n.missing_from_run:,} missing from the run and "
+        f"{n.without_relevant:,} without a relevant document{zero}); {n.not_in_key:,} not in the key"
+    )
+
+
+def _by_saying(results: Sequence[Result], say: Callable[[Result], str]) -> list[str]:
+    systems = defaultdict(list)
+    for result in results:
+        systems[say(result)].append(result.system)
+    if len(systems) == 1:
+        return list(systems)
+    return [f"{listed(names, len(names))}: {saying}" for saying, names in systems.items()]
+
+
+def _effects(finding: Finding) -> str:
+    parts = []
+    for status in ("withheld", "qualified"):
+        if measures := [m for m, effect in finding.effects.items() if effect == status]:
+            parts.append(f"{listed(measures)} {status}")
+    return ", ".join(parts)
+
+
+def _notice(report: Report, group: Sequence[tuple[Finding, Result | None]]) -> Notice:
+    finding = group[0][0]
+    rows = [row for _, row in group if row]
+    who = _named(report, rows) if rows else listed(_distinct(f.system for f, _ in group))
+    if len(rows) == len(report.results) and (len(rows) == 1 or finding.system is None):
+        who = ""
+    what = _effects(finding) or ("failed" if finding.fails else "note")
+    head = f"{what} for {who} ({finding.code})" if who else f"{what} ({finding.code})"
+    # Remedies that differ do so in the config that they name, so one shows the way.
+    remedies = _distinct(f.remedy for f, _ in group)[:1]
+    if "withheld" in finding.effects.values():
+        return Notice(head, finding.message, remedies, "withheld")
+    if finding.fails:
+        return Notice(head, finding.message, remedies, "failed")
+    return Notice(head, finding.message, remedies, "qualified" if _effects(finding) else "note")
+
+
+def _named(report: Report, rows: Sequence[Result]) -> str:
+    """The systems, with their datasets where the report has several."""
+    if len(report.datasets) == 1:
+        return listed(_distinct(row.system for row in rows))
+    datasets_by_systems = defaultdict(list)
+    for dataset in dict.fromkeys(row.dataset for row in rows):
+        systems = listed(_distinct(row.system for row in rows if row.dataset == dataset))
+        datasets_by_systems[systems].append(dataset)
+    return "; ".join(f"{who} on {listed(where)}" for who, where in datasets_by_systems.items())
+
+
+def _distinct(texts: Iterable[str | None]) -> list[str]:
+    return [text for text in dict.fromkeys(texts) if text]

@@ -1,0 +1,126 @@
+"""The tables of figures: by system, and by query."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from harness.core.figure import Figure
+from harness.report.blocks import BETTER, QUALIFIED, WORSE, Cell, Column, Table
+from harness.results.fairness import unfair
+from harness.results.report import Report
+from harness.results.result import Result
+
+Row = tuple[str, int]
+"""A system's name, and how many earlier rows of its dataset have that name too."""
+
+_VERDICT_MARKS = {"better": BETTER, "worse": WORSE, "inconclusive": ""}
+_BLANK = Cell("–", tone="absent")
+
+
+def figures_table(report: Report, latency: bool = True) -> Table:
+    """Systems down the side. Several datasets stand side by side, each with its own measures."""
+    datasets = {name: _by_row(results) for name, results in report.datasets.items()}
+    named = [row for results in datasets.values() for row in results]
+    rows = list(dict.fromkeys([*named, *((failure.system, 0) for failure in report.failures)]))
+    columns = [Column.of("system", [name for name, _ in rows], numeric=False)]
+    for dataset, results in datasets.items():
+        failed = {failure.system for failure in report.failures if failure.dataset == dataset}
+        absent = {row: Cell("failed", tone="absent") for row in rows if row[0] in failed}
+        group = (dataset or "files") if len(datasets) > 1 else ""
+        filled = {m: _measure_cells(report, results, m) for m in measures_of([*results.values()])}
+        for name, cells in {
+            **(filled or {"": {}}),
+            **(_latency(results) if latency else {}),
+        }.items():
+            column = [cells.get(row) or absent.get(row, _BLANK) for row in rows]
+            columns.append(Column(name, column, group=group))
+    return Table([*columns, *_average_columns(report, rows)], splits=True)
+
+
+def per_query_tables(report: Report) -> Iterator[Table]:
+    """For each dataset, queries down the side. A withheld figure's column says so."""
+    for dataset, results in report.datasets.items():
+        figures = [(r.system, m, figure) for r in results for m, figure in r.figures.items()]
+        queries = in_natural_order({q for *_, figure in figures for q in figure.per_query or ()})
+        if not queries:
+            continue
+        group = dataset if len(report.datasets) > 1 else ""
+        columns = [Column.of("query", queries, numeric=False, group=group)]
+        for system, measure, figure in figures:
+            if figure.per_query or figure.status == "withheld":
+                cells = [_cell(figure, (figure.per_query or {}).get(query)) for query in queries]
+                columns.append(Column(measure, cells, group=system if len(results) > 1 else ""))
+        yield Table(columns, splits=True)
+
+
+def measures_of(results: Sequence[Result]) -> list[str]:
+    return list(dict.fromkeys(measure for result in results for measure in result.figures))
+
+
+def in_natural_order(queries: set[str]) -> list[str]:
+    """Numbered queries in the order of their numbers: 2 before 10, and q2 before q10."""
+
+    def place(query: str) -> tuple[str, int, str]:
+        return query.rstrip("0123456789"), len(query), query
+
+    return sorted(queries, key=place)
+
+
+def _by_row(results: Sequence[Result]) -> dict[Row, Result]:
+    seen = Counter[str]()
+    rows = {}
+    for result in results:
+        rows[result.system, seen[result.system]] = result
+        seen[result.system] += 1
+    return rows
+
+
+def _measure_cells(report: Report, results: Mapping[Row, Result], measure: str) -> dict[Row, Cell]:
+    scored = {row: result for row, result in results.items() if measure in result.figures}
+    first = next(iter(scored.values()))
+    fair = not any(unfair(first, result) for result in scored.values())
+    cells = _cells({row: result.figures[measure] for row, result in scored.items()}, fair)
+    for c in report.comparisons:
+        if (c.dataset, c.measure) == (first.dataset, measure) and (
+            cell := cells.get((c.system, 0))
+        ):
+            cells[c.system, 0] = replace(cell, marks=cell.marks + _VERDICT_MARKS[c.verdict])
+    return cells
+
+
+def _cells(figures: Mapping[Row, Figure], fair: bool) -> dict[Row, Cell]:
+    """The best is singled out only where every value is known and they can be compared."""
+    cells = {}
+    values = [round(figure.value, 4) for figure in figures.values() if figure.value is not None]
+    best = max(values) if fair and len(values) == len(figures) and len(set(values)) > 1 else None
+    for row, figure in figures.items():
+        cell = _cell(figure, figure.value)
+        if figure.interval:
+            cell = replace(cell, text="{} [{:.3f}, {:.3f}]".format(cell.text, *figure.interval))
+        is_best = figure.value is not None and round(figure.value, 4) == best
+        cells[row] = replace(cell, tone="best") if is_best else cell
+    return cells
+
+
+def _cell(figure: Figure, value: float | None) -> Cell:
+    if value is None:
+        return Cell("withheld", tone="absent") if figure.status == "withheld" else _BLANK
+    return Cell(f"{value:.4f}", QUALIFIED if figure.status == "qualified" else "")
+
+
+def _latency(results: Mapping[Row, Result]) -> dict[str, dict[Row, Cell]]:
+    timed = {row: result.latency for row, result in results.items() if result.latency}
+    if not timed:
+        return {}
+    return {
+        "median ms": {row: Cell(f"{latency.median_ms:,.1f}") for row, latency in timed.items()},
+        "p95 ms": {row: Cell(f"{latency.p95_ms:,.1f}") for row, latency in timed.items()},
+    }
+
+
+def _average_columns(report: Report, rows: Sequence[Row]) -> Iterator[Column]:
+    fair = not any(unfair(each[0], result) for each in report.datasets.values() for result in each)
+    for measure in dict.fromkeys(m for figures in report.averages.values() for m in figures):
+        figures = {(s, 0): each[measure] for s, each in report.averages.items() if measure in each}
+        cells = _cells(figures, fair)
+        yield Column(measure, [cells.get(row, _BLANK) for row in rows], group="average")

@@ -1,0 +1,80 @@
+"""Plain aligned text."""
+
+import re
+import textwrap
+from collections.abc import Iterable
+
+from harness.report.blocks import Block, Cell, Column, Notice, Table, Text, printable, width
+from harness.report.outline import outline
+from harness.results.report import Report
+
+WIDTH = 100
+_GAP = "  "
+_COMMAND = re.compile(r"\b(?:harness|git|make) ")
+
+
+def render(report: Report, per_query: bool) -> str:
+    return write(outline(report, per_query))
+
+
+def write(blocks: Iterable[Block]) -> str:
+    parts: list[str] = []
+    for block in blocks:
+        match block:
+            case Table():
+                parts += map(_table, block.within(WIDTH))
+            case Text():
+                parts.append("\n".join(map(_wrapped, block.lines)))
+            case Notice():
+                said = _wrapped(f"{block.head}: {block.message}")
+                parts.append("\n".join([said, *map(_remedy, block.remedies)]))
+    return "\n".join(f"{part}\n" for part in parts)
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    return textwrap.fill(
+        printable(text),
+        WIDTH,
+        initial_indent=indent,
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _remedy(text: str) -> str:
+    """A command is never broken over lines, so that it can be copied."""
+    lines = text.split("\n")
+    return "\n".join(
+        f"  {printable(line)}" if _COMMAND.search(line) else _wrapped(line, "  ") for line in lines
+    )
+
+
+def _table(table: Table) -> str:
+    headings, columns = [], []
+    for name, group in table.groups:
+        texts = [_column(column) for column in group]
+        span = width(_GAP.join(lines[0] for lines in texts))
+        spare = max(0, width(name) - span)
+        texts[0] = [_padded(line, width(line) + spare, group[0].numeric) for line in texts[0]]
+        rule = "─" * (span - width(name) - 1)
+        headings.append(
+            _padded(f"{printable(name)} {rule}" if name and rule else printable(name), span, False)
+        )
+        columns += texts
+    rows = [headings] * table.grouped + [list(row) for row in zip(*columns, strict=True)]
+    return "\n".join(_GAP.join(row).rstrip() for row in rows)
+
+
+def _column(column: Column) -> list[str]:
+    """Its heading and cells, all of one width. Marks hang to the right, so that digits align."""
+    text, marks = column.text_width, column.marks_width
+    return [
+        _padded(printable(cell.text), text, column.numeric) + cell.marks.ljust(marks)
+        for cell in (Cell(column.name), *column.cells)
+    ]
+
+
+def _padded(text: str, size: int, right: bool) -> str:
+    padding = " " * (size - width(text))
+    return padding + text if right else text + padding

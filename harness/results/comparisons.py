@@ -1,0 +1,124 @@
+"""Verdicts: each system against its dataset's baseline."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from harness.core.errors import HarnessError, nearest
+from harness.core.words import listed
+from harness.results.fairness import unfair
+from harness.results.report import Comparison, Report
+from harness.results.result import Result
+from harness.stats import paired
+
+TESTS = {"t": "t", "randomisation": "randomisation", "randomization": "randomisation"}
+
+
+@dataclass(frozen=True)
+class _Pair:
+    baseline: Result
+    result: Result
+    measure: str
+    differences: paired.Floats
+
+    @property
+    def family(self) -> tuple[str, str]:
+        return self.result.dataset, self.measure
+
+
+def with_comparisons(
+    report: Report, baseline: str | None = None, test: str = "t", seed: int = 0
+) -> Report:
+    """Add a verdict for each figure that can have one, and a note for those that cannot."""
+    if test not in TESTS:
+        raise HarnessError(f"unknown test '{test}'; {nearest(test, TESTS)}")
+    if seed < 0:
+        raise HarnessError(f"the seed must be 0 or more, not {seed}")
+    pairs = []
+    refused: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for base, result in against_baseline(report, baseline):
+        measures_by_reason = defaultdict(list)
+        shared = [measure for measure in result.figures if measure in base.figures]
+        for measure in shared:
+            if reason := no_verdict(base, result, measure):
+                measures_by_reason[reason].append(measure)
+            else:
+                pairs.append(_Pair(base, result, measure, _differences(base, result, measure)))
+        for reason, measures in measures_by_reason.items():
+            what = "" if measures == shared else f" on {listed(measures)}"
+            where = f" ({result.dataset})" if len(report.datasets) > 1 else ""
+            refused[base.system, what + where, reason].append(result.system)
+    notes = [
+        f"No verdict for {listed(systems)} against {base}{what}: {reason}."
+        for (base, what, reason), systems in refused.items()
+    ]
+    comparisons = tuple(_tested(pairs, TESTS[test], seed))
+    return replace(report, comparisons=comparisons, notes=(*report.notes, *notes))
+
+
+def against_baseline(report: Report, baseline: str | None) -> Iterator[tuple[Result, Result]]:
+    """Each row beside its dataset's baseline: the one named, or else the first."""
+    names = [row.system for row in report.results] + [row.system for row in report.failures]
+    if baseline is not None and baseline not in names:
+        raise HarnessError(f"no system '{baseline}' to be the baseline; {nearest(baseline, names)}")
+    for rows in report.datasets.values():
+        if base := next((row for row in rows if baseline in (None, row.system)), None):
+            yield from ((base, row) for row in rows if row is not base)
+
+
+def no_verdict(baseline: Result, result: Result, measure: str) -> str | None:
+    """Why these two figures cannot be tested against each other, if so."""
+    if reason := unfair(baseline, result):
+        return reason
+    ours, theirs = baseline.figures[measure], result.figures[measure]
+    if "withheld" in (ours.status, theirs.status):
+        return "a withheld figure is not tested"
+    if not ours.per_query or not theirs.per_query:
+        return "the figure is not a mean over queries"
+    if ours.per_query.keys() != theirs.per_query.keys():
+        return "they were scored on different queries"
+    return None
+
+
+def _differences(baseline: Result, result: Result, measure: str) -> paired.Floats:
+    before, after = (row.figures[measure].per_query or {} for row in (baseline, result))
+    queries = sorted(before)
+    return paired.differences([after[q] for q in queries], [before[q] for q in queries])
+
+
+def _tested(pairs: Sequence[_Pair], test: str, seed: int) -> Iterator[Comparison]:
+    columns = [pair.differences for pair in pairs]
+    p = [*map(paired.t_test, columns)] if test == "t" else paired.randomisation_test(columns, seed)
+    sizes = Counter(pair.family for pair in pairs)
+    adjusted: dict[int, float] = {}
+    for family in sizes:
+        members = [i for i, pair in enumerate(pairs) if pair.family == family]
+        adjusted.update(zip(members, paired.holm([p[i] for i in members]), strict=True))
+    for i, pair in enumerate(pairs):
+        yield _comparison(pair, test, p[i], adjusted[i], sizes[pair.family])
+
+
+def _comparison(pair: _Pair, test: str, p: float, adjusted: float, family: int) -> Comparison:
+    d = pair.differences
+    verdict: Literal["better", "worse", "inconclusive"] = "inconclusive"
+    if adjusted < paired.ALPHA:
+        verdict = "better" if d.mean() > 0 else "worse"
+    # At Holm's strictest step, which is the one that a lone real difference has to pass.
+    detectable = paired.detectable(d, paired.ALPHA / family) if verdict == "inconclusive" else None
+    return Comparison(
+        baseline=pair.baseline.system,
+        system=pair.result.system,
+        measure=pair.measure,
+        difference=float(d.mean()),
+        interval=paired.interval(d),
+        p=p,
+        p_adjusted=adjusted,
+        verdict=verdict,
+        wins=int((d > 0).sum()),
+        ties=int((d == 0).sum()),
+        losses=int((d < 0).sum()),
+        test=test,
+        detectable=detectable,
+        dataset=pair.result.dataset,
+    )

@@ -1,0 +1,124 @@
+"""Run files that harness did not make, scored and checked on one key."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+import polars as pl
+
+from harness.checks.registry import inferred_lineage
+from harness.checks.subject import Subject
+from harness.core.errors import HarnessError, file_error
+from harness.core.run import Run
+from harness.datasets.base import Conventions
+from harness.datasets.keys import open_key
+from harness.formats.runs import read_run
+from harness.results.report import Report
+from harness.results.result import Result, assess
+from harness.scoring.measures import DEFAULT_MEASURES, parse_measures
+
+ROWS_KEPT = 2_000_000
+"""Once the runs in memory hold this many rows, later ones are let go as soon as they are scored."""
+
+
+def score_files(
+    qrels: str | Path,
+    runs: Sequence[str | Path],
+    measures: Sequence[str] = (),
+    relevance_level: int | None = None,
+) -> Report:
+    """`qrels` is a key file or a dataset's id, whose conventions then apply."""
+    chosen = parse_measures(measures or DEFAULT_MEASURES)
+    paths = [Path(run) for run in runs]
+    if paths.count(Path("-")) > 1:
+        raise HarnessError("standard input holds one run; give '-' once")
+    if relevance_level is not None and relevance_level < 1:
+        raise HarnessError(f"the relevance level must be 1 or more, not {relevance_level}")
+    key, dataset = open_key(str(qrels))
+    conventions = dataset.conventions if dataset else Conventions()
+    conventions = replace(
+        conventions, relevance_level=relevance_level or conventions.relevance_level
+    )
+    unnamed = Subject(
+        "",
+        Run.of({}),
+        key,
+        chosen,
+        conventions.relevance_level,
+        dataset=dataset,
+        loose=True,
+        key_argument=str(qrels),
+    )
+    notes = tuple(f"{note[0].upper()}{note[1:]}." for note in conventions.described())
+    return Report(_results(unnamed, paths, conventions), notes=notes)
+
+
+def run_names(paths: Sequence[Path]) -> list[str]:
+    """File names, with as many folders as it takes to tell different files apart."""
+    places = [path.absolute().parts for path in paths]
+    names, seen = [], Counter[str]()
+    for path, place in zip(paths, places, strict=True):
+        others = [other for other in places if other != place]
+        size = next(
+            n for n in range(1, len(place) + 1) if all(o[-n:] != place[-n:] for o in others)
+        )
+        name = "stdin" if path == Path("-") else Path(*place[-size:]).as_posix()
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names
+
+
+def _results(unnamed: Subject, paths: Sequence[Path], rules: Conventions) -> tuple[Result, ...]:
+    """One run in memory at a time, unless it is small or proves to be the key's source."""
+    results, subjects, sources, rows = [], [], [], 0
+    for path, name in zip(paths, run_names(paths), strict=True):
+        subject = replace(unnamed, system=name, run=_read(path, rules), argument=str(path))
+        result = _assessed(subject)
+        rows += subject.run.table.height
+        if inferred_lineage([subject]):
+            sources.append(subject)
+        elif rows > ROWS_KEPT and len(paths) > 1 and path.is_file() and path != Path("-"):
+            subject = replace(subject, run=_RunOnDisk(path, rules, subject.run.rank_conflicts))
+            result = replace(result, _subject=subject)
+        subjects.append(subject)
+        results.append(result)
+    if lineage := inferred_lineage(sources):
+        key = replace(unnamed.key, lineage=lineage)
+        return tuple(_assessed(replace(subject, key=key)) for subject in subjects)
+    return tuple(results)
+
+
+def _assessed(subject: Subject) -> Result:
+    try:
+        return assess(subject)
+    except HarnessError as error:
+        raise file_error(subject.argument, None, str(error)) from error
+
+
+def _read(path: Path, rules: Conventions) -> Run:
+    run = read_run(path)
+    if not rules.drop_own_document:
+        return run
+    others = run.table.filter(pl.col("doc") != pl.col("query"))
+    return replace(Run.in_order(others), rank_conflicts=run.rank_conflicts)
+
+
+class _RunOnDisk(Run):
+    """A run that is read again if a report looks into it."""
+
+    def __init__(self, path: Path, rules: Conventions, rank_conflicts: int) -> None:
+        vars(self).update(path=path.absolute(), rules=rules, rank_conflicts=rank_conflicts)
+
+    path: Path
+    rules: Conventions
+
+    @property
+    def table(self) -> pl.DataFrame:
+        return _read_again(self)
+
+
+@lru_cache(maxsize=2)
+def _read_again(run: _RunOnDisk) -> pl.DataFrame:
+    return _read(run.path, run.rules).table

@@ -1,0 +1,103 @@
+"""Tests on per-query differences between two systems, for measures that run from 0 to 1."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+ALPHA = 0.05
+POWER = 0.8
+DRAWS = 10_000
+EXACT_UP_TO = 20
+"""With no more untied queries than this, every assignment of signs is counted."""
+
+# 0.3 - 0.2 is not 0.1 in floating point, and measures such as P@10 tie all the time.
+TOLERANCE = 1e-10
+_CELLS_AT_ONCE = 1 << 18
+
+
+def differences(system: Sequence[float], baseline: Sequence[float]) -> Floats:
+    """Each query's difference, with rounding error taken for the tie that it is."""
+    raw = np.subtract(system, baseline, dtype=np.float64)
+    return np.where(np.abs(raw) > TOLERANCE, raw, 0.0)
+
+
+def t_test(d: Floats) -> float:
+    """The two-sided p of the paired t-test."""
+    from scipy.special import stdtr
+
+    if error := _standard_error(d):
+        return float(2 * stdtr(len(d) - 1, -abs(d.mean()) / error))
+    # With no variance t is infinite, and two queries would prove anything. Count signs instead.
+    return 2.0 ** (1 - len(d)) if d.any() else 1.0
+
+
+def interval(d: Floats) -> tuple[float, float]:
+    """The 95% t interval of the mean. One query rules nothing out."""
+    from scipy.special import stdtrit
+
+    if len(d) < 2:
+        return -1.0, 1.0
+    margin = stdtrit(len(d) - 1, 1 - ALPHA / 2) * _standard_error(d)
+    return float(d.mean() - margin), float(d.mean() + margin)
+
+
+def detectable(d: Floats, alpha: float = ALPHA) -> float | None:
+    """The true difference that the t-test finds 80% of the time, given this spread."""
+    from scipy.special import nctdtrinc, stdtrit
+
+    if not (error := _standard_error(d)):
+        return None
+    freedom = len(d) - 1
+    size = float(nctdtrinc(freedom, 1 - POWER, stdtrit(freedom, 1 - alpha / 2)) * error)
+    return size if math.isfinite(size) else None
+
+
+def randomisation_test(columns: Sequence[Floats], seed: int = 0) -> list[float]:
+    """The two-sided p of a sign-flip test on each column.
+
+    Columns of one length share their draws, so a p does not depend on what else is tested.
+    """
+    p = {i: _enumerated(d) for i, d in enumerate(columns) if np.count_nonzero(d) <= EXACT_UP_TO}
+    for length in {len(d) for d in columns}:
+        if chosen := [i for i, d in enumerate(columns) if i not in p and len(d) == length]:
+            matrix = np.column_stack([columns[i] for i in chosen])
+            p.update(zip(chosen, _sampled(matrix, seed).tolist(), strict=True))
+    return [p[i] for i in range(len(columns))]
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjusted p-values, in the order given."""
+    adjusted, floor = list(p_values), 0.0
+    for step, i in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        adjusted[i] = floor = min(1.0, max(floor, (len(p_values) - step) * p_values[i]))
+    return adjusted
+
+
+def _standard_error(d: Floats) -> float:
+    return float(d.std(ddof=1) / math.sqrt(len(d))) if np.ptp(d) > TOLERANCE else 0.0
+
+
+def _enumerated(d: Floats) -> float:
+    sums = np.zeros(1)
+    for difference in d[d != 0]:
+        sums = np.concatenate([sums + difference, sums - difference])
+    return float(np.mean(np.abs(sums) >= abs(d.sum()) - TOLERANCE))
+
+
+def _sampled(matrix: Floats, seed: int) -> Floats:
+    queries = len(matrix)
+    random = np.random.default_rng(seed)
+    totals = matrix.sum(axis=0)
+    extreme = np.zeros_like(totals)
+    batch = max(1, _CELLS_AT_ONCE // queries)
+    for done in range(0, DRAWS, batch):
+        bits = random.integers(256, size=(min(batch, DRAWS - done), -(-queries // 8)), dtype="u1")
+        flipped = np.unpackbits(bits, axis=1, count=queries).astype(np.float64)
+        sums = totals - 2 * (flipped @ matrix)
+        extreme += (np.abs(sums) >= np.abs(totals) - TOLERANCE).sum(axis=0)
+    # The observed signs count as one draw, which keeps the test valid and p above zero.
+    return (extreme + 1) / (DRAWS + 1)
