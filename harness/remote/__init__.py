@@ -1,0 +1,1 @@
+"""Many calls to something outside harness: concurrency, retries, secrets and resuming."""

@@ -1,0 +1,65 @@
+"""Many calls, a bounded number at a time, and an account of those that failed."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from queue import SimpleQueue
+from threading import Thread
+from typing import Annotated, TypeVar
+
+from pydantic import Field
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+Concurrency = Annotated[int, Field(ge=1, le=256)]
+Seconds = Annotated[float, Field(gt=0, le=86_400)]
+
+GIVE_UP_AFTER = 5
+"""Failures in a row that show the fault to lie with the other side, not with one request."""
+
+
+class CallFailed(Exception):
+    """One call gave no usable answer. The message is the cause."""
+
+
+def each(
+    items: Iterable[Item], call: Callable[[Item], Value], concurrency: int
+) -> Iterator[tuple[Item, Value | CallFailed]]:
+    """Outcomes as they arrive. A call starts only when the reader has taken an earlier outcome."""
+
+    def attempt(item: Item) -> Value | CallFailed:
+        try:
+            return call(item)
+        except CallFailed as failure:
+            return failure
+
+    if concurrency == 1:
+        # In this thread: much of what users open, such as SQLite, is bound to it.
+        return ((item, attempt(item)) for item in items)
+    return _in_threads(iter(items), attempt, concurrency)
+
+
+def _in_threads(
+    items: Iterator[Item], call: Callable[[Item], Value], concurrency: int
+) -> Iterator[tuple[Item, Value]]:
+    finished: SimpleQueue[tuple[Item, Value] | BaseException] = SimpleQueue()
+
+    def work(item: Item) -> None:
+        try:
+            finished.put((item, call(item)))
+        except BaseException as error:
+            finished.put(error)
+
+    running = 0
+    while True:
+        for item in islice(items, concurrency - running):
+            # Not an executor, whose threads would hold up the exit after Ctrl-C.
+            Thread(target=work, args=(item,), daemon=True).start()
+            running += 1
+        if not running:
+            return
+        outcome = finished.get()
+        running -= 1
+        if isinstance(outcome, BaseException):
+            raise outcome
+        yield outcome

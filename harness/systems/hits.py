@@ -1,0 +1,89 @@
+"""What a user's system answered for one query, as checked hits."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Set
+from decimal import Decimal
+from itertools import islice
+from math import isfinite
+from numbers import Integral, Real
+from typing import Any
+from uuid import UUID
+
+from harness.core.words import listed
+from harness.remote.calls import CallFailed
+
+Hits = list[tuple[str, float]]
+
+
+def checked_hits(answer: Any, depth: int) -> Hits:
+    """From ids, (id, score) pairs or {id, score} mappings, best first."""
+    if isinstance(answer, Mapping | Set):
+        raise CallFailed(f"gave {_kind(answer)}, which is no ranking; give a list, best first")
+    if isinstance(answer, str | bytes) or not isinstance(answer, Iterable):
+        raise CallFailed(f"gave {_kind(answer)}, not a list of hits; no results is written []")
+    if hasattr(answer, "columns"):
+        # Iterating over a data frame gives its column names, which would pass for ids.
+        raise CallFailed("gave a data frame; give a list of (id, score), best first")
+    if hasattr(answer, "iloc") and answer.dtype.kind == "f":
+        raise CallFailed("gave a series of scores; give list(series.items())")
+    parts = [_parts(hit) for hit in islice(answer, depth)]
+    ids = [checked_id(part[0]) for part in parts]
+    if len(set(ids)) < len(ids):
+        repeated = (f"'{doc}'" for doc, times in Counter(ids).items() if times > 1)
+        raise CallFailed(
+            f"gave {listed(repeated, 3)} more than once; for chunks, give their own ids and set "
+            "`parent`"
+        )
+    if all(len(part) == 1 for part in parts):
+        return [(doc, float(depth - place)) for place, doc in enumerate(ids)]
+    return [(doc, _score(doc, *part[1:])) for doc, part in zip(ids, parts, strict=True)]
+
+
+def _parts(hit: Any) -> tuple[Any, ...]:
+    """The id, and the score if there is one."""
+    hit = _plain(hit)
+    if isinstance(hit, Mapping):
+        if "id" not in hit:
+            raise CallFailed(f"gave a hit with no 'id' among its keys ({listed(map(str, hit))})")
+        return (hit["id"], hit["score"]) if "score" in hit else (hit["id"],)
+    if not isinstance(hit, tuple | list):
+        # A row from a database driver is a sequence of its own kind.
+        is_row = hasattr(hit, "keys") and isinstance(hit, Iterable)
+        return _parts(tuple(hit)) if is_row else (hit,)
+    if len(hit) not in (1, 2):
+        raise CallFailed(f"gave a hit of {len(hit)} values; a hit is an id, or (id, score)")
+    return tuple(hit)
+
+
+def checked_id(value: Any) -> str:
+    value = _plain(value)
+    if isinstance(value, bool) or not isinstance(value, str | Integral | UUID):
+        raise CallFailed(f"gave {_kind(value)} as an id; an id is text or a whole number")
+    text = str(value)
+    if not text:
+        raise CallFailed("gave an empty id")
+    try:
+        text.encode()
+    except UnicodeError:
+        raise CallFailed(f"gave the id {text!a}, which is not valid Unicode") from None
+    return text
+
+
+def _score(doc: str, value: Any = None) -> float:
+    value = _plain(value)
+    if isinstance(value, bool) or not isinstance(value, float | Real | Decimal):
+        raise CallFailed(f"gave {_kind(value)} as the score of '{doc}'; a score is a number")
+    score = float(Decimal(value)) if isinstance(value, int) else float(value)
+    if not isfinite(score):
+        raise CallFailed(f"gave the score {score} to '{doc}'")
+    return score
+
+
+def _plain(value: Any) -> Any:
+    """Python's own value for one from numpy or torch."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _kind(value: Any) -> str:
+    name = type(value).__name__
+    return "None" if value is None else f"{'an' if name[0] in 'aeiouAEIOU' else 'a'} {name}"
