@@ -51,12 +51,12 @@ def read_delimited(
         yield line, {name: cell for name, cell in zip(header.names, cells, strict=False) if name}
 
 
-def find_header(head: Lines, is_header: IsHeader) -> Header | None:
+def find_header(head: Lines, is_header: IsHeader, delimiters: str = ",;\t") -> Header | None:
     """The first line that is a header, split by the delimiter that gives most names."""
     for line, text in head:
         if text.lstrip().startswith("# "):
             continue
-        splits = [Header(line, delimiter, _names(text, delimiter)) for delimiter in ",;\t"]
+        splits = [Header(line, delimiter, _names(text, delimiter)) for delimiter in delimiters]
         if fitting := [header for header in splits if header.names and is_header(header.names)]:
             return max(fitting, key=lambda header: len(header.names))
     return None
@@ -109,7 +109,7 @@ def _records(lines: Lines, delimiter: str, path: Path) -> Iterator[tuple[int, li
 
     while first := again.pop() if again else next(fresh, None):
         line, text = first
-        cells = text.split(delimiter)
+        cells = text.split(None if delimiter == " " else delimiter)
         if '"' in text:
             taken[:] = [first]
             try:

@@ -7,6 +7,9 @@ LINE_BYTES = 16 * MIB
 
 JSON_DEPTH = 100
 
+GRADE = 1_000_000
+"""Above or below zero. pytrec_eval takes time and memory for every grade up to the highest."""
+
 WHOLE_BYTES = 2048 * MIB
 """A file that has to be held at once, such as JSON, after unpacking."""
 

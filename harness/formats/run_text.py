@@ -1,0 +1,66 @@
+"""A run as TREC text, in which a sort by rank and a sort by score find the same order."""
+
+from collections.abc import Iterator
+from io import BytesIO
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from harness.core.run import Run
+from harness.formats.ids import escape, escape_all
+from harness.formats.ordering import batches, ranks, spans
+
+_LARGEST = np.finfo(np.float32).max
+_LARGEST_STEP = int(_LARGEST.view(np.int32))
+
+# Readers parse a float64 and then round it. For this one float32, the shortest text then gives
+# its neighbour.
+_MISREAD, _READ_BACK = "7.038531e-26", "7.0385307e-26"
+
+
+def trec_chunks(run: Run, tag: str) -> Iterator[bytes]:
+    stretches = spans(run.table["query"])
+    stretches = stretches.with_columns(start=pl.col("len").cum_sum() - pl.col("len")).sort("value")
+    queries, lengths = escape_all(stretches["value"]), stretches["len"].to_numpy()
+    for some in batches(lengths):
+        rank = ranks(lengths[some])
+        rows = np.repeat(stretches["start"][some].to_numpy(), lengths[some]) + rank - 1
+        score = run.table["score"].gather(rows).cast(pl.Float32).to_numpy()
+        lines = pl.select(
+            query=queries[some].gather(np.repeat(np.arange(len(lengths[some])), lengths[some])),
+            iteration=pl.lit("Q0"),
+            doc=escape_all(run.table["doc"].gather(rows)),
+            rank=pl.Series(rank),
+            score=_printable(_separated(score, rank, lengths[some])),
+            tag=pl.lit(escape(tag)),
+        )
+        lines.write_csv(text := BytesIO(), separator=" ", include_header=False, quote_style="never")
+        yield text.getvalue()
+
+
+def _separated(
+    score: NDArray[np.float32], rank: NDArray[np.uint32], lengths: NDArray[np.uint32]
+) -> NDArray[np.float32]:
+    """Strictly descending scores, each lowered by the fewest float32 steps that make it so."""
+    query = np.repeat(np.arange(len(lengths)), lengths)
+    below = lengths[query].astype(np.int64) - rank
+    disordered = np.isnan(score)
+    disordered[1:] |= (score[1:] > score[:-1]) & (rank[1:] > 1)
+    if disordered.any():
+        score = np.where(np.isin(query, query[disordered]), (below + 1).astype(np.float32), score)
+    # Counted in steps from zero, "lower than the one above" is a running minimum. The offset
+    # starts that minimum afresh in each query.
+    bits = np.minimum(np.abs(score), _LARGEST).view(np.int32)
+    offset = rank - (query << 34)
+    steps = np.minimum.accumulate(np.where(score < 0, -bits, bits) + offset) - offset
+    steps = np.maximum(steps, below - _LARGEST_STEP)
+    size = np.abs(steps).astype(np.int32).view(np.float32)
+    return np.where(steps < 0, -size, size)
+
+
+def _printable(score: NDArray[np.float32]) -> pl.Series:
+    column = pl.Series(score)
+    if (np.abs(score) == np.float32(_READ_BACK)).any():
+        return column.cast(pl.String).str.replace(_MISREAD, _READ_BACK, literal=True)
+    return column
