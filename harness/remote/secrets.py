@@ -47,6 +47,8 @@ class Secrets:
 
     def scrub(self, text: str) -> str:
         labels = dict(self._labels)
+        # Labels map to themselves, so that scrubbing twice changes nothing.
+        labels |= {label: label for label in labels.values()}
         if labels:
             pattern = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
             text = re.sub(pattern, lambda found: labels[found[0]], text)

@@ -14,6 +14,7 @@ from harness.remote.calls import GIVE_UP_AFTER, CallFailed
 from harness.remote.checkpoint import Checkpoint
 from harness.remote.secrets import Secrets
 from harness.systems.base import Retrieval, System, Task
+from harness.systems.chunks import to_parents
 from harness.systems.hits import Hits
 from harness.systems.parents import Parent
 
@@ -24,6 +25,10 @@ _CAUSES_SHOWN = 5
 class Answer:
     hits: Hits
     seconds: float | None = None
+
+
+class Interrupted(Exception):
+    """The system stopped answering, but what it had answered stands."""
 
 
 Answers = Generator[tuple[str, Answer | CallFailed], None, None]
@@ -44,75 +49,78 @@ class ExternalSystem(System):
         """An outcome for each of these queries, unless the reader stops early."""
 
     def search(self, task: Task) -> Retrieval:
-        answers = self._answer_all(task).items()
-        run = Run.of({query: answer.hits for query, answer in answers})
+        answers = _Attempt(self, task).answers()
+        run = Run.of({query: answer.hits for query, answer in answers.items()})
         if self.parent:
-            from harness.systems.chunks import to_parents
-
             run = to_parents(run, self.parent.of)
-        seconds = tuple(answer.seconds for _, answer in answers if answer.seconds is not None)
+        seconds = tuple(a.seconds for a in answers.values() if a.seconds is not None)
         # The times of only some queries would be those of the quick ones. One may be a start-up.
         return Retrieval(run, seconds if len(seconds) >= len(answers) - 1 else ())
 
-    def _answer_all(self, task: Task) -> dict[str, Answer]:
-        queries, checkpoint, secrets = (
-            task.dataset.queries(),
-            Checkpoint(task.checkpoint),
-            Secrets(),
-        )
-        keys = {query: digest_of([query, text, task.depth]) for query, text in queries.items()}
-        answers = _resumed(checkpoint, keys)
-        pending = {query: text for query, text in queries.items() if query not in answers}
-        if not pending:
-            return answers
-        failed: dict[str, str] = {}
-        in_a_row = 0
-        outcomes = self.ask(pending, task.depth, secrets)
+
+class _Attempt:
+    """Asks what an earlier attempt left open, and gives an account of what failed."""
+
+    def __init__(self, system: ExternalSystem, task: Task) -> None:
+        self._system, self._depth, self._queries = system, task.depth, task.dataset.queries()
+        self._checkpoint, self._secrets = Checkpoint(task.checkpoint), Secrets()
+        kept = self._checkpoint.read()
+        self._done = {q: Answer(*kept[key]) for q in self._queries if (key := self._key(q)) in kept}
+        self._failed: dict[str, str] = {}
+
+    def _key(self, query: str) -> str:
+        return digest_of([query, self._queries[query], self._depth])
+
+    def answers(self) -> dict[str, Answer]:
+        label = self._system.label
+        if self._done and (path := self._checkpoint.path):
+            done = count(len(self._done), "finished query")
+            say(f"{label}: resuming after {done}; to start over, delete {shown(path)}")
         try:
-            with closing(outcomes), progress(self.label, len(pending), "queries") as bar:
-                for query, outcome in outcomes:
-                    bar.update()
-                    if isinstance(outcome, Answer):
-                        answers[query], in_a_row = outcome, 0
-                        checkpoint.add(keys[query], [outcome.hits, outcome.seconds])
-                        continue
-                    failed[query] = secrets.excerpt(str(outcome), 900)
-                    in_a_row += 1
-                    if in_a_row == GIVE_UP_AFTER:
-                        break
+            self._ask({q: text for q, text in self._queries.items() if q not in self._done})
         except CallFailed as failure:
-            checkpoint.discard()
-            raise SystemFailure(f"{self.label} {secrets.excerpt(str(failure), 900)}") from None
-        if failed:
-            raise SystemFailure(self._account(queries, failed, len(answers), checkpoint))
-        return answers
+            self._checkpoint.discard()
+            raise SystemFailure(f"{label} {self._secrets.scrub(str(failure))}") from None
+        except Interrupted as interruption:
+            raise self._failure(f"{label} {interruption}") from None
+        if self._failed:
+            total, failed = len(self._queries), len(self._failed)
+            left = total - failed - len(self._done)
+            stopped = f", so it was stopped with {left:,} to go" if left else ""
+            raise self._failure(
+                f"{label} failed on {failed:,} of {count(total, 'query')}{stopped}:"
+            )
+        return self._done
 
-    def _account(
-        self, queries: Mapping[str, str], failed: dict[str, str], done: int, checkpoint: Checkpoint
-    ) -> str:
+    def _ask(self, pending: Mapping[str, str]) -> None:
+        if not pending:
+            return
+        in_a_row = 0
+        outcomes = self._system.ask(pending, self._depth, self._secrets)
+        with closing(outcomes), progress(self._system.label, len(pending), "queries") as bar:
+            for query, outcome in outcomes:
+                bar.update()
+                if isinstance(outcome, Answer):
+                    self._done[query], in_a_row = outcome, 0
+                    self._checkpoint.add(self._key(query), [outcome.hits, outcome.seconds])
+                    continue
+                self._failed[query] = self._secrets.excerpt(str(outcome), 500)
+                in_a_row += 1
+                if in_a_row == GIVE_UP_AFTER:
+                    return
+
+    def _failure(self, headline: str) -> SystemFailure:
         by_cause: dict[str, list[str]] = {}
-        for query in filter(failed.__contains__, queries):
-            by_cause.setdefault(failed[query], []).append(f"'{query}'")
-        left = len(queries) - done - len(failed)
-        lines = [
-            f"{self.label} failed on {len(failed):,} of {count(len(queries), 'query')}"
-            + (f", and {left:,} more got no answer before it was stopped:" if left else ":")
-        ]
-        for cause, names in list(by_cause.items())[:_CAUSES_SHOWN]:
-            lines.append(f"  {'query' if len(names) == 1 else 'queries'} {listed(names)}: {cause}")
-        if others := [name for names in list(by_cause.values())[_CAUSES_SHOWN:] for name in names]:
-            lines.append(f"  for other causes: {listed(others)}")
-        if done and checkpoint.path:
-            lines.append(f"  {count(done, 'finished query')} kept; the same command resumes.")
-        return "\n".join(lines)
-
-
-def _resumed(checkpoint: Checkpoint, keys: Mapping[str, str]) -> dict[str, Answer]:
-    kept = checkpoint.read()
-    answers = {query: Answer(*kept[key]) for query, key in keys.items() if key in kept}
-    if answers and checkpoint.path:
-        where = shown(checkpoint.path)
-        say(
-            f"resuming after {count(len(answers), 'finished query')}; to start over, delete {where}"
-        )
-    return answers
+        for query in self._queries:
+            if query in self._failed:
+                by_cause.setdefault(self._failed[query], []).append(f"'{query}'")
+        groups = list(by_cause.items())
+        lines = [headline]
+        for cause, names in groups[:_CAUSES_SHOWN]:
+            lines.append(f"{'query' if len(names) == 1 else 'queries'} {listed(names)}: {cause}")
+        if others := [name for _, names in groups[_CAUSES_SHOWN:] for name in names]:
+            lines.append(f"for other causes: {listed(others)}")
+        if self._done and self._checkpoint.path:
+            done = count(len(self._done), "finished query")
+            lines.append(f"{done} kept; the same command resumes")
+        return SystemFailure("\n  ".join(lines))

@@ -24,7 +24,7 @@ def checked_hits(answer: Any, depth: int) -> Hits:
     if hasattr(answer, "columns"):
         # Iterating over a data frame gives its column names, which would pass for ids.
         raise CallFailed("gave a data frame; give a list of (id, score), best first")
-    if hasattr(answer, "iloc") and answer.dtype.kind == "f":
+    if hasattr(answer, "iloc") and getattr(answer, "dtype", None) in ("float32", "float64"):
         raise CallFailed("gave a series of scores; give list(series.items())")
     parts = [_parts(hit) for hit in islice(answer, depth)]
     ids = [checked_id(part[0]) for part in parts]
