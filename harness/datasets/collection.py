@@ -1,0 +1,138 @@
+"""A collection from ir_datasets, streamed."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import ir_datasets
+import polars as pl
+
+from harness.core.errors import HarnessError, Unavailable, nearest
+from harness.core.key import JUDGMENTS, Key, Lineage
+from harness.datasets.base import Conventions, Dataset, Document
+from harness.datasets.downloads import downloading
+from harness.datasets.fields import as_text, joined, spelled
+from harness.datasets.published import fields_of
+
+SCANNABLE = 1_000_000
+
+
+def unknown_collection(name: str) -> str | None:
+    """What is wrong with an id, if anything."""
+    try:
+        ir_datasets.load(name)
+    except (KeyError, ValueError):
+        hint = nearest(name, ["films", *ir_datasets.registry])
+        hint = hint if hint.endswith("?") else "the ids are listed at https://ir-datasets.com"
+        return f"unknown dataset '{name}'; {hint}"
+    return None
+
+
+@dataclass(eq=False)
+class Collection(Dataset):
+    id: str
+    label: str
+    conventions: Conventions
+    download: bool = True
+    fields: tuple[str, ...] = ()
+    query_field: str | None = None
+
+    def documents(self) -> Iterator[Document]:
+        return self._documents(self.download)
+
+    def documents_at_hand(self) -> bool:
+        return self._at_hand
+
+    def queries(self) -> Mapping[str, str]:
+        return self._queries
+
+    def key(self) -> Key:
+        return self._key
+
+    def read_key(self, path: Path) -> Key:
+        from harness.datasets.resolve import with_query_ids
+        from harness.formats.lineage import read_key
+
+        key = read_key(path)
+        # Only a key that names queries by their text is worth a download of the queries.
+        by_text = any(len(query.split()) > 1 for query in key.queries)
+        return with_query_ids(key, self.queries(), path) if by_text else key
+
+    @cached_property
+    def _at_hand(self) -> bool:
+        source = ir_datasets.load(self.id)
+        if not source.has_docs() or source.docs_metadata().get("count", SCANNABLE + 1) > SCANNABLE:
+            return False
+        try:
+            return all(True for _ in self._documents(download=False))
+        except Unavailable:
+            return False
+
+    @cached_property
+    def _queries(self) -> dict[str, str]:
+        source = self._having("queries")
+        chosen = [self.query_field] if self.query_field else []
+        text = self._text(source.queries_cls(), chosen, "query_field")
+        return {str(q.query_id): text(q) for q in self._stream(source.queries_iter, self.download)}
+
+    @cached_property
+    def _key(self) -> Key:
+        qrels = self._stream(self._having("qrels").qrels_iter, self.download)
+        rows = [(str(qrel.query_id), str(qrel.doc_id), qrel.relevance) for qrel in qrels]
+        table = pl.DataFrame(rows, schema=JUDGMENTS, orient="row")
+        # Some collections judge a pair twice, as for subtopics; its best grade stands.
+        table = table.group_by("query", "doc", maintain_order=True).max()
+        return Key(table, Lineage("independent"))
+
+    def _documents(self, download: bool) -> Iterator[Document]:
+        source = self._having("docs")
+        chosen = self.fields or fields_of(self.id, source.docs_cls()._fields)
+        text = self._text(source.docs_cls(), chosen, "fields")
+        # BEIR's public iterator first copies the corpus to a store that a kill leaves partial.
+        direct = self.id.startswith("beir/") and source.docs_handler()._docs_iter
+        for doc in self._stream(direct or source.docs_iter, download):
+            fields = doc._asdict()
+            yield Document(str(fields.pop("doc_id")), text(doc), fields)
+
+    def _text(self, kind: Any, chosen: Iterable[str], setting: str) -> Callable[[Any], str]:
+        available, names = kind._fields[1:], []
+        for name in chosen:
+            if not (found := spelled(name, available)):
+                raise HarnessError(f"{self.id} has no field '{name}'; {nearest(name, available)}")
+            names.append(found)
+        if names:
+            return lambda item: joined(item._asdict(), names)
+        if not hasattr(kind, "default_text"):
+            choices = ", ".join(available)
+            raise HarnessError(f"{self.id} has no default text; set `{setting}` from {choices}")
+        return lambda item: as_text(item.default_text())
+
+    def _having(self, part: str) -> Any:
+        source = ir_datasets.load(self.id)
+        if source.has(part):
+            return source
+        below = (name for name in ir_datasets.registry if name.startswith(f"{self.id}/"))
+        others = [name for name in below if ir_datasets.load(name).has(part)]
+        hint = f"; these have: {', '.join(others[:12])}" if others else ""
+        raise HarnessError(f"{self.id} has no {part}{hint}")
+
+    def _stream(self, start: Callable[[], Iterable[Any]], download: bool) -> Iterator[Any]:
+        """Items are taken in batches, so that the download policy ends before each yield."""
+        items = None
+        while True:
+            try:
+                with downloading(self.id, download):
+                    items = iter(start()) if items is None else items
+                    batch = list(islice(items, 1000))
+            except HarnessError:
+                raise
+            except Exception as error:  # Each collection's reader fails in its own way.
+                cause = f"{type(error).__name__}: {error}"
+                home = ir_datasets.util.home_path()
+                raise Unavailable(f"{self.id} could not be read from {home} ({cause})") from error
+            if not batch:
+                return
+            yield from batch

@@ -1,0 +1,116 @@
+"""ir_datasets' downloads: forbidden on request, and explained when they fail.
+
+ir_datasets has no offline mode, so the two methods that every download passes through are
+wrapped. Outside `downloading` they behave as they always do.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from ir_datasets.log import easy
+from ir_datasets.util import Download, LocalDownload, home_path
+
+from harness.core.errors import Unavailable
+from harness.core.progress import say
+
+PATIENCE = 4
+"""Seconds to wait for a server's first answer."""
+
+_policy: ContextVar[tuple[str, bool] | None] = ContextVar("policy", default=None)
+_path, _stream = Download.path, Download.stream
+
+
+@contextmanager
+def downloading(collection: str, allowed: bool) -> Iterator[None]:
+    token = _policy.set((collection, allowed))
+    try:
+        yield
+    finally:
+        _policy.reset(token)
+
+
+def _guarded_path(download: Any, force: bool = True) -> Any:
+    policy = _policy.get()
+    if policy is None or (download._cache_path and not force):
+        return _path(download, force)
+    if (place := _place(download)).is_file():
+        return str(place)
+    if download._path:
+        return download._path
+    collection, allowed = policy
+    if not allowed:
+        raise Unavailable(f"{collection} is not on this machine: {place} is missing")
+    try:
+        return _fetch(download, place)
+    except Exception as error:  # ir_datasets passes on whatever its sources raise.
+        raise Unavailable(_failure(collection, download, place, error)) from error
+
+
+def _guarded_stream(download: Any) -> Any:
+    if _policy.get() is None:
+        return _stream(download)
+    return Path(download.path()).open("rb")
+
+
+def _place(download: Any) -> Path:
+    """Where the file is looked for, and so where it can be put by hand."""
+    shared = Path(home_path(), "downloads", download.expected_md5 or _name(download))
+    return Path(download._cache_path) if download._cache_path and not shared.is_file() else shared
+
+
+def _name(download: Any) -> str:
+    return "".join(_urls(download)[:1]).rpartition("/")[2] or "download"
+
+
+def _urls(download: Any) -> list[str]:
+    return [mirror.url for mirror in download.mirrors if hasattr(mirror, "url")]
+
+
+def _fetch(download: Any, place: Path) -> Any:
+    if urls := _urls(download):
+        say(f"downloading {urls[0]}")
+        _require_answer(urls)
+    if download.dua:
+        say(download.dua)
+    place.parent.mkdir(parents=True, exist_ok=True)
+    # Two processes would otherwise write the same temporary file.
+    with FileLock(f"{place}.lock"):
+        return _path(download)
+
+
+def _require_answer(urls: list[str]) -> None:
+    """ir_datasets would wait a minute and a half for servers that say nothing."""
+    import httpx
+
+    for url in urls:
+        try:
+            httpx.head(url, timeout=PATIENCE)
+        except httpx.TimeoutException:
+            continue
+        except httpx.HTTPError:
+            pass  # A refusal is quick, and the download itself will describe it.
+        return
+    raise TimeoutError(f"no answer in {PATIENCE} s")
+
+
+def _failure(collection: str, download: Any, place: Path, error: BaseException) -> str:
+    if not (urls := _urls(download)):
+        steps = " ".join(str(mirror._message) for mirror in download.mirrors)
+        return f"{collection} is not free to download. {steps}"
+    if error.args[:1] == ("All download sources failed",):
+        error = next(e for mirror, e in error.args[1] if not isinstance(mirror, LocalDownload))
+    while deeper := error.__cause__ or error.__context__:
+        error = deeper
+    return (
+        f"{collection}: could not download {urls[0]} ({error or type(error).__name__})\n"
+        f"  Fetch that file another way and save it as {place}"
+    )
+
+
+Download.path, Download.stream = _guarded_path, _guarded_stream
+easy().logger().setLevel(logging.ERROR)

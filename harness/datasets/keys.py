@@ -1,0 +1,37 @@
+"""The key that a command's argument names."""
+
+from pathlib import Path
+
+from harness.core.errors import HarnessError, nearest
+from harness.core.key import Key
+from harness.datasets.base import Dataset
+
+_FILE_SUFFIXES = (".qrels", ".txt", ".tsv", ".csv", ".json", ".jsonl", ".gz", ".parquet", ".trec")
+
+
+def open_key(argument: str) -> tuple[Key, Dataset | None]:
+    """From a file, or from `films`, an ir_datasets id or a BEIR folder, with that dataset."""
+    path = Path(argument)
+    if argument == "-" or (path.exists() and not path.is_dir()):
+        from harness.formats.lineage import read_key
+
+        return read_key(path), None
+    dataset = _dataset(argument)
+    return dataset.key(), dataset
+
+
+def _dataset(argument: str) -> Dataset:
+    from pydantic import ValidationError
+
+    from harness.datasets.spec import DatasetSpec
+
+    path = Path(argument)
+    hint = nearest(path.name, (file.name for file in path.parent.glob("*")))
+    no_file = f"{argument}: {'this is a folder' if path.is_dir() else 'no such file'}"
+    if path.suffix in _FILE_SUFFIXES:
+        raise HarnessError(f"{no_file}; {hint}" if hint.endswith("?") else no_file)
+    try:
+        return DatasetSpec.model_validate(argument).open()
+    except ValidationError as error:
+        cause = "name the key's file" if path.is_dir() else error.errors()[0]["msg"]
+        raise HarnessError(f"{no_file}; {cause}") from error

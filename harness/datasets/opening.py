@@ -1,0 +1,47 @@
+"""From a dataset's settings to the dataset."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness.datasets import beir
+from harness.datasets.base import Conventions, Dataset
+
+if TYPE_CHECKING:
+    from harness.datasets.spec import DatasetSpec
+
+FILMS = Path(__file__).parent / "films"
+
+
+def open_dataset(
+    spec: "DatasetSpec", label: str, conventions: Conventions, download: bool
+) -> Dataset:
+    collection = None
+    if spec.id and spec.id != "films":
+        from harness.datasets.collection import Collection
+
+        collection = Collection(
+            spec.id, label, conventions, download, spec.fields, spec.query_field
+        )
+        if not spec.queries:
+            return collection
+    from harness.datasets.documents import DocumentFiles
+    from harness.datasets.own import OwnFiles
+    from harness.datasets.queries import QueryFile
+
+    documents, queries, split = _files(spec)
+    corpus = DocumentFiles(documents, spec.fields, spec.id_field) if documents else collection
+    topics = QueryFile(queries, spec.query_field, spec.query_id_field) if queries else None
+    built_in = spec.id == "films" and not spec.queries
+    return OwnFiles(label, conventions, corpus, topics, split, built_in)
+
+
+def _files(spec: "DatasetSpec") -> tuple[Path | None, Path | None, Path | None]:
+    """The documents, the queries, and a BEIR folder's judgments."""
+    if spec.id == "films":
+        return FILMS / "movies.json", spec.queries or FILMS / "golden_dataset.json", None
+    if not (spec.documents and beir.is_beir(spec.documents)):
+        return spec.documents, spec.queries, None
+    corpus, queries = (beir.part(spec.documents, name) for name in ("corpus", "queries"))
+    if spec.queries:
+        return corpus, spec.queries, None
+    return corpus, queries, beir.qrels(spec.documents, spec.split)

@@ -1,0 +1,118 @@
+"""A config's `dataset`: `films`, an ir_datasets id, a BEIR folder, or the user's own files."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from harness.core.spec import Context, File, Spec, mistake
+from harness.datasets.base import Conventions, Dataset
+from harness.datasets.published import conventions_of
+
+
+class DatasetSpec(Spec):
+    id: str | None = None
+    documents: File | None = None
+    queries: File | None = None
+    """With an `id`, the user's own queries over that collection's documents."""
+    split: str | None = None
+    """Which of a BEIR folder's qrels, and so which of its queries."""
+    name: str | None = Field(None, min_length=1, max_length=100)
+    fields: tuple[str, ...] = ()
+    id_field: str | None = None
+    query_field: str | None = None
+    query_id_field: str | None = None
+    drop_own_document: bool | None = None
+    relevance_level: int | None = Field(None, ge=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, data: Any, info: ValidationInfo) -> Any:
+        if not isinstance(data, str):
+            return data
+        found = None if data == "films" else Context.of(info).find(data)
+        if found is None:
+            return {"id": data}
+        from harness.datasets.beir import is_beir
+
+        if is_beir(found):
+            return {"documents": data}
+        if _unknown(data):
+            raise mistake(f"your own files are written {{documents: {data}, queries: FILE}}")
+        return {"id": data}
+
+    @field_validator("id")
+    @classmethod
+    def _known(cls, name: str | None) -> str | None:
+        if name is not None and (cause := _unknown(name)):
+            raise mistake(cause)
+        return name
+
+    @field_validator("fields", mode="before")
+    @classmethod
+    def _one_or_many(cls, fields: Any) -> Any:
+        return [fields] if isinstance(fields, str) else fields
+
+    @model_validator(mode="after")
+    def _settings_apply(self) -> Self:
+        if self.id and self.documents:
+            raise mistake("give either `id` or `documents`, not both", "documents")
+        if self.split and not self._beir:
+            raise mistake("`split` is for a BEIR folder; an ir_datasets id has its own", "split")
+        if self.id_field and not self.documents:
+            raise mistake("`id_field` is for your own `documents`", "id_field")
+        if self.query_id_field and not self.queries:
+            raise mistake("`query_id_field` is for your own `queries`", "query_id_field")
+        return self
+
+    @property
+    def own_files(self) -> bool:
+        return bool(self.documents or self.queries)
+
+    @property
+    def has_documents(self) -> bool:
+        return bool(self.id or self.documents)
+
+    @property
+    def slug(self) -> str:
+        """A safe name for a folder."""
+        return re.sub(r"[^\w.]+", "-", self._label).strip("-.") or "files"
+
+    def open(self, download: bool = True) -> Dataset:
+        """With download=False, what is not on this machine raises `Unavailable`."""
+        from harness.datasets.opening import open_dataset
+
+        return open_dataset(self, self._label, self._conventions, download)
+
+    @property
+    def _beir(self) -> bool:
+        from harness.datasets.beir import is_beir
+
+        return bool(self.documents and is_beir(self.documents))
+
+    @property
+    def _label(self) -> str:
+        file = self.documents or self.queries
+        parts = (self.id, file and _stem(file), self.split)
+        return self.name or "/".join(filter(None, parts)) or "files"
+
+    @property
+    def _conventions(self) -> Conventions:
+        folder = f"beir/{self.documents.name}" if self.documents and self._beir else ""
+        published = conventions_of("" if self.queries else self.id or folder)
+        chosen = self.model_dump(include=set(vars(published)), exclude_none=True)
+        return replace(published, **chosen)
+
+
+def _unknown(name: str) -> str | None:
+    if name == "films":
+        return None
+    from harness.datasets.collection import unknown_collection
+
+    return unknown_collection(name)
+
+
+def _stem(path: Path) -> str:
+    return path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem

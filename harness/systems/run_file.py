@@ -1,0 +1,31 @@
+"""A run that was made elsewhere."""
+
+from hashlib import sha256
+
+from pydantic import Field
+
+from harness.core.run import HITS
+from harness.core.spec import File, portable
+from harness.formats.runs import read_run
+from harness.systems.base import MAX_DEPTH, Retrieval, System, Task
+from harness.systems.chunks import to_parents
+from harness.systems.parents import Parent
+
+
+class RunFile(System):
+    path: File
+    depth: int = Field(MAX_DEPTH, ge=1, le=MAX_DEPTH)
+    parent: Parent | None = None
+
+    @property
+    def reads_queries(self) -> bool:
+        return False
+
+    def search(self, task: Task) -> Retrieval:
+        run = read_run(self.path)
+        return Retrieval(to_parents(run, self.parent.of) if self.parent else run)
+
+    def sources(self) -> dict[str, str]:
+        """Of the hits, so that line order, padding, the tag and compression change nothing."""
+        hits = read_run(self.path).table.select(*HITS).write_csv(quote_style="always")
+        return {**super().sources(), portable(self.path): sha256(hits.encode()).hexdigest()}
