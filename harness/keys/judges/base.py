@@ -3,13 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar, Self
 
 from pydantic import SerializeAsAny
 
 from harness.core.key import Assessor
 from harness.core.spec import Spec, by_type
-from harness.datasets.base import Document
+from harness.datasets.base import Dataset, Document
 
 JUDGES = {
     "rule": "harness.keys.judges.rule:Rule",
@@ -28,6 +28,17 @@ class Pair:
 
 class Judge(Spec):
     type: str
+
+    reads_documents: ClassVar[bool] = True
+    """False for a judge that goes by ids alone, and so needs no corpus."""
+
+    def on(self, dataset: Dataset | None) -> Self:
+        """This judge, checked against the dataset and ready to grade."""
+        return self
+
+    def sources(self) -> dict[str, str]:
+        """A digest for each of the user's own files."""
+        return {}
 
     @property
     @abstractmethod

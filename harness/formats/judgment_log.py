@@ -1,0 +1,91 @@
+"""The log of a key: every grade that anyone gave, one JSON object a line, only ever added to."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, get_args, get_type_hints
+
+from harness.core.errors import file_error
+from harness.core.key import Assessor
+
+KINDS = get_args(get_type_hints(Assessor)["kind"])
+MAX_GRADE = 1_000_000
+
+
+class Entry(NamedTuple):
+    query: str
+    doc: str
+    grade: int | None
+    """None takes a grade back."""
+    assessor: Assessor
+    edition: str = ""
+    """Which version of an automatic judge it was."""
+
+
+def is_grade(number: float) -> bool:
+    return abs(number) <= MAX_GRADE and number == int(number)
+
+
+def read_log(path: Path) -> list[Entry]:
+    entries = []
+    lines = path.read_bytes().split(b"\n") if path.exists() else []
+    for number, line in enumerate(lines, 1):
+        try:
+            entries.append(_entry(line))
+        except (ValueError, KeyError, TypeError, RecursionError):
+            # A kill or a full disk can cut a line short. That grade was never acknowledged.
+            rest = line.strip(b"\0 \r")
+            if rest and not (rest.startswith(b"{") and not rest.endswith(b"}")):
+                raise file_error(path, number, "not a judgment; repair or remove it") from None
+    return entries
+
+
+def _entry(line: bytes) -> Entry:
+    row = json.loads(line)
+    texts = row["query"], row["doc"], row["judge"], row.get("edition", "")
+    grade = row["grade"]
+    if not (all(isinstance(text, str) for text in texts) and row["kind"] in KINDS):
+        raise ValueError
+    if grade is not None and not (type(grade) is int and is_grade(grade)):
+        raise ValueError
+    return Entry(texts[0], texts[1], grade, _assessor(row["kind"], texts[2]), texts[3])
+
+
+_assessor = cache(Assessor)
+
+
+@contextmanager
+def appending(path: Path) -> Iterator[Callable[[Entry], None]]:
+    """Each entry is one write, which outlives a kill. All are on the disk once the block ends."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b", buffering=0) as stream:
+
+        def append(entry: Entry) -> None:
+            line = _line(entry)
+            if stream.seek(0, os.SEEK_END):
+                stream.seek(-1, os.SEEK_END)
+                line = line if stream.read(1) == b"\n" else b"\n" + line
+            if stream.write(line) != len(line):
+                raise file_error(path, None, "cannot write: the disk is full")
+
+        try:
+            yield append
+        finally:
+            os.fsync(stream.fileno())
+
+
+def _line(entry: Entry) -> bytes:
+    row = {
+        "query": entry.query,
+        "doc": entry.doc,
+        "grade": entry.grade,
+        "kind": entry.assessor.kind,
+        "judge": entry.assessor.name,
+        **({"edition": entry.edition} if entry.edition else {}),
+        "at": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+    return json.dumps(row).encode() + b"\n"

@@ -1,0 +1,70 @@
+"""A key and the files beside it, which change together or not at all."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.core.digests import digest_of
+from harness.core.files import cache_folder, write_atomic
+
+
+@dataclass(frozen=True)
+class KeyFiles:
+    key: Path
+
+    @property
+    def lineage(self) -> Path:
+        return self.key.with_name(f"{self.key.name}.lineage.json")
+
+    @property
+    def candidates(self) -> Path:
+        return self.key.with_name(f"{self.key.name}.candidates.tsv")
+
+    @property
+    def log(self) -> Path:
+        return self.key.with_name(f"{self.key.name}.log.jsonl")
+
+    @property
+    def all(self) -> list[Path]:
+        """Those that exist."""
+        return [f for f in (self.key, self.lineage, self.candidates, self.log) if f.exists()]
+
+    @contextmanager
+    def locked(self, purpose: str = "files") -> Iterator[None]:
+        """Keep other processes out. The lock lives in the cache, to leave the workspace clean."""
+        from filelock import FileLock
+
+        with FileLock(cache_folder("locks") / f"{digest_of([self.key.resolve(), purpose])}.lock"):
+            yield
+
+    def commit(self, contents: Mapping[Path, bytes], lineage: bytes) -> None:
+        """Replace the files that differ. The lineage's draft, written last, is what commits."""
+        self.recover()
+        changed = {f: new for f, new in contents.items() if not _holds(f, new)}
+        if changed or not _holds(self.lineage, lineage):
+            for file, content in (*changed.items(), (self.lineage, lineage)):
+                write_atomic(_draft(file), content)
+            self.recover()
+
+    def recover(self) -> None:
+        """Finish a commit that was made, or drop the drafts of one that was not."""
+        committed = _draft(self.lineage).exists()
+        for file in (self.key, self.candidates, self.lineage):
+            if committed and _draft(file).exists():
+                _draft(file).replace(file)
+            elif _draft(file).exists():
+                _draft(file).unlink()
+
+    def current(self, file: Path) -> Path:
+        """Where a file's content is, for a reader that must write nothing."""
+        return _draft(file) if _draft(self.lineage).exists() and _draft(file).exists() else file
+
+
+def _draft(file: Path) -> Path:
+    return file.with_name(f".{file.name}.tmp")
+
+
+def _holds(file: Path, content: bytes) -> bool:
+    # A checkout on Windows may have changed the line ends.
+    return file.exists() and file.read_bytes().splitlines() == content.splitlines()

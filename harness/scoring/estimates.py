@@ -1,0 +1,136 @@
+"""Figures from a sampled key, where each judged document stands for others like it.
+
+The relevant documents that a system found, and those that it missed, are each the number seen plus
+an estimate for the part that was not drawn. The interval comes from draws of those two estimates.
+"""
+
+import math
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from harness.core.key import Key
+from harness.core.run import Run
+from harness.scoring.measures import Measure, parse_measure
+from harness.scoring.scorer import score
+from harness.scoring.scores import Score, Scores
+
+_PAIR = ["query", "doc"]
+_DRAWS = 4000
+_PRIOR = 0.5
+"""Jeffreys' half an observation: seeing nothing relevant does not show that there is nothing."""
+
+Estimate = tuple[float, NDArray[np.float64]]
+
+
+def estimate(
+    run: Run,
+    key: Key,
+    measures: Sequence[Measure],
+    relevance_level: int = 1,
+    scope: Collection[str] | None = None,
+) -> Scores:
+    """Leaves out what the sample cannot give, which is everything while a pair is open."""
+    pairs = _weighted(key)
+    exact = [m for m in measures if _needs_no_estimate(m, run, key)]
+    scores = score(run, key, exact or [parse_measure("P@1")], relevance_level, scope)
+    if pairs["grade"].has_nulls():
+        return Scores(scores.counts)
+    by_measure = {m.name: scores.by_measure[m.name] for m in exact}
+    for measure in measures:
+        if measure not in exact and can_estimate(measure, run, key):
+            slots = _slots(run, key, measure.cutoff)
+            if scope is not None:
+                slots = slots.filter(pl.col("doc").is_in(list(scope)))
+            level = relevance_level if measure.level is None else measure.level
+            by_measure[measure.name] = _estimated(measure, slots, pairs, level, len(key.queries))
+    return Scores(scores.counts, by_measure)
+
+
+def can_estimate(measure: Measure, run: Run, key: Key) -> bool:
+    return measure.family in ("MicroR", "P") or _needs_no_estimate(measure, run, key)
+
+
+def judgments_needed(key: Key, width: float, target: float) -> int:
+    """Roughly how many judgments a query would narrow an interval from `width` to `target`.
+
+    A simple random sample's variance goes with 1/drawn − 1/all.
+    """
+    pairs = _weighted(key)
+    queries = pairs["query"].n_unique()
+    drawn, corpus = pairs.height / queries, float(pairs["weight"].sum()) / queries
+    return math.ceil(1 / ((target / width) ** 2 * (1 / drawn - 1 / corpus) + 1 / corpus) - 1e-6)
+
+
+def _weighted(key: Key) -> pl.DataFrame:
+    if key.sample is None:
+        raise ValueError("only a sampled key has weights")
+    weight = pl.col("size") / pl.len().over("query", "stratum")
+    drawn = key.sample.select(*_PAIR, "stratum", weight=weight)
+    return drawn.join(key.table, on=_PAIR, how="left", maintain_order="left")
+
+
+def _slots(run: Run, key: Key, cutoff: int | None) -> pl.DataFrame:
+    top = run.top(cutoff) if cutoff else run
+    return top.table.filter(pl.col("query").is_in(key.queries)).select(_PAIR)
+
+
+def _needs_no_estimate(measure: Measure, run: Run, key: Key) -> bool:
+    """Whether it looks only at returned documents, and the key judges them all."""
+    if measure.needs != "returned":
+        return False
+    unjudged = _slots(run, key, measure.cutoff).join(key.table, on=_PAIR, how="anti")
+    return measure.family == "Judged" or unjudged.is_empty()
+
+
+def _estimated(
+    measure: Measure, slots: pl.DataFrame, pairs: pl.DataFrame, level: int, queries: int
+) -> Score:
+    random = np.random.default_rng(0)
+    pairs = pairs.with_columns(relevant=pl.col("grade") >= level)
+    returned = pairs.join(slots, on=_PAIR, how="semi", maintain_order="left")
+    found, found_draws = _found(returned, slots.height - returned.height, random)
+    if measure.family == "P":
+        total = float((measure.cutoff or 1) * queries)
+        return _with_interval(found / total, found_draws / total)
+    others = pairs.join(slots, on=_PAIR, how="anti", maintain_order="left")
+    missed, missed_draws = _missed(others, random)
+    shares = found_draws / np.maximum(found_draws + missed_draws, 1e-12)
+    if found + missed == 0:
+        return Score(0.0, interval=(0.0, float(bool(found_draws.any() or missed_draws.any()))))
+    return _with_interval(found / (found + missed), shares)
+
+
+def _found(returned: pl.DataFrame, undrawn: int, random: np.random.Generator) -> Estimate:
+    """The returned documents that were not drawn are relevant as often as those that were."""
+    relevant = returned["relevant"].to_numpy()
+    stands_for = returned["weight"].to_numpy() - 1
+    rate = effective = 0.0
+    if (mass := float(stands_for.sum())) > 0:
+        rate = min(float(stands_for[relevant].sum()) / mass, 1.0)
+        effective = mass**2 / float((stands_for**2).sum())
+    rates = random.beta(effective * rate + _PRIOR, effective * (1 - rate) + _PRIOR, _DRAWS)
+    seen = float(relevant.sum())
+    return seen + undrawn * rate, seen + random.binomial(undrawn, rates).astype(np.float64)
+
+
+def _missed(others: pl.DataFrame, random: np.random.Generator) -> Estimate:
+    """The weighted count, with a gamma posterior on what each stratum hides."""
+    total = float(others["relevant"].sum())
+    draws = np.full(_DRAWS, total)
+    thinned = others.filter(pl.col("weight") > 1 + 1e-9).partition_by("stratum", as_dict=True)
+    for _, stratum in sorted(thinned.items()):
+        weight, relevant = stratum["weight"].to_numpy(), stratum["relevant"].to_numpy()
+        hidden, spread = weight - 1, weight * (weight - 1)
+        mean = hidden[relevant].sum() + _PRIOR * hidden.mean()
+        variance = spread[relevant].sum() + _PRIOR * spread.mean()
+        total += float(hidden[relevant].sum())
+        draws += random.gamma(mean**2 / variance, variance / mean, _DRAWS)
+    return total, draws
+
+
+def _with_interval(value: float, draws: NDArray[np.float64]) -> Score:
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return Score(value, interval=(min(float(low), value), max(float(high), value)))
