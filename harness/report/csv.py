@@ -53,8 +53,8 @@ def _rows(report: Report, per_query: bool) -> Iterator[Row]:
 
 def _figure(figure: Figure) -> Row:
     low, high = figure.interval or (None, None)
-    codes = " ".join(figure.findings)
-    return dict(value=figure.value, status=figure.status, low=low, high=high, findings=codes)
+    row: Row = {"value": figure.value, "status": figure.status, "low": low, "high": high}
+    return row | {"findings": " ".join(figure.findings)}
 
 
 def _verdict(comparison: Comparison) -> Row:

@@ -34,8 +34,11 @@ def stable_outline(report: Report) -> list[Block]:
 
 def failures(report: Report) -> list[Block]:
     """For a rendering that will be read away from standard error."""
-    lines = [f"{failure.place} could not run: {failure.message}" for failure in report.failures]
-    return _filled([Text(lines)])
+    return _filled([Text(failure_lines(report))])
+
+
+def failure_lines(report: Report) -> list[str]:
+    return [f"{failure.place} could not run: {failure.message}" for failure in report.failures]
 
 
 def legend(report: Report, table: Table) -> list[str]:

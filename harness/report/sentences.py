@@ -66,7 +66,8 @@ def _counts(result: Result) -> str:
     zero = ", counted as zero" if n.missing_from_run or n.without_relevant else ""
     return (
         f"{count(n.scored, 'query')} scored ({n.missing_from_run:,} missing from the run and "
-        f"{n.without_relevant:,} without a relevant document{zero}); {n.not_in_key:,} not in the key"
+        f"{n.without_relevant:,} without a relevant document{zero}); "
+        f"{n.not_in_key:,} not in the key"
     )
 
 

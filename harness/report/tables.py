@@ -48,7 +48,7 @@ def per_query_tables(report: Report) -> Iterator[Table]:
         columns = [Column.of("query", queries, numeric=False, group=group)]
         for system, measure, figure in figures:
             if figure.per_query or figure.status == "withheld":
-                cells = [_cell(figure, (figure.per_query or {}).get(query)) for query in queries]
+                cells = [figure_cell(figure, query) for query in queries]
                 columns.append(Column(measure, cells, group=system if len(results) > 1 else ""))
         yield Table(columns, splits=True)
 
@@ -94,7 +94,7 @@ def _cells(figures: Mapping[Row, Figure], fair: bool) -> dict[Row, Cell]:
     values = [round(figure.value, 4) for figure in figures.values() if figure.value is not None]
     best = max(values) if fair and len(values) == len(figures) and len(set(values)) > 1 else None
     for row, figure in figures.items():
-        cell = _cell(figure, figure.value)
+        cell = figure_cell(figure)
         if figure.interval:
             cell = replace(cell, text="{} [{:.3f}, {:.3f}]".format(cell.text, *figure.interval))
         is_best = figure.value is not None and round(figure.value, 4) == best
@@ -102,7 +102,9 @@ def _cells(figures: Mapping[Row, Figure], fair: bool) -> dict[Row, Cell]:
     return cells
 
 
-def _cell(figure: Figure, value: float | None) -> Cell:
+def figure_cell(figure: Figure, query: str | None = None) -> Cell:
+    """The figure, or its value for one query."""
+    value = figure.value if query is None else (figure.per_query or {}).get(query)
     if value is None:
         return Cell("withheld", tone="absent") if figure.status == "withheld" else _BLANK
     return Cell(f"{value:.4f}", QUALIFIED if figure.status == "qualified" else "")

@@ -81,6 +81,12 @@ def no_verdict(baseline: Result, result: Result, measure: str) -> str | None:
     return None
 
 
+def query_differences(baseline: Result, result: Result, measure: str) -> dict[str, float]:
+    """For figures that can have a verdict: how far each query moved from the baseline."""
+    queries = sorted(baseline.figures[measure].per_query or {})
+    return dict(zip(queries, _differences(baseline, result, measure).tolist(), strict=True))
+
+
 def _differences(baseline: Result, result: Result, measure: str) -> paired.Floats:
     before, after = (row.figures[measure].per_query or {} for row in (baseline, result))
     queries = sorted(before)

@@ -1,0 +1,99 @@
+"""`harness queries`: the queries that gained and lost most, or one of them side by side."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from harness.cli import output
+from harness.core.errors import HarnessError, nearest
+from harness.report import latex, markdown, queries, terminal
+from harness.report.render import render
+from harness.results.comparisons import with_comparisons
+from harness.results.loose import score_files
+from harness.results.report import Report
+from harness.results.result import Result
+
+EXAMPLES = [
+    "harness queries configs/rrf.yaml",
+    "harness queries configs/rrf.yaml --baseline dense --query 'killer shark attack'",
+    "harness queries qrels.txt old.trec new.trec -m P@10",
+]
+
+_WRITERS = {"table": terminal.write, "markdown": markdown.write, "latex": latex.write}
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "sources",
+        metavar="SOURCE",
+        nargs="+",
+        help="configs, or QRELS BASELINE RUN for loose files",
+    )
+    parser.add_argument("--query", metavar="ID", help="show this query's results side by side")
+    parser.add_argument("--baseline", metavar="NAME", help="a row's name (default: the first)")
+    parser.add_argument("--system", metavar="NAME", help="a row's name (default: the last)")
+    parser.add_argument(
+        "--limit", type=int, default=10, metavar="N", help="queries or results listed (default: 10)"
+    )
+    parser.add_argument("--dataset", metavar="ID", help="run the configs on this dataset")
+    output.add_output_options(parser)
+    output.add_level_option(parser)
+
+
+def run(args: Namespace) -> int:
+    if args.limit < 1:
+        raise HarnessError(f"--limit must be 1 or more, not {args.limit}")
+    if args.query is not None and args.format not in _WRITERS:
+        raise HarnessError(f"--query goes with the formats {', '.join(_WRITERS)}")
+    report = _report(args)
+    if report.failures:
+        return output.show_failures(report)
+    report = _pair(report, args.baseline, args.system)
+    if args.format not in _WRITERS:
+        sys.stdout.write(render(with_comparisons(report), args.format, per_query=True))
+    elif args.query is not None:
+        sys.stdout.write(
+            _WRITERS[args.format](queries.side_by_side(report, args.query, args.limit))
+        )
+    else:
+        limit = sys.maxsize if args.per_query else args.limit
+        sys.stdout.write(_WRITERS[args.format](queries.movers(report, limit)))
+    return report.exit_status
+
+
+def _report(args: Namespace) -> Report:
+    first, *others = args.sources
+    if any(name == "-" or _is_data_file(Path(name)) for name in args.sources) and others:
+        if args.dataset:
+            raise HarnessError("--dataset goes with configs; give a dataset's id as QRELS instead")
+        return score_files(first, others, args.measures, args.relevance_level)
+    if args.relevance_level is not None:
+        raise HarnessError("--relevance-level goes with loose files; a config sets its own")
+    from harness.experiment.evaluate import evaluate
+
+    return evaluate(args.sources, dataset=args.dataset, measures=args.measures)
+
+
+def _is_data_file(path: Path) -> bool:
+    return path.exists() and not path.is_dir() and path.suffix.lower() not in (".yaml", ".yml")
+
+
+def _pair(report: Report, baseline: str | None, system: str | None) -> Report:
+    """The report of just these two rows, or of the only one."""
+    if len(report.datasets) > 1:
+        raise HarnessError("queries are compared on one dataset; choose it with --dataset")
+    rows = report.results
+    last = _row(report, system) if system else None
+    first = (
+        _row(report, baseline) if baseline else next((r for r in rows if r is not last), rows[0])
+    )
+    last = last or next((row for row in reversed(rows) if row is not first), first)
+    return replace(report, results=(first,) if first is last else (first, last), comparisons=())
+
+
+def _row(report: Report, name: str) -> Result:
+    rows = {row.system: row for row in report.results}
+    if name not in rows:
+        raise HarnessError(f"no system '{name}'; {nearest(name, rows)}")
+    return rows[name]

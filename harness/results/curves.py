@@ -1,0 +1,46 @@
+"""Precision and recall by cutoff, each point checked like any other figure."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from harness.core.figure import Figure
+from harness.results.result import Result, assess
+from harness.scoring.measures import Measure
+
+CUTOFFS = (1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000)
+
+
+@dataclass(frozen=True)
+class Curves:
+    precision: Mapping[int, Figure]
+    recall: Mapping[int, Figure]
+    """Pooled over queries when the key is a sample."""
+
+
+def curves(result: Result) -> Curves | None:
+    """Down to the run's depth. None when nothing more may be worked out from this run."""
+    subject = result._subject
+    if subject is None:
+        return None
+    depth = subject.run.table.select(pl.max("rank")).item()
+    cutoffs = [k for k in CUTOFFS if k <= depth]
+    families = ("P", "R" if subject.key.sample is None else "MicroR")
+    precision, recall = ({k: Measure(family, k) for k in cutoffs} for family in families)
+    figures = further_figures(result, [*precision.values(), *recall.values()])
+    if figures is None:
+        return None
+    return Curves(*({k: figures[m.name] for k, m in line.items()} for line in (precision, recall)))
+
+
+def further_figures(result: Result, measures: Sequence[Measure]) -> Mapping[str, Figure] | None:
+    """Other measures of the run. None if it has a figure withheld for more than the checks see."""
+    if result._subject is None:
+        return None
+    wanted = tuple(dict.fromkeys((*result._subject.measures, *measures)))
+    figures = assess(replace(result._subject, measures=wanted)).figures
+    withheld = (name for name, figure in result.figures.items() if figure.status == "withheld")
+    if any(name not in figures or figures[name].status != "withheld" for name in withheld):
+        return None
+    return figures

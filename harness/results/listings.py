@@ -1,0 +1,109 @@
+"""What each system returned for a query, and what it missed, as far as that may be shown."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from harness.checks.subject import Subject
+from harness.core.errors import HarnessError
+from harness.datasets.base import Dataset
+from harness.results.curves import further_figures
+from harness.results.result import Result
+from harness.scoring.measures import Measure
+
+DEPTH = 10
+_TITLE_LENGTH = 120
+
+
+@dataclass(frozen=True)
+class Entry:
+    doc: str
+    rank: int | None
+    """None for a document that the run does not hold."""
+    grade: int | None
+    """None for an unjudged one."""
+    relevant: bool
+
+
+@dataclass(frozen=True)
+class Listing:
+    returned: Sequence[Entry]
+    missed: Sequence[Entry] | None
+    """The relevant documents below the depth shown. None where recall cannot be known."""
+
+
+def listings(
+    results: Sequence[Result], queries: Collection[str], depth: int = DEPTH
+) -> list[Mapping[str, Listing] | None]:
+    """Each result's listings by query; None where grades would give away a withheld figure."""
+    # One system's misses count the relevant documents, and so give away another's recall too.
+    countable = not any(_withheld(result) for result in results)
+    found: list[Mapping[str, Listing] | None] = []
+    for result in results:
+        if result._subject is None or any(m.needs != "relevant" for m in _withheld(result)):
+            found.append(None)
+            continue
+        recall = Measure("R", depth)
+        figures = further_figures(result, [recall]) if countable else None
+        known = figures is not None and figures[recall.name].status != "withheld"
+        found.append(_listings(result._subject, queries, depth, known))
+    return found
+
+
+def query_texts(results: Sequence[Result]) -> Mapping[str, str]:
+    """Empty for loose files, and for a collection whose queries are not at hand."""
+    dataset = _dataset_at_hand(results)
+    try:
+        return dataset.queries() if dataset else {}
+    except HarnessError:
+        return {}
+
+
+def titles(results: Sequence[Result], docs: Collection[str]) -> dict[str, str]:
+    """A document's title, or else the start of its text."""
+    dataset = _dataset_at_hand(results)
+    found = dataset.lookup(docs) if dataset else {}
+    return {id_: shortened(doc.title or doc.text, _TITLE_LENGTH) for id_, doc in found.items()}
+
+
+def shortened(text: str, length: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= length else f"{line[: length - 1].rstrip()}…"
+
+
+def _dataset_at_hand(results: Sequence[Result]) -> Dataset | None:
+    datasets = (result._subject.dataset for result in results if result._subject)
+    return next((dataset for dataset in datasets if dataset and dataset.documents_at_hand()), None)
+
+
+def _withheld(result: Result) -> list[Measure]:
+    measures = result._subject.measures if result._subject else ()
+    figures = result.figures
+    return [m for m in measures if m.name in figures and figures[m.name].status == "withheld"]
+
+
+def _listings(
+    subject: Subject, queries: Collection[str], depth: int, with_missed: bool
+) -> dict[str, Listing]:
+    chosen = pl.col("query").is_in(pl.Series(list(queries), dtype=pl.String).implode())
+    ranks = subject.run.table.filter(chosen).select("query", "doc", "rank")
+    grades = subject.key.table.filter(chosen, pl.col("grade") >= 0).select("query", "doc", "grade")
+    top = ranks.filter(pl.col("rank") <= depth).join(grades, on=["query", "doc"], how="left")
+    below = (
+        grades.filter(pl.col("grade") >= subject.relevance_level)
+        .join(ranks, on=["query", "doc"], how="left")
+        .filter(pl.col("rank").fill_null(depth + 1) > depth)
+    )
+    returned, missed = (_entries(rows, subject.relevance_level) for rows in (top, below))
+    listed = {query: Listing(returned.get(query, ()), missed.get(query, ())) for query in queries}
+    return listed if with_missed else {q: replace(one, missed=None) for q, one in listed.items()}
+
+
+def _entries(rows: pl.DataFrame, level: int) -> dict[str, list[Entry]]:
+    entries: dict[str, list[Entry]] = {}
+    ordered = rows.sort("rank", "grade", "doc", descending=[False, True, False], nulls_last=True)
+    for query, doc, rank, grade in ordered.select("query", "doc", "rank", "grade").iter_rows():
+        relevant = grade is not None and grade >= level
+        entries.setdefault(query, []).append(Entry(doc, rank, grade, relevant))
+    return entries
