@@ -18,7 +18,8 @@ from tenacity import (
     Retrying,
     retry_if_exception_type,
     stop_after_attempt,
-    wait_exponential_jitter,
+    wait_exponential,
+    wait_random,
 )
 
 from harness.core.errors import HarnessError
@@ -32,7 +33,7 @@ LONGEST_WAIT = 60.0
 LARGEST_REPLY = 256 * 2**20
 
 _PASSING = {408, 425, 429, 500, 502, 503, 504, 529}
-_backoff = wait_exponential_jitter(0.25, max=LONGEST_WAIT, jitter=0.1)
+_backoff = wait_exponential(multiplier=0.25, max=LONGEST_WAIT) + wait_random(0, 0.1)
 
 
 @dataclass(frozen=True, repr=False)
