@@ -44,7 +44,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     if not is_circular(subject.key):
         return
     depth = max(contributor.depth for contributor in subject.key.lineage.contributors)
-    own = _is_behind_key(subject, depth)
+    own = is_behind_key(subject, depth)
     statuses = {m.name: _status(subject, m, depth, own) for m in subject.measures}
     effects = {name: status for name, status in statuses.items() if status != "reported"}
     message = f"{_evidence(subject, depth)}, so {_consequence(subject, own)}"
@@ -71,7 +71,7 @@ def _stays_within(subject: Subject, measure: Measure, depth: int) -> bool:
     )
 
 
-def _is_behind_key(subject: Subject, depth: int) -> bool:
+def is_behind_key(subject: Subject, depth: int) -> bool:
     """By what the run holds: a name may be a file's, or that of a system edited since."""
     within = subject.hits.filter(JUDGED, pl.col("rank") <= depth).height
     if lists_non_relevant(subject.key):
@@ -97,4 +97,4 @@ def _evidence(subject: Subject, depth: int) -> str:
 def _consequence(subject: Subject, own: bool) -> str:
     if own:
         return "a miss cannot show"
-    return f"what only this run of {subject.system} finds counts as wrong"
+    return "what only another system finds counts as wrong"

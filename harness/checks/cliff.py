@@ -26,12 +26,12 @@ def find_cliff(subject: Subject) -> Cliff | None:
     for depth in (3, 5, 10, 20, 25, 50, 100):
         within = int((ranks <= depth).sum())
         band, beyond = within - int((ranks <= depth / 2).sum()), judged - within
-        if beyond <= 0.05 * judged and _at_most(beyond, band + beyond, 0.25) < 0.001:
+        if beyond <= 0.05 * judged and at_most(beyond, band + beyond, 0.25) < 0.001:
             return Cliff(depth, within, judged)
     return None
 
 
-def _at_most(k: int, n: int, p: float) -> float:
+def at_most(k: int, n: int, p: float) -> float:
     """The binomial's lower tail. scipy takes longer to import than a small score may run."""
     ways = (lgamma(n + 1) - lgamma(i + 1) - lgamma(n - i + 1) for i in range(k + 1))
     return sum(exp(way + i * log(p) + (n - i) * log(1 - p)) for i, way in enumerate(ways))

@@ -6,7 +6,7 @@ queries counted as zero.
 
 Keep them in the key: remove `drop_empty` from its recipe, or add their non-relevant judgments to
 its file. Where the key was not built by harness, the dropped queries are taken to be those of the
-run that a circular key lacks. An honest key that covers only some of a run's queries is not flagged.
+run that a circular key lacks. An honest key may cover only some of a run's queries.
 """
 
 from collections.abc import Iterator

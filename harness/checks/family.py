@@ -6,6 +6,9 @@ import polars as pl
 
 from harness.core.key import Contributor, Key
 
+STRAYS = 0.05
+"""The share of a key that may come from elsewhere while the key still counts as one system's."""
+
 
 def families(contributors: Sequence[Contributor]) -> list[list[Contributor]]:
     """Contributors grouped with their near-copies and rerankers."""
@@ -25,10 +28,16 @@ def is_circular(key: Key) -> bool:
     if len(families(lineage.contributors)) != 1:
         return False
     if lineage.extends == "unknown":
-        # More judgments than the pool could bring show that the earlier key had its own source.
-        most: int = key.table.group_by("query").len().select(pl.max("len")).item() or 0
-        return most <= sum(contributor.depth for contributor in lineage.contributors)
+        return _has_little_else(key)
     return True
+
+
+def _has_little_else(key: Key) -> bool:
+    """Judgments past what the pool could bring show that an earlier key had its own source."""
+    most = sum(contributor.depth for contributor in key.lineage.contributors)
+    sizes = key.table.group_by("query").len()["len"].cast(pl.Int64)
+    surplus = (sizes - most).clip(lower_bound=0).sum()
+    return bool(surplus <= STRAYS * (key.table["grade"] > 0).sum())
 
 
 def _related(a: Contributor, b: Contributor) -> bool:

@@ -17,8 +17,8 @@ NON_RELEVANT_SHARE = 0.1
 
 def lists_non_relevant(key: Key) -> bool:
     """Whether a document's absence from the key means that nobody looked at it."""
-    if key.lineage.origin == "pool" and not key.lineage.declared and key.lineage.assessors:
-        return bool((key.table["grade"] == 0).any())
+    if key.lineage.origin == "pool" and key.lineage.assessors and not key.lineage.extends:
+        return True
     zeros, judged = key.table.select(zeros=(pl.col("grade") == 0).sum(), all=JUDGED.sum()).row(0)
     return bool(zeros > 0 and zeros >= NON_RELEVANT_SHARE * judged)
 

@@ -21,7 +21,7 @@ CODE = "rank-order"
 def check(subject: Subject) -> Iterator[Finding]:
     if conflicts := subject.run.rank_conflicts:
         message = (
-            f"the rank column of {subject.system} contradicts its scores in "
+            f"the rank column contradicts the scores in "
             f"{count(conflicts, 'query')}; the scores decide the order, as in trec_eval"
         )
         remedy = f"If the ranks are the order that you meant: {command('explain', CODE)}"

@@ -3,11 +3,10 @@
 A very good system looks like this. So does a key made by judging that system's own results, and
 here the files cannot tell which it is. The value is shown, qualified.
 
-Say where the key came from, in a config. If its documents were chosen without any search system:
-
-```yaml
-qrels: {path: my.qrels, lineage: {origin: independent}}
-```
+Say where the key came from. If its documents were not taken from a search system's results, write
+`qrels: {path: my.qrels, lineage: independent}` in the config, or put `{"origin": "independent"}` in
+`my.qrels.lineage.json` beside the key. Otherwise name the systems behind it:
+`lineage: {contributors: [{name: bm25, depth: 10}]}`.
 
 A perfect score on a smaller set, or on a key that is known to be independent, is simply reported.
 """
@@ -37,8 +36,8 @@ def check(subject: Subject) -> Iterator[Finding]:
     if perfect:
         effects: dict[str, Status] = {measure.name: "qualified" for measure in perfect}
         message = (
-            f"{subject.system} misses no relevant document in {count(queries, 'query')}, "
-            "as it also would if the key had been made from its own results"
+            f"not one relevant document is missed in {count(queries, 'query')}, "
+            "which is also how a key made from the system's own results looks"
         )
         remedy = f"Declare where the key came from: {command('explain', CODE)}"
         yield Finding(CODE, subject.system, message, remedy, effects)

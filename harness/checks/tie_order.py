@@ -16,7 +16,7 @@ from harness.checks.judged import reads_relevance
 from harness.checks.ranges import ranges
 from harness.checks.remedies import command
 from harness.checks.subject import Subject
-from harness.checks.ties import reordered, tied_hits
+from harness.checks.ties import reordered, tied_hits, with_ranks
 from harness.core.figure import Finding, Status
 from harness.core.key import Key
 from harness.core.words import count, listed
@@ -59,7 +59,8 @@ def _scored(
         tied = subject.key.queries
     chosen = pl.col("query").is_in(tied)
     key, hits = Key(subject.key.table.filter(chosen)), reordered(hits.filter(chosen), best)
-    fresh = score(subject.run, key, measures, subject.relevance_level, hits=hits).by_measure
+    run = subject.run if subject.scope is None else with_ranks(subject.run, hits)
+    fresh = score(run, key, measures, subject.relevance_level, subject.scope, hits).by_measure
     return {name: _patched(stored[name], part) for name, part in fresh.items()}
 
 

@@ -32,6 +32,15 @@ def reordered(hits: pl.DataFrame, best: bool) -> pl.DataFrame:
     return ordered.select("query", "doc", rank.alias("rank"), "grade")
 
 
+def with_ranks(run: Run, hits: pl.DataFrame) -> Run:
+    """The run with these hits at their ranks, and its other documents in order around them."""
+    pair, slot = ["query", "doc"], ["query", "rank"]
+    others = run.table.join(hits, on=pair, how="anti", maintain_order="left")
+    free = run.table.join(hits, on=slot, how="anti", maintain_order="left")["rank"]
+    placed = [others.select(*pair, rank=free), hits.select(*pair, "rank")]
+    return Run.in_order(pl.concat(placed).sort(slot).with_columns(score=pl.lit(0.0)))
+
+
 def _furthest_tie(scores: pl.Series, rows: Rows, limits: Rows) -> Rows:
     """From each row towards its limit, the last row with the same score: a binary search."""
 

@@ -51,10 +51,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         spans |= ranges(subject.scores.by_measure, best)
     if spans:
         depth = max(cutoff for measure, cutoff in cutoffs.items() if measure.name in spans)
-        message = (
-            f"{shares[depth]:.0%} of {subject.system}'s top {depth} is unjudged, "
-            f"so {listed(spans.values())}"
-        )
+        message = f"{shares[depth]:.0%} of the top {depth} is unjudged, so {listed(spans.values())}"
         effects: dict[str, Status] = dict.fromkeys(spans, "qualified")
         yield Finding(CODE, subject.system, message, top_up(subject, depth), effects)
 

@@ -32,7 +32,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     status: Status = "withheld" if len(unknown) == len(returned) else "qualified"
     ids = unknown.unique(maintain_order=True)
     message = (
-        f"{len(unknown):,} of {subject.system}'s {count(len(returned), 'result')} "
+        f"{len(unknown):,} of {count(len(returned), 'result')} "
         f"{'is' if len(unknown) == 1 else 'are'} in neither the corpus, whose ids look like "
         f"{min(dataset.ids)!r}, nor the key: {listed(map(repr, ids))}"
     )

@@ -1,0 +1,1 @@
+"""`harness audit`: the checks that need experiments."""

@@ -1,0 +1,122 @@
+from dataclasses import replace
+
+import polars as pl
+import pytest
+
+from harness.checks.registry import inferred_lineage
+from harness.core.key import Contributor, Key, Lineage
+from harness.results.result import assess
+from tests.checks.subjects import (
+    codes,
+    finding,
+    judged_top,
+    pool_of,
+    ranked,
+    result,
+    statuses,
+    subject,
+)
+
+RUN = ranked()
+OTHER = ranked(order=[1, 50, 51, 2, 52, *range(53, 80), 3, *range(80, 100)])
+OWN_KEY = judged_top(lineage=pool_of("mine"))
+OWN = {"P@5": "reported", "nDCG@5": "qualified", "R@5": "withheld"}
+BIASED = {"P@5": "qualified", "nDCG@5": "qualified", "R@5": "withheld"}
+
+
+def test_recall_is_withheld_when_the_key_is_the_runs_own_top_k():
+    row = result(RUN, OWN_KEY)
+    assert statuses(row) == OWN
+    assert row.figures["R@5"].value is None
+    message = "all 200 judged documents come from mine's own top 5, so a miss cannot show"
+    assert [f.message for f in row.findings] == [message]
+
+
+def test_all_that_counts_relevant_documents_is_withheld_at_every_cutoff():
+    measures = ["R@3", "R@100", "AP", "AP@5", "Rprec", "Bpref", "infAP", "F1@5", "SetR", "MicroR@5"]
+    assert set(statuses(result(RUN, OWN_KEY, *measures)).values()) == {"withheld"}
+
+
+def test_measures_of_the_returned_documents_stand_as_far_as_they_were_judged():
+    row = result(RUN, OWN_KEY, "P@3", "Success@5", "RR", "P@10", "RBP")
+    assert list(statuses(row).values()) == ["reported"] * 3 + ["qualified"] * 2
+    assert statuses(result(RUN.top(5), OWN_KEY, "P@10")) == {"P@10": "reported"}
+
+
+def test_reciprocal_rank_is_qualified_when_a_first_hit_may_lie_below_the_judged_depth():
+    grade = pl.when(pl.col("query") == "q0").then(0).otherwise("grade").alias("grade")
+    key = replace(OWN_KEY, table=OWN_KEY.table.with_columns(grade))
+    assert statuses(result(RUN, key, "RR")) == {"RR": "qualified"}
+
+
+def test_the_system_behind_a_key_is_told_by_its_results_and_not_by_its_name():
+    assert statuses(result(RUN, OWN_KEY, system="renamed.trec")) == OWN
+    assert statuses(result(OTHER, OWN_KEY, system="mine")) == BIASED
+
+
+def test_another_system_that_finds_all_of_a_relevant_only_key_is_still_at_a_disadvantage():
+    key = judged_top(queries=3, zeros=False, lineage=pool_of("mine", declared=True))
+    assert statuses(result(ranked(3), key, system="mine.trec")) == OWN
+    assert statuses(result(ranked(3), key, system="rival.trec")) == BIASED
+
+
+@pytest.mark.parametrize(
+    ("second", "circular"),
+    [
+        (Contributor("copy", 5, copy_of="mine"), True),
+        (Contributor("reranker", 5, parts=("mine",)), True),
+        (Contributor("dense", 5), False),
+        (Contributor("fusion", 5, parts=("mine", "dense")), False),
+    ],
+)
+def test_a_pool_is_circular_when_its_contributors_are_one_family(second, circular):
+    row = result(RUN, judged_top(lineage=pool_of("mine", second)))
+    assert codes(row) == ["circular-key" if circular else "pooled-key"]
+    assert row.figures["R@5"].status == ("withheld" if circular else "qualified")
+
+
+def test_a_fusion_does_not_make_its_inputs_one_family():
+    fusion = Contributor("rrf", 5, copy_of="bm25", parts=("bm25", "dense"))
+    assert codes(result(RUN, judged_top(lineage=pool_of("bm25", "dense", fusion)))) == [
+        "pooled-key"
+    ]
+
+
+def with_missed(key, queries, **lineage):
+    missed = Key.of({f"q{q}": {"never returned": 1} for q in range(queries)})
+    return Key(pl.concat([key.table, missed.table]), replace(key.lineage, **lineage))
+
+
+@pytest.mark.parametrize("earlier", ["independent", "unknown"])
+def test_topping_up_an_earlier_key_is_not_circular(earlier):
+    assert codes(result(RUN, with_missed(OWN_KEY, 20, extends=earlier))) == ["pooled-key"]
+
+
+def test_one_added_judgment_does_not_clear_a_circular_key():
+    small = judged_top(queries=3, lineage=pool_of("mine"))
+    assert statuses(result(RUN, with_missed(OWN_KEY, 1, extends="unknown"))) == OWN
+    assert statuses(result(RUN, replace(small, lineage=pool_of("mine", extends="unknown")))) == OWN
+
+
+@pytest.mark.parametrize("zeros", [True, False])
+def test_bare_files_give_the_key_away(zeros):
+    row = result(RUN, judged_top(zeros=zeros))
+    assert statuses(row) == OWN
+    assert "inferred to come from mine's own top 5" in finding(row, "circular-key").message
+
+
+def test_a_declared_lineage_does_not_clear_a_proof():
+    for lineage in (Lineage("independent", declared=True), pool_of("a", "b", declared=True)):
+        assert statuses(result(RUN, judged_top(lineage=lineage))) == OWN
+
+
+def test_a_published_key_is_not_put_to_the_test():
+    assert codes(result(RUN, judged_top(lineage=Lineage("independent")))) == []
+
+
+def test_once_one_run_is_the_keys_source_the_others_lose_their_recall_too():
+    key = judged_top()
+    subjects = [subject(OTHER, key, system="other"), subject(RUN, key)]
+    assert assess(subjects[0]).figures["R@5"].status == "reported"
+    key = replace(key, lineage=inferred_lineage(subjects))
+    assert [statuses(assess(replace(s, key=key))) for s in subjects] == [BIASED, OWN]
