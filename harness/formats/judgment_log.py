@@ -11,9 +11,9 @@ from typing import NamedTuple, get_args, get_type_hints
 
 from harness.core.errors import file_error
 from harness.core.key import Assessor
+from harness.formats import limits
 
 KINDS = get_args(get_type_hints(Assessor)["kind"])
-MAX_GRADE = 1_000_000
 
 
 class Entry(NamedTuple):
@@ -24,10 +24,16 @@ class Entry(NamedTuple):
     assessor: Assessor
     edition: str = ""
     """Which version of an automatic judge it was."""
+    at: str = ""
+    """When, in UTC. The log stamps a new entry."""
+
+    @property
+    def judge(self) -> tuple[Assessor, str]:
+        return self.assessor, self.edition
 
 
 def is_grade(number: float) -> bool:
-    return abs(number) <= MAX_GRADE and number == int(number)
+    return abs(number) <= limits.GRADE and number == int(number)
 
 
 def read_log(path: Path) -> list[Entry]:
@@ -46,13 +52,13 @@ def read_log(path: Path) -> list[Entry]:
 
 def _entry(line: bytes) -> Entry:
     row = json.loads(line)
-    texts = row["query"], row["doc"], row["judge"], row.get("edition", "")
+    texts = row["query"], row["doc"], row["judge"], row.get("edition", ""), row.get("at", "")
     grade = row["grade"]
     if not (all(isinstance(text, str) for text in texts) and row["kind"] in KINDS):
         raise ValueError
     if grade is not None and not (type(grade) is int and is_grade(grade)):
         raise ValueError
-    return Entry(texts[0], texts[1], grade, _assessor(row["kind"], texts[2]), texts[3])
+    return Entry(texts[0], texts[1], grade, _assessor(row["kind"], texts[2]), texts[3], texts[4])
 
 
 _assessor = cache(Assessor)
@@ -86,6 +92,6 @@ def _line(entry: Entry) -> bytes:
         "kind": entry.assessor.kind,
         "judge": entry.assessor.name,
         **({"edition": entry.edition} if entry.edition else {}),
-        "at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "at": entry.at or datetime.now(UTC).isoformat(timespec="seconds"),
     }
     return json.dumps(row).encode() + b"\n"

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import polars as pl
@@ -10,6 +9,7 @@ import polars as pl
 from harness.core.errors import HarnessError, file_error
 from harness.core.key import Key
 from harness.datasets.base import Dataset
+from harness.datasets.spec import DatasetSpec
 from harness.formats.judgment_log import Entry
 from harness.formats.key_files import KeyFiles
 from harness.formats.lineage import with_unknown_additions
@@ -18,9 +18,6 @@ from harness.keys.judging import edition_of, grade_into, grades
 from harness.keys.selection import ADDED_BY_HAND, Selection
 from harness.keys.store import Store, editing
 from harness.keys.verdicts import PairId, key_of
-
-if TYPE_CHECKING:
-    from harness.datasets.spec import DatasetSpec
 
 _remembered: WeakKeyDictionary[Dataset, dict[str, dict[PairId, Entry]]] = WeakKeyDictionary()
 """Grades by dataset and judge, since probes build nearly the same key many times."""
@@ -43,7 +40,7 @@ def build_on_disk(
     judge: Judge | None,
     dataset: Dataset,
     drop_empty: bool,
-    spec: "DatasetSpec | None",
+    spec: DatasetSpec | None,
 ) -> Key:
     edition = edition_of(judge) if judge else None
     with KeyFiles(path).locked("judging"):
@@ -52,10 +49,10 @@ def build_on_disk(
                 cause = "a recipe would replace this key; move it, or give the recipe a `path`"
                 raise file_error(path, None, cause)
             store.selection = _with_additions(selection, store)
+            store.name_dataset(spec)
             editions = {entry.edition for entry in store.log if judge} - {"", edition}
             store.about = replace(
                 store.about,
-                dataset=as_written(spec) if spec else dataset.label,
                 recipe=True,
                 drop_empty=drop_empty,
                 retired_editions=tuple(sorted(editions)),
@@ -68,12 +65,6 @@ def build_on_disk(
         key = grade_into(path, judge, ids, dataset) if ids else store.key()
     _remembered.setdefault(dataset, {}).setdefault(edition_of(judge), {}).update(store.verdicts())
     return key
-
-
-def as_written(spec: "DatasetSpec") -> str | dict[str, Any]:
-    """A dataset in the fewest words that a config would need."""
-    data = spec.model_dump(mode="json", exclude_defaults=True)
-    return spec.id if spec.id and data.keys() == {"id"} else data
 
 
 def _with_additions(selection: Selection, store: Store) -> Selection:

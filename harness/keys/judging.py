@@ -32,16 +32,17 @@ def readable(ids: Collection[PairId], dataset: Dataset | None) -> list[Pair]:
     return pairs
 
 
+def unread(ids: Collection[PairId]) -> list[Pair]:
+    return [Pair(query, "", Document(doc, "", {})) for query, doc in ids]
+
+
 def edition_of(judge: Judge) -> str:
     return judge.edition()[:12]
 
 
 def grades(judge: Judge, ids: Collection[PairId], dataset: Dataset | None) -> Iterator[Entry]:
     """The grades of a judge that `Judge.on` has made ready, as they arrive."""
-    if judge.reads_documents:
-        pairs = readable(ids, dataset)
-    else:
-        pairs = [Pair(query, "", Document(doc, "", {})) for query, doc in ids]
+    pairs = readable(ids, dataset) if judge.reads_documents else unread(ids)
     assessor, edition = judge.assessor, edition_of(judge)
     for pair, grade in judge.grade(pairs) if pairs else ():
         yield Entry(pair.query_id, pair.document.id, grade, assessor, edition)

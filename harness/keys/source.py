@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -19,6 +19,7 @@ from harness.core.errors import nearest
 from harness.core.key import Contributor, Key, Lineage
 from harness.core.spec import Context, File, Spec, mistake
 from harness.datasets.base import Dataset
+from harness.datasets.spec import DatasetSpec
 from harness.formats.lineage import read_key, require_judged
 from harness.keys.building import build_in_memory, build_on_disk
 from harness.keys.contribution import Contribution
@@ -26,9 +27,6 @@ from harness.keys.judges.base import AnyJudge
 from harness.keys.selection import Selection
 from harness.stats.sampling import MAX_BUDGET, MIN_BUDGET
 from harness.systems.base import MAX_DEPTH, AnyInput, Input
-
-if TYPE_CHECKING:
-    from harness.datasets.spec import DatasetSpec
 
 
 class KeySource(Spec):
@@ -52,7 +50,7 @@ class KeySource(Spec):
         runs: Sequence[Contribution],
         path: Path | None,
         build: bool = True,
-        spec: "DatasetSpec | None" = None,
+        spec: DatasetSpec | None = None,
     ) -> Key:
         """The key. A recipe keeps it at `path`, or only in memory when that is None.
 
@@ -175,7 +173,7 @@ class Recipe(KeySource):
         runs: Sequence[Contribution],
         path: Path | None,
         build: bool = True,
-        spec: "DatasetSpec | None" = None,
+        spec: DatasetSpec | None = None,
     ) -> Key:
         if path is not None and not build:
             return read_key(self.location(path))

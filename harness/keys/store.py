@@ -1,12 +1,16 @@
 """A key that is being judged. Its log is the truth, and the key file is written from it."""
 
+import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harness.core.errors import file_error
+from pydantic import ValidationError
+
+from harness.core.errors import file_error, nearest, shown
 from harness.core.key import Assessor, Key
+from harness.datasets.spec import DatasetSpec
 from harness.formats.candidates import PAIR, candidates_bytes
 from harness.formats.judgment_log import Entry, appending, read_log
 from harness.formats.key_files import KeyFiles
@@ -21,6 +25,8 @@ from harness.formats.lineage import (
 from harness.formats.lineage_file import LineageFile, lineage_bytes, read_lineage_file
 from harness.keys.selection import ADDED_BY_HAND, EARLIER, Selection
 from harness.keys.verdicts import PairId, key_of, settle
+
+_OTHER_FORMATS = (".csv", ".json", ".jsonl", ".parquet", ".yaml", ".yml")
 
 
 @dataclass
@@ -44,6 +50,18 @@ class Store:
         verdicts = self.verdicts()
         return [pair for pair in self.selection.pairs.iter_rows() if pair not in verdicts]
 
+    def dataset_spec(self) -> DatasetSpec | None:
+        """The dataset that the lineage names, if it can be found from here."""
+        try:
+            return DatasetSpec.model_validate(self.about.dataset) if self.about.dataset else None
+        except ValidationError:
+            return None
+
+    def name_dataset(self, spec: DatasetSpec | None) -> None:
+        """Keep it in the fewest words that a config would need."""
+        if spec and (data := spec.model_dump(mode="json", exclude_defaults=True)):
+            self.about = replace(self.about, dataset=spec.id if data.keys() == {"id"} else data)
+
     def adopt(self, key: Key, name: str) -> None:
         """Take over judgments that were made elsewhere."""
         assessors = key.lineage.assessors
@@ -57,12 +75,29 @@ class Store:
 @contextmanager
 def editing(path: Path) -> Iterator[Store]:
     """The key's state, locked against other processes, and written back when the block ends."""
+    if Path(path.name.removesuffix(".gz")).suffix.lower() in _OTHER_FORMATS or path.is_dir():
+        extend = shlex.join(["--extend", shown(path), "-o", "NEW.qrels"])
+        cause = (
+            f"a key to judge is a file of TREC qrels. To build on another: harness pool … {extend}"
+        )
+        raise file_error(path, None, cause)
     files = KeyFiles(path)
     with files.locked():
         files.recover()
         store = load(files)
         yield store
         _save(store)
+
+
+def stored(path: Path) -> Store:
+    """The state of a key that must exist, to look at."""
+    files = KeyFiles(path)
+    if path.is_dir() or not (path.exists() or files.current(files.lineage).exists()):
+        hint = nearest(path.name, (file.name for file in path.parent.glob("*.qrels")))
+        hint = hint if hint.endswith("?") else "`harness pool` or `harness sample` makes one"
+        raise file_error(path, None, f"no such key; {hint}")
+    with files.locked():
+        return load(files)
 
 
 def refresh(path: Path) -> Key:
@@ -125,6 +160,7 @@ def _save(store: Store) -> Key:
     files, key = store.files, store.key()
     if store.pending:
         record(files.key, store.pending)
+        store.log, store.pending = [*store.log, *store.pending], []
     contents = {files.candidates: candidates_bytes(store.selection.candidates)}
     if key.digest != store.on_disk:
         contents[files.key] = stored_bytes(key, files.key)
@@ -133,7 +169,7 @@ def _save(store: Store) -> Key:
         lineage=key.lineage,
         sample=store.selection.sample,
         key_digest=key.digest,
-        log_entries=len(store.log) + len(store.pending),
+        log_entries=len(store.log),
     )
     files.commit(contents, lineage_bytes(about))
     return key

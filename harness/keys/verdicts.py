@@ -21,7 +21,7 @@ def standing(log: Iterable[Entry]) -> dict[PairId, list[Entry]]:
         earlier = by_pair.get(entry[:2], [])
         # A line deleted from the key file takes back everyone's grade.
         struck = entry.grade is None and entry.assessor == BY_HAND
-        others = [] if struck else [e for e in earlier if e[3:] != entry[3:]]
+        others = [] if struck else [e for e in earlier if e.judge != entry.judge]
         by_pair[entry[:2]] = others if entry.grade is None else [*others, entry]
     return by_pair
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from harness.core.key import Key
 from harness.core.run import Run
-from harness.scoring.measures import Measure, parse_measure
+from harness.scoring.measures import Measure
 from harness.scoring.scorer import score
 from harness.scoring.scores import Score, Scores
 
@@ -35,17 +35,16 @@ def estimate(
     """Leaves out what the sample cannot give, which is everything while a pair is open."""
     pairs = _weighted(key)
     exact = [m for m in measures if _needs_no_estimate(m, run, key)]
-    scores = score(run, key, exact or [parse_measure("P@1")], relevance_level, scope)
+    scores = score(run, key, exact, relevance_level, scope)
     if pairs["grade"].has_nulls():
         return Scores(scores.counts)
-    by_measure = {m.name: scores.by_measure[m.name] for m in exact}
+    by_measure = dict(scores.by_measure)
     for measure in measures:
         if measure not in exact and can_estimate(measure, run, key):
-            slots = _slots(run, key, measure.cutoff)
+            slots = _slots(run, pairs, measure.cutoff)
             if scope is not None:
                 slots = slots.filter(pl.col("doc").is_in(list(scope)))
-            level = relevance_level if measure.level is None else measure.level
-            by_measure[measure.name] = _estimated(measure, slots, pairs, level, len(key.queries))
+            by_measure[measure.name] = _estimated(measure, slots, pairs, relevance_level)
     return Scores(scores.counts, by_measure)
 
 
@@ -72,28 +71,26 @@ def _weighted(key: Key) -> pl.DataFrame:
     return drawn.join(key.table, on=_PAIR, how="left", maintain_order="left")
 
 
-def _slots(run: Run, key: Key, cutoff: int | None) -> pl.DataFrame:
+def _slots(run: Run, pairs: pl.DataFrame, cutoff: int | None) -> pl.DataFrame:
     top = run.top(cutoff) if cutoff else run
-    return top.table.filter(pl.col("query").is_in(key.queries)).select(_PAIR)
+    return top.table.join(pairs, on="query", how="semi").select(_PAIR)
 
 
 def _needs_no_estimate(measure: Measure, run: Run, key: Key) -> bool:
     """Whether it looks only at returned documents, and the key judges them all."""
     if measure.needs != "returned":
         return False
-    unjudged = _slots(run, key, measure.cutoff).join(key.table, on=_PAIR, how="anti")
+    unjudged = _slots(run, key.table, measure.cutoff).join(key.table, on=_PAIR, how="anti")
     return measure.family == "Judged" or unjudged.is_empty()
 
 
-def _estimated(
-    measure: Measure, slots: pl.DataFrame, pairs: pl.DataFrame, level: int, queries: int
-) -> Score:
+def _estimated(measure: Measure, slots: pl.DataFrame, pairs: pl.DataFrame, level: int) -> Score:
     random = np.random.default_rng(0)
-    pairs = pairs.with_columns(relevant=pl.col("grade") >= level)
+    pairs = pairs.with_columns(relevant=pl.col("grade") >= measure.lowest_grade(level))
     returned = pairs.join(slots, on=_PAIR, how="semi", maintain_order="left")
     found, found_draws = _found(returned, slots.height - returned.height, random)
     if measure.family == "P":
-        total = float((measure.cutoff or 1) * queries)
+        total = float((measure.cutoff or 1) * pairs["query"].n_unique())
         return _with_interval(found / total, found_draws / total)
     others = pairs.join(slots, on=_PAIR, how="anti", maintain_order="left")
     missed, missed_draws = _missed(others, random)

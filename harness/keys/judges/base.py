@@ -25,6 +25,13 @@ class Pair:
     query: str
     document: Document
 
+    @property
+    def body(self) -> str:
+        """The document's text, less the title that it may start with."""
+        title, text = self.document.title, self.document.text
+        rest = text.removeprefix(title)
+        return rest.strip() if title and rest[:1].isspace() else text
+
 
 class Judge(Spec):
     type: str

@@ -1,0 +1,131 @@
+"""`harness judge`: grade a key's open pairs, in the browser unless another judge is named."""
+
+import getpass
+import shlex
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from harness.cli.key_options import dataset_of, where_it_stands, whole_number
+from harness.config.load import load_config
+from harness.config.yaml_file import load_spec
+from harness.core.errors import file_error, shown
+from harness.core.key import Assessor
+from harness.core.words import count
+from harness.datasets.base import Dataset
+from harness.formats.lineage import judge_command
+from harness.keys.agreement import agreements
+from harness.keys.judges.base import AnyJudge
+from harness.keys.judges.existing import ExistingKey
+from harness.keys.judging import judge_key
+from harness.keys.page.server import serve
+from harness.keys.page.sitting import Sitting
+from harness.keys.sheet import export_sheet, import_sheet
+from harness.keys.store import Store, stored
+from harness.report import terminal
+from harness.report.blocks import Block, Column, Table, Text
+
+EXAMPLES = [
+    "harness judge qrels/pool.qrels",
+    "harness judge qrels/pool.qrels --from-qrels films",
+    "harness judge qrels/pool.qrels --export pairs.csv",
+    "harness judge qrels/pool.qrels --import pairs.csv --name ana",
+    "harness judge qrels/pool.qrels --judge model.yaml",
+]
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("key", type=Path, metavar="KEY", help="from pool, sample or a recipe")
+    how = parser.add_argument_group("instead of the browser").add_mutually_exclusive_group()
+    how.add_argument("--from-qrels", metavar="QRELS", help="grade by a key file or a dataset's key")
+    how.add_argument("--judge", type=Path, metavar="YAML", help="a rule, a function or a model")
+    how.add_argument("--export", type=Path, metavar="CSV", help="write the open pairs")
+    how.add_argument("--import", type=Path, metavar="CSV", dest="sheet", help="read their grades")
+    how.add_argument("--agreement", action="store_true", help="only show how the judges agree")
+    texts = parser.add_mutually_exclusive_group()
+    texts.add_argument("--dataset", metavar="ID", help="where the documents are, if KEY lacks it")
+    texts.add_argument("--config", help="a config that names that dataset")
+    parser.add_argument("--again", action="store_true", help="also judge what others have judged")
+    parser.add_argument("--name", help="the person who judges (default: your login)")
+    parser.add_argument(
+        "--max-grade", type=whole_number(1, 9), default=3, metavar="N", help="default: 3"
+    )
+    parser.add_argument("--port", type=whole_number(0, 65535), default=0, help="default: any")
+
+
+def run(args: Namespace) -> int:
+    store = stored(args.key)
+    lines = [] if args.agreement else _judge(args, _dataset(args, store))
+    store = stored(args.key)
+    blocks = [*_agreement(store, args.agreement), Text([*lines, *_status(args, store)])]
+    print(terminal.write(blocks), end="")
+    return 0
+
+
+def _judge(args: Namespace, dataset: Dataset | None) -> list[str]:
+    if args.from_qrels or args.judge:
+        judge = load_spec(args.judge, AnyJudge) if args.judge else _existing(args.from_qrels)
+        judge_key(args.key, judge, dataset, args.again)
+        return []
+    person = Assessor("person", args.name or _login())
+    if args.export:
+        pairs = export_sheet(args.key, args.export, dataset, person, args.again)
+        bare = "" if dataset else " They have ids and no texts; --dataset or --config adds those."
+        return [f"Wrote {count(pairs, 'pair')} to {shown(args.export)}.{bare}"]
+    if args.sheet:
+        return [f"Read {count(import_sheet(args.key, args.sheet, person), 'new grade')}."]
+    sitting = Sitting(args.key, dataset, person, args.max_grade, args.again)
+    if sitting.queue:
+        serve(sitting, args.port)
+    return []
+
+
+def _existing(name: str) -> ExistingKey:
+    return ExistingKey(type="qrels", key=name)
+
+
+def _dataset(args: Namespace, store: Store) -> Dataset | None:
+    if args.config or args.dataset:
+        spec = load_config(args.config).dataset if args.config else dataset_of(args.dataset)
+        return spec.open()
+    named = store.dataset_spec()
+    if named is None and store.about.dataset and not (args.from_qrels or args.sheet):
+        cause = "its dataset cannot be found from this folder; add --dataset or --config"
+        raise file_error(args.key, None, cause)
+    return named.open() if named else None
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "unnamed"
+
+
+def _status(args: Namespace, store: Store) -> list[str]:
+    standing, next_step = where_it_stands(args.key, store.key())
+    if args.export:
+        sheet = shlex.quote(shown(args.export))
+        next_step = f"Fill in the grade column, then: {judge_command(args.key)} --import {sheet}"
+    return [standing, next_step]
+
+
+def _agreement(store: Store, asked: bool) -> list[Block]:
+    spec = store.dataset_spec()
+    level = spec.open().conventions.relevance_level if spec else 1
+    rows = agreements([*store.log, *store.pending], level)
+    if not rows:
+        return [Text(["No pair has grades from two judges; --again gets them."])] if asked else []
+    columns = [
+        Column.of("judge", [row.first for row in rows], numeric=False),
+        Column.of("against", [row.second for row in rows], numeric=False),
+        Column.of("pairs", [f"{row.pairs:,}" for row in rows]),
+        Column.of("same", [f"{row.same:.0%}" for row in rows]),
+        Column.of("kappa", [_kappa(row.kappa) for row in rows]),
+        Column.of("binary kappa", [_kappa(row.binary_kappa) for row in rows]),
+    ]
+    rule = "Where grades differ, a person's counts before any other judge's, and then the latest."
+    return [Table(columns), Text([rule])]
+
+
+def _kappa(value: float | None) -> str:
+    return "–" if value is None else f"{value:.2f}"

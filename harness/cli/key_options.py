@@ -1,0 +1,98 @@
+"""What `pool`, `sample` and `judge` share: their systems, and a word on where a key stands."""
+
+import shlex
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from harness.config.load import dataset_named, load_config
+from harness.core.errors import HarnessError, shown
+from harness.core.key import Key
+from harness.core.words import count
+from harness.datasets.spec import DatasetSpec
+from harness.formats.lineage import judge_command
+from harness.formats.runs import read_run
+from harness.keys.contribution import Contribution
+from harness.keys.store import Store
+
+
+def add_systems_and_key(parser: ArgumentParser) -> None:
+    parser.add_argument("systems", nargs="+", metavar="RUN_OR_CONFIG")
+    parser.add_argument(
+        "--dataset", metavar="ID", help="films, an ir_datasets id, or a config that names one"
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        required=True,
+        type=Path,
+        metavar="KEY",
+        help="the key to write; one that exists keeps all its judgments",
+    )
+
+
+def whole_number(low: int, high: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and low <= int(text) <= high):
+            raise ArgumentTypeError(f"expected a whole number from {low:,} to {high:,}")
+        return int(text)
+
+    return parse
+
+
+def dataset_of(argument: str) -> DatasetSpec:
+    return load_config(argument).dataset if _is_yaml(argument) else dataset_named(argument)
+
+
+def gather(
+    arguments: Sequence[str], dataset: str | None
+) -> tuple[list[Contribution], DatasetSpec | None]:
+    """Each run file's run and each config's checked run, and the dataset that they are for."""
+    spec = dataset_of(dataset) if dataset else None
+    override = None if dataset and _is_yaml(dataset) else dataset
+    configs = {name: load_config(name, override) for name in arguments if _is_config(name)}
+    for name, config in configs.items():
+        spec = spec or config.dataset
+        if config.dataset != spec:
+            raise HarnessError(f"{name} is for another dataset than the rest; add --dataset ID")
+    runs = {
+        name: Contribution("stdin" if name == "-" else Path(name).name, read_run(Path(name)))
+        for name in dict.fromkeys(arguments)
+        if name not in configs
+    }
+    if configs:
+        from harness.experiment.plan import plan
+        from harness.experiment.session import Options, Session
+
+        session = Session(Options())
+        runs |= {name: session.contribution(plan(config)) for name, config in configs.items()}
+    return [runs[name] for name in arguments], spec
+
+
+def where_it_stands(path: Path, key: Key) -> list[str]:
+    """How much is judged, and the next command."""
+    name, waiting = shown(path), key.lineage.open_pairs
+    judged = f"{name}: {count(key.table.height, 'pair')} judged"
+    if waiting:
+        return [f"{judged}, {count(waiting, 'judgment')} needed.", f"Next: {judge_command(path)}"]
+    measure = " -m MicroR@20" if key.sample is not None else ""
+    return [f"{judged}, none open.", f"Next: harness score {shlex.quote(name)} RUN{measure}"]
+
+
+def after_growing(store: Store) -> list[str]:
+    lines = where_it_stands(store.files.key, store.key())
+    if store.about.recipe:
+        lines.append(
+            "A config's recipe builds this key, and its next eval goes back to the recipe's"
+            " candidates. To keep these, put them in the recipe, or use a key of their own."
+        )
+    return lines
+
+
+def _is_yaml(name: str) -> bool:
+    return name.lower().endswith((".yaml", ".yml"))
+
+
+def _is_config(name: str) -> bool:
+    bare = not (name == "-" or Path(name).suffix or Path(name).is_file() or "/" in name)
+    return bare or _is_yaml(name)

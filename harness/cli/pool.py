@@ -1,0 +1,67 @@
+"""`harness pool`: the union of several systems' top results, as candidates to judge."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+
+from harness.checks.family import families
+from harness.cli.key_options import add_systems_and_key, after_growing, gather, whole_number
+from harness.keys.families import overlap
+from harness.keys.growing import additions, pool
+from harness.keys.store import Store
+from harness.report import terminal
+from harness.report.blocks import Column, Table, Text
+from harness.systems.base import MAX_DEPTH
+
+EXAMPLES = [
+    "harness pool configs/bm25.yaml configs/dense.yaml --depth 10 -o qrels/pool.qrels",
+    "harness pool new.trec --depth 20 -o qrels/pool.qrels",
+]
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_systems_and_key(parser)
+    parser.add_argument(
+        "--depth",
+        type=whole_number(1, MAX_DEPTH),
+        default=10,
+        metavar="D",
+        help="how many of each system's results a query (default: 10)",
+    )
+    parser.add_argument(
+        "--extend",
+        metavar="QRELS",
+        help="start a new KEY from this key file or dataset id, which is left as it is",
+    )
+
+
+def run(args: Namespace) -> int:
+    runs, spec = gather(args.systems, args.dataset)
+    store = pool(args.output, runs, args.depth, spec, args.extend)
+    text = Text([*_warnings(store), *after_growing(store)])
+    print(terminal.write([_table(store), text]), end="")
+    return 0
+
+
+def _table(store: Store) -> Table:
+    rows = additions(store)
+    numbers = {
+        "depth": [row.contributor.depth for row in rows],
+        "candidates": [row.candidates for row in rows],
+        "only its own": [row.only_its for row in rows],
+        "to judge": [row.open_pairs for row in rows],
+    }
+    names = Column.of("system", [row.contributor.name for row in rows], numeric=False)
+    return Table([names, *(Column.of(n, [f"{x:,}" for x in xs]) for n, xs in numbers.items())])
+
+
+def _warnings(store: Store) -> Iterator[str]:
+    lineage = store.selection.lineage
+    if lineage.origin == "sample":
+        return
+    by_name = {contributor.name: contributor for contributor in lineage.contributors}
+    for copy in lineage.contributors:
+        if first := by_name.get(copy.copy_of or ""):
+            shared = overlap(store.selection.candidates, copy, first)
+            yield f"{copy.name} is a near-copy of {first.name}: they share {shared:.0%} of results."
+    if not lineage.extends and len(families(lineage.contributors)) == 1:
+        yield "These are one system's candidates, so recall on them is withheld. Add an unlike one."
