@@ -43,9 +43,8 @@ class OnnxEncoder:
         try:
             return np.array(list(pool.map(self._encode, texts)), dtype=np.float32)
         except Exception as error:
-            raise SystemFailure(
-                f"{self._name} could not encode a text (is `max_tokens` more than it takes?): {error}"
-            ) from error
+            hint = "is `max_tokens` more than it takes?"
+            raise SystemFailure(f"{self._name} could not encode ({hint}): {error}") from error
         finally:
             pool.shutdown(cancel_futures=True)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.core.errors import HarnessError, SystemFailure
+from harness.datasets.base import Document
 from harness.systems.hub import Model, model_name
 
 INSTALL = "pip install '.[torch]'"
@@ -44,16 +45,16 @@ class TorchEncoder:
 
 class CrossEncoder:
     def __init__(self, model: Model) -> None:
-        self._name = model_name(model.source)
         self._model = _load("CrossEncoder", model)
 
-    def __call__(self, query: str, texts: list[str]) -> Any:
+    def __call__(self, query: str, documents: list[Document]) -> Any:
         from torch.nn import Identity
 
         # Logits, since a sigmoid in float32 ties the best documents at 1.
-        with _failing_as(f"{self._name} could not score a query"):
-            pairs = [(query, text) for text in texts]
-            return self._model.predict(pairs, activation_fn=Identity(), show_progress_bar=False)
+        with _failing_as("the model failed"):
+            pairs = [(query, document.text) for document in documents]
+            scores = self._model.predict(pairs, activation_fn=Identity(), show_progress_bar=False)
+            return scores.astype(float).round(6)
 
 
 def _load(kind: str, model: Model) -> Any:
