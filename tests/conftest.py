@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 from harness.cli.main import main
+from tests.lab import Lab
 
 ROOT = Path(__file__).parent.parent
 LOCAL_COLLECTIONS = ROOT.parent / "shared" / "data" / "ir_datasets"
@@ -103,3 +104,8 @@ def workspace(tmp_path, monkeypatch, capfd):
     path.mkdir()
     monkeypatch.chdir(path)
     return Workspace(path, capfd)
+
+
+@pytest.fixture
+def lab(workspace):
+    return Lab(workspace)

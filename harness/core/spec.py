@@ -50,9 +50,10 @@ def _tidy(path: Path) -> Path:
     return path.resolve() if ".." in path.parts else path
 
 
-def mistake(cause: str, key: str | None = None) -> PydanticCustomError:
+def mistake(cause: str, key: str | None = None, missing_file: bool = False) -> PydanticCustomError:
     """An error for a validator to raise. `key` points it at that key's line."""
-    return PydanticCustomError("mistake", "{cause}", {"cause": cause, "key": key})
+    details = {"key": key, "missing_file": missing_file, "cause": cause}
+    return PydanticCustomError("mistake", "{cause}", details)
 
 
 class Spec(BaseModel):
@@ -101,7 +102,7 @@ def _existing(name: Any, info: ValidationInfo) -> Any:
     folders = (context.folder / name).parent, (Path.cwd() / name).parent
     hint = nearest(Path(name).name, (file.name for f in folders for file in f.glob("*")))
     where = f"no file '{name}' beside the config or in the workspace"
-    raise mistake(f"{where}; {hint}" if hint.endswith("?") else where)
+    raise mistake(f"{where}; {hint}" if hint.endswith("?") else where, missing_file=True)
 
 
 def _typed(value: Any) -> Any:

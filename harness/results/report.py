@@ -35,6 +35,8 @@ class Failure:
     system: str
     dataset: str
     message: str
+    unavailable: bool = False
+    """Its collection or model is not at hand, and the system itself is not at fault."""
 
     @property
     def place(self) -> str:

@@ -1,0 +1,70 @@
+CONFIG ?= rrf.yaml
+PYTHON ?= python3
+VENV ?= .venv
+
+TOOLS := .tools
+UV := $(TOOLS)/uv/bin/uv
+# uv reads neither pip's certificates nor its local wheels unless told to.
+INSTALL := $(UV) pip install --quiet --system-certs --constraint requirements.lock \
+	$(addprefix --find-links ,$(PIP_FIND_LINKS))
+DECLARED := pyproject.toml requirements.lock
+HARNESS := $(VENV)/bin/harness
+
+.PHONY: eval verify install test test-extras bench lock
+.DELETE_ON_ERROR:
+
+eval: $(VENV)/.installed
+	@$(HARNESS) eval $(CONFIG) $(if $(DATASET),--dataset $(DATASET)) \
+		$(if $(filter-out 0,$(ACCEPT)),--accept) $(ARGS)
+
+verify: $(VENV)/.installed
+	@$(HARNESS) verify $(ARGS)
+
+# make install EXTRAS=dask,torch
+install: $(VENV)/.installed
+	@$(if $(EXTRAS),$(INSTALL) --python $(VENV) --editable '.[$(EXTRAS)]')
+
+test: $(VENV)/.installed-test
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports --no-logo
+	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+test-extras: .venv-extras/.installed-extras $(TOOLS)/servers/conda-meta
+	HARNESS_SERVERS=$(abspath $(TOOLS)/servers) .venv-extras/bin/pytest -m extras $(ARGS)
+
+bench: .venv-bench/.installed-bench $(TOOLS)/trec_eval/conda-meta
+	TREC_EVAL=$(abspath $(TOOLS)/trec_eval/bin/trec_eval) .venv-bench/bin/python -m benchmarks.speed $(ARGS)
+
+# Pins stay as they are unless ARGS=--upgrade. The lock names no index, so any mirror serves it.
+lock: $(UV)
+	$(UV) pip compile pyproject.toml --quiet --system-certs --universal --python-version 3.11 \
+		--all-extras --group test --group bench --no-header --no-annotate -o requirements.lock $(ARGS)
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "harness needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -m venv $(TOOLS)/uv
+	@$(TOOLS)/uv/bin/pip install --quiet --disable-pip-version-check 'uv>=0.13,<0.14' >&2
+
+%/pyvenv.cfg:
+	@$(PYTHON) -m venv --without-pip $*
+
+$(VENV)/.installed: $(DECLARED) | $(UV) $(VENV)/pyvenv.cfg
+	@echo "Installing harness into $(VENV)" >&2
+	@$(INSTALL) --python $(VENV) --editable . && touch $@
+
+$(VENV)/.installed-test: $(DECLARED) | $(UV) $(VENV)/pyvenv.cfg
+	$(INSTALL) --python $(VENV) --editable '.[dask]' --group test && touch $@ $(VENV)/.installed
+
+.venv-extras/.installed-extras: $(DECLARED) | $(UV) .venv-extras/pyvenv.cfg
+	$(INSTALL) --python .venv-extras --editable '.[dask,torch]' --group test && touch $@
+
+.venv-bench/.installed-bench: $(DECLARED) | $(UV) .venv-bench/pyvenv.cfg
+	$(INSTALL) --python .venv-bench --editable . --group bench && touch $@
+
+$(TOOLS)/servers/conda-meta: PACKAGES := opensearch=3.5.0 meilisearch=1.5.1
+$(TOOLS)/trec_eval/conda-meta: PACKAGES := trec_eval=9.0.8
+$(TOOLS)/%/conda-meta:
+	@command -v micromamba >/dev/null || { echo "This target needs micromamba, to install $(PACKAGES)." >&2; exit 2; }
+	micromamba create --quiet --yes --prefix $(abspath $(TOOLS)/$*) --channel conda-forge $(PACKAGES)

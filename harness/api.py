@@ -1,0 +1,56 @@
+"""The functions of the public Python API. The current folder is the workspace."""
+
+from collections.abc import Sequence
+from os import PathLike, fspath
+
+from harness.results.comparisons import with_comparisons
+from harness.results.loose import score_files
+from harness.results.report import Report
+
+StrPath = str | PathLike[str]
+
+
+def evaluate(
+    configs: StrPath | Sequence[StrPath],
+    *,
+    dataset: str | None = None,
+    measures: Sequence[str] = (),
+    baseline: str | None = None,
+    accept: bool = False,
+    strict: bool = False,
+    rescore: bool = False,
+) -> Report:
+    """`harness eval`. A suite's cells run in this process."""
+    # Imported here, so that scoring files does not pay for the config classes.
+    from harness.experiment.options import Options
+    from harness.experiment.verdicts import Verdicts
+    from harness.suites.evaluation import Request, run_request
+
+    request = Request(_each(configs), dataset, _each(measures), Verdicts(baseline))
+    return run_request(request, Options(accept=accept, strict=strict, rescore=rescore))
+
+
+def score(
+    qrels: StrPath, runs: StrPath | Sequence[StrPath], *, measures: Sequence[str] = ()
+) -> Report:
+    """`harness score`. `qrels` is a key file or a dataset's id."""
+    return score_files(fspath(qrels), _each(runs), _each(measures))
+
+
+def compare(
+    qrels: StrPath,
+    baseline: StrPath,
+    runs: StrPath | Sequence[StrPath],
+    *,
+    measures: Sequence[str] = (),
+    test: str = "t",
+    seed: int = 0,
+) -> Report:
+    """`harness compare`. `test` is `t` or `randomisation`."""
+    report = score(qrels, [baseline, *_each(runs)], measures=measures)
+    return with_comparisons(report, None, test, seed)
+
+
+def _each(names: StrPath | Sequence[StrPath]) -> tuple[str, ...]:
+    several = [names] if isinstance(names, str | PathLike) else names
+    return tuple(fspath(name) for name in several)

@@ -1,0 +1,9 @@
+"""The config waives the second run, so nothing shows that the figures repeat.
+
+With `second_run: false`, a new experiment is recorded after one run. Its figures are qualified,
+as are those of any fusion or reranker over it. The stored run is still hashed and re-scored.
+
+A later `harness eval` runs the system again, and reports the figures plainly when that run agrees.
+"""
+
+CODE = "not-run-twice"

@@ -1,0 +1,48 @@
+"""`harness eval`."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from harness.cli.output import add_comparison_options, add_output_options, show
+from harness.experiment.options import Options
+from harness.experiment.verdicts import Verdicts
+from harness.suites.evaluation import Request, run_request
+from harness.verify.tables import write_table
+
+EXAMPLES = [
+    "harness eval configs/rrf.yaml",
+    "harness eval bm25 dense --dataset beir/scifact/test -m AP --into results.md",
+    "harness eval rrf --baseline previous --gate 'nDCG@10 >= baseline - 0.01'",
+]
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("configs", nargs="+", metavar="CONFIG", help="a path, a name in configs/, or one suite")
+    add("--dataset", metavar="ID", help="use this dataset in place of the config's")
+    add("--accept", action="store_true", help="record a differing result beside the old record")
+    add(
+        "--strict", action="store_true", help="count only existing records, and only by their bytes"
+    )
+    add("--rescore", action="store_true", help="score the stored runs, and run no system")
+    add("--into", type=Path, metavar="FILE", help="also write the table into a Markdown document")
+    add_output_options(parser)
+    add_comparison_options(parser)
+    add = parser.add_argument_group("suites").add_argument
+    add("--rerun", action="store_true", help="run finished cells again too")
+    add(
+        "--jobs", type=int, default=min(os.cpu_count() or 1, 8), metavar="N", help="local processes"
+    )
+    add("--scheduler", metavar="ADDRESS", help="run the cells on this Dask cluster")
+
+
+def run(args: Namespace) -> int:
+    verdicts = Verdicts(args.baseline, args.test, args.seed, tuple(args.gates))
+    request = Request(tuple(args.configs), args.dataset, tuple(args.measures), verdicts)
+    options = Options(accept=args.accept, strict=args.strict, rescore=args.rescore)
+    report = run_request(request, options, args.jobs, args.scheduler, args.rerun)
+    status = show(report, args)
+    if args.into:
+        write_table(args.into, request, report)
+    return status

@@ -1,0 +1,59 @@
+"""`harness verify`."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from harness.experiment.options import Options
+from harness.report.blocks import printable
+from harness.verify.check import Check
+from harness.verify.records import verify_records
+from harness.verify.tables import verify_tables
+
+EXAMPLES = ["harness verify", "harness verify --rerun --strict", "harness verify README.md"]
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="*", type=Path, metavar="FILE", help="check these documents' tables instead")
+    add("--rerun", action="store_true", help="run each system again too")
+    add("--strict", action="store_true", help="fail on what is unchecked, and on any changed byte")
+    add("--download", action="store_true", help="fetch collections that are not at hand")
+    add("--format", choices=("table", "json"), default="table")
+
+
+def run(args: Namespace) -> int:
+    options = Options(
+        strict=args.strict, rescore=not args.rerun, read_only=True, download=args.download
+    )
+    if args.files:
+        checks = [check for path in args.files for check in verify_tables(path, options)]
+    else:
+        checks = list(verify_records(options))
+    if args.format == "json":
+        results = [asdict(check) for check in checks]
+        findings = [finding for result in results for finding in result.pop("findings")]
+        print(json.dumps({"schema": 1, "results": results, "findings": findings}, indent=2))
+    else:
+        print(*map(printable, _lines(checks)), sep="\n")
+    statuses = {check.status for check in checks} or {"unchecked"}
+    return int("failed" in statuses or (args.strict and "unchecked" in statuses))
+
+
+def _lines(checks: Sequence[Check]) -> Iterator[str]:
+    for check in checks:
+        state = check.reproduction if check.reproduction not in (None, "rescored") else None
+        yield f"{_verdict(check):<10} {check.place}" + (f" ({state})" if state else "")
+        yield from (f"  {line}" for line in f"{check.message}\n{check.remedy}".split("\n") if line)
+        yield from (f"  Note ({finding.code}): {finding.message}" for finding in check.findings)
+    tally = ", ".join(f"{n} {word.lower()}" for word, n in Counter(map(_verdict, checks)).items())
+    yield from ("", f"{tally}.") if checks else ["No records under runs/, so nothing was checked."]
+
+
+def _verdict(check: Check) -> str:
+    if check.status == "passed":
+        return "re-scored" if check.reproduction == "rescored" else "run again"
+    return "FAILED" if check.status == "failed" else "unchecked"

@@ -1,0 +1,88 @@
+"""What a config declares."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from harness.config.variants import Variants
+from harness.core.errors import HarnessError
+from harness.core.spec import Spec, mistake
+from harness.datasets.conditions import Condition
+from harness.datasets.spec import DatasetSpec
+from harness.keys.source import KeySource, OwnKey, Qrels
+from harness.results.gates import parse_gate
+from harness.scoring.measures import DEFAULT_MEASURES, parse_measure
+from harness.systems.base import AnySystem, System
+
+
+def _measure(text: str) -> str:
+    try:
+        return parse_measure(text).name
+    except HarnessError as error:
+        raise mistake(str(error)) from None
+
+
+def _gate(text: str) -> str:
+    try:
+        parse_gate(text)
+    except HarnessError as error:
+        raise mistake(str(error)) from None
+    return text
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
+
+
+OneOrMore = BeforeValidator(_as_list)
+MeasureName = Annotated[str, AfterValidator(_measure)]
+Measures = Annotated[tuple[MeasureName, ...], Field(min_length=1), OneOrMore]
+
+
+class Published(Spec):
+    """A figure from the literature that this system should meet."""
+
+    measure: MeasureName
+    value: float
+    source: str
+    tolerance: float = Field(0.001, ge=0)
+    dataset: str | None = None
+    """The id that it was measured on; by default, the config's own dataset."""
+
+
+class Evaluation(Spec):
+    """The keys that configs and suites have in common."""
+
+    dataset: DatasetSpec
+    qrels: Qrels = OwnKey()
+    scope: Condition | None = None
+    measures: Measures = DEFAULT_MEASURES
+    gates: Annotated[tuple[Annotated[str, AfterValidator(_gate)], ...], OneOrMore] = ()
+    baseline: str | None = None
+
+
+class ConfigFile(Evaluation):
+    system: AnySystem
+    published: Annotated[tuple[Published, ...], OneOrMore] = ()
+    variants: Variants = Variants()
+
+
+@dataclass(frozen=True)
+class Config:
+    name: str
+    path: Path | None
+    """The file that declares it; None for one made in code."""
+    system: System
+    dataset: DatasetSpec
+    qrels: KeySource = field(default_factory=OwnKey)
+    scope: Condition | None = None
+    measures: tuple[str, ...] = DEFAULT_MEASURES
+    gates: tuple[str, ...] = ()
+    baseline: str | None = None
+    published: tuple[Published, ...] = ()
+    """Those of the file's figures that were measured on `dataset`."""
+    variants: Variants = field(default_factory=Variants)
+    dataset_argument: str | None = None
+    """The `--dataset` that makes the file declare this config."""

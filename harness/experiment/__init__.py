@@ -1,0 +1,1 @@
+"""The one way through: config, run, record, key, score, checks, figures."""

@@ -1,0 +1,118 @@
+"""From a config to the experiments that it needs: its own, its inputs' and its key's."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from harness.config.model import Config
+from harness.config.variants import Variants
+from harness.core.digests import digest_of
+from harness.core.errors import shown
+from harness.keys.source import Recipe
+from harness.records.store import Store
+from harness.scoring.measures import Measure, parse_measures
+from harness.systems.base import Input
+
+
+@dataclass(eq=False)
+class Experiment:
+    """One system, on one dataset and key."""
+
+    name: str
+    config: Config
+    store: Store
+    measures: tuple[Measure, ...]
+    """Those to show. The config's own are recorded too."""
+    key_path: Path
+    """Where a recipe's key is written."""
+    inputs: tuple["Experiment", ...] = ()
+    contributors: list["Experiment"] = field(default_factory=list, repr=False)
+    """The experiments whose runs a recipe builds the key from; shared by all that it scores."""
+    label: str = ""
+    """Its row's name: `name`, unless another row has that one."""
+
+    @property
+    def parts(self) -> list["Experiment"]:
+        """Its inputs at any remove, innermost first."""
+        return list(dict.fromkeys(p for i in self.inputs for p in (*i.parts, i)))
+
+    def command(self, *flags: str, verb: str = "eval") -> str:
+        """The command line that evaluates it."""
+        if self.config.path is None:
+            return shlex.join(["harness", verb, "CONFIG", *flags])
+        dataset = (
+            ("--dataset", self.config.dataset_argument) if self.config.dataset_argument else ()
+        )
+        return shlex.join(["harness", verb, shown(self.config.path), *dataset, *flags])
+
+
+class Planner:
+    """Plans the systems that share one config's dataset and key, each of them once."""
+
+    def __init__(self, setting: Config, measures: Sequence[str] = ()) -> None:
+        self._setting = setting
+        self._measures = parse_measures(measures or setting.measures)
+        self._planned: list[tuple[str, Experiment]] = []
+        self._contributors: list[Experiment] = []
+        self._runs = Path.cwd() / "runs" / setting.dataset.slug
+        key_name = f"{folder_name(setting.name)}.qrels"
+        self._key_path = Path.cwd() / "qrels" / setting.dataset.slug / key_name
+        if isinstance(setting.qrels, Recipe):
+            self._key_path = setting.qrels.location(self._key_path)
+
+    def root(self) -> Experiment:
+        """The setting's own system."""
+        setting = self._setting
+        return self._plan(setting.name, setting, self._runs / folder_name(setting.name))
+
+    def add(self, part: Input) -> Experiment:
+        """An input keeps its own records when its file declares this very experiment."""
+        for name, known in self._planned:
+            if name == part.name and known.config.system.model_dump() == part.system.model_dump():
+                return known
+        setting, own = self._setting, part.config
+        namesakes = sum(name == part.name for name, _ in self._planned)
+        if own and not namesakes and (own.qrels, own.scope) == (setting.qrels, setting.scope):
+            return self._plan(part.name, own, self._runs / folder_name(part.name))
+        name = f"{part.name}-{namesakes + 1}" if namesakes else part.name
+        config = replace(
+            setting, name=name, system=part.system, gates=(), published=(), variants=Variants()
+        )
+        folder = self._runs / folder_name(setting.name) / folder_name(name)
+        return self._plan(part.name, config, folder)
+
+    def add_contributors(self, own: Sequence[Experiment]) -> None:
+        qrels = self._setting.qrels
+        if isinstance(qrels, Recipe):
+            self._contributors += own if qrels.uses_own_run else map(self.add, qrels.contributors)
+
+    def _plan(self, given_name: str, config: Config, folder: Path) -> Experiment:
+        experiment = Experiment(config.name, config, Store(folder), self._measures, self._key_path)
+        experiment.contributors, experiment.label = self._contributors, config.name
+        self._planned.append((given_name, experiment))
+        experiment.inputs = tuple(map(self.add, config.system.inputs))
+        return experiment
+
+
+def plan(config: Config, measures: Sequence[str] = ()) -> Experiment:
+    planner = Planner(config, measures)
+    experiment = planner.root()
+    planner.add_contributors([experiment])
+    return experiment
+
+
+def with_needs(experiments: Iterable[Experiment]) -> Iterator[Experiment]:
+    """Each experiment, after its key's other contributors and its own inputs."""
+    for experiment in experiments:
+        others = [other for other in experiment.contributors if other is not experiment]
+        for needed in (*others, experiment):
+            yield from (*needed.parts, needed)
+
+
+def folder_name(name: str) -> str:
+    """A name that is safe as a folder and as a run's tag, and still tells systems apart."""
+    safe = re.sub(r"[^\w=,.()+-]", "_", name).strip(".")[:80]
+    reserved = safe in ("", "current", "differing")
+    return safe if safe == name and not reserved else f"{safe}-{digest_of(name)[:6]}"

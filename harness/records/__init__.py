@@ -1,0 +1,1 @@
+"""Stored evidence: records, their runs, and what changed between two of them."""

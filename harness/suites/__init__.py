@@ -1,0 +1,1 @@
+"""Many experiments from one file: systems × datasets × parameter grids."""

@@ -1,0 +1,157 @@
+"""A suite file, expanded into ordinary experiments."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from math import prod
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from harness.config.load import Includes, dataset_at, dataset_named
+from harness.config.model import Config, Evaluation, Measures, OneOrMore
+from harness.config.yaml_file import Location, YamlFile
+from harness.core.spec import Context, Spec
+from harness.datasets.conditions import Condition
+from harness.datasets.spec import DatasetSpec
+from harness.experiment.plan import Experiment, Planner
+from harness.keys.source import Qrels
+from harness.suites.tuning import Grid, Tune
+from harness.systems.base import AnyInput, AnySystem, Input
+
+MAX_CELLS = 2_000
+
+MeasureChoice = Callable[[Sequence[Config]], Sequence[str]]
+"""Picks the measures to show for these configs."""
+
+
+class SuiteFile(Evaluation):
+    datasets: Annotated[tuple[Any, ...], OneOrMore] = ()
+    systems: tuple[Any, ...] = Field(min_length=1)
+    tune: Tune | None = None
+
+
+class DatasetEntry(Spec):
+    """One of `datasets`, with what differs there from the rest of the suite."""
+
+    dataset: DatasetSpec
+    qrels: Qrels | None = None
+    scope: Condition | None = None
+    measures: Measures | None = None
+
+
+@dataclass(frozen=True)
+class Column:
+    """A suite's experiments on one dataset."""
+
+    cells: tuple[Experiment, ...]
+    grids: tuple[Grid, ...]
+    tune: Tune | None
+
+
+def plan_suite(file: YamlFile, dataset: str | None, measures: MeasureChoice) -> list[Column]:
+    entries = _dataset_entries(file)
+    if dataset:
+        spec = dataset_named(dataset)
+        entries = [e for e in entries if e[0] == spec] or [(spec, {}, ["systems"])]
+    _refuse_large_grids(file, len(entries))
+    slugs = [spec.slug for spec, _, _ in entries]
+    for index, (spec, _, at) in enumerate(entries):
+        if spec.slug in slugs[:index]:
+            raise file.error(at, f"two datasets are called '{spec.slug}'; give one a `name`")
+    return [_column(file, *entry, dataset, measures) for entry in entries]
+
+
+def _dataset_entries(file: YamlFile) -> list[tuple[DatasetSpec, dict[str, Any], Location]]:
+    written = file.data.get("datasets")
+    if written is None:
+        return [(dataset_at(file, file.data.get("dataset", "films"), ["dataset"]), {}, ["dataset"])]
+    if "dataset" in file.data or not written:
+        raise file.error(["datasets"], "give either `dataset` or a list of `datasets`")
+    entries: list[tuple[DatasetSpec, dict[str, Any], Location]] = []
+    for index, entry in enumerate(written if isinstance(written, list) else [written]):
+        at: Location = ["datasets", index]
+        if not (isinstance(entry, dict) and "dataset" in entry):
+            entry = {"dataset": entry}
+        entries.append((dataset_at(file, entry["dataset"], [*at, "dataset"]), entry, at))
+    return entries
+
+
+def _column(
+    file: YamlFile,
+    dataset: DatasetSpec,
+    entry: dict[str, Any],
+    at: Location,
+    argument: str | None,
+    measures: MeasureChoice,
+) -> Column:
+    context = Includes(dataset).context(file)
+    own = file.check(DatasetEntry, {**entry, "dataset": dataset}, context, at)
+    overrides = {name: getattr(own, name) for name in own.model_fields_set}
+    suite = file.check(SuiteFile, file.data | overrides, context)
+    variants = [
+        _variants(file, index, written, context) for index, written in enumerate(suite.systems)
+    ]
+    shared = {name: getattr(suite, name) for name in Evaluation.model_fields}
+    setting = Config(file.path.stem, file.path, variants[0][1][0].system, **shared)
+    wanted = [*measures([setting]), *filter(None, [suite.tune and suite.tune.measure])]
+    planner = Planner(replace(setting, dataset_argument=argument), wanted)
+    groups = [(name, tuple(map(planner.add, inputs))) for name, inputs in variants]
+    cells = tuple(dict.fromkeys(cell for _, group in groups for cell in group))
+    planner.add_contributors(cells)
+    for cell in cells:
+        cell.config = replace(cell.config, gates=suite.gates, baseline=suite.baseline)
+    grids = tuple(Grid(name, group) for name, group in groups if len(group) > 1)
+    if suite.tune and not grids:
+        raise file.error(["tune"], "`tune` needs a system with a `grid` to choose from")
+    return Column(cells, grids, suite.tune)
+
+
+def _variants(
+    file: YamlFile, index: int, written: Any, context: Context
+) -> tuple[str, list[Input]]:
+    """One of `systems`: its name, and itself at each point of its grid."""
+    at: Location = ["systems", index]
+    settings = dict(written) if isinstance(written, dict) else {"config": written}
+    grid = _grid(file, index, settings.pop("grid", {}))
+    if "config" in settings:
+        base = file.check(AnyInput, settings.pop("config"), context, at)
+        if not (grid or settings):
+            return base.name, [base]
+        inherited = {name: getattr(base.system, name) for name in base.system.model_fields_set}
+        settings = {"name": base.name, **inherited, **settings}
+    name = str(settings.pop("name", settings.get("type")))
+    inputs = []
+    for values in product(*grid.values()):
+        point = dict(zip(grid, values, strict=True))
+        system = file.check(AnySystem, settings | point, context, at)
+        label = ",".join(f"{key}={_spelled(value)}" for key, value in point.items())
+        inputs.append(Input(name=f"{name}({label})" if point else name, system=system))
+    return name, inputs
+
+
+def _grid(file: YamlFile, index: int, grid: Any) -> dict[str, list[Any]]:
+    if not (isinstance(grid, dict) and all(isinstance(v, list) and v for v in grid.values())):
+        cause = "a grid lists values for each key, such as {k1: [0.9, 1.2], b: [0.4, 0.75]}"
+        raise file.error(["systems", index, "grid"], cause)
+    # A mistake in a grid's key or value is then reported on the grid's own line.
+    for key in grid:
+        file.lines["systems", index, key] = file.line(["systems", index, "grid", key])
+    return grid
+
+
+def _refuse_large_grids(file: YamlFile, datasets: int) -> None:
+    cells = 0
+    systems = file.data["systems"]
+    for index, written in enumerate(systems if isinstance(systems, list) else []):
+        grid = _grid(file, index, written.get("grid", {})) if isinstance(written, dict) else {}
+        cells += datasets * prod(map(len, grid.values()))
+        if cells > MAX_CELLS:
+            cause = f"this makes {cells:,} cells, and a suite may have {MAX_CELLS:,}"
+            raise file.error(["systems", index, "grid"], cause)
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, dict):
+        return "+".join(f"{key}={_spelled(item)}" for key, item in value.items())
+    return "+".join(map(_spelled, value)) if isinstance(value, list) else str(value)

@@ -1,0 +1,1 @@
+"""Check stored evidence later: records, and the tables in documents that rest on them."""

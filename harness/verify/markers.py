@@ -1,0 +1,98 @@
+"""Tables between markers in a Markdown document. docs/records.md has the format."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from harness.core.digests import digest_of
+from harness.core.errors import file_error
+from harness.suites.evaluation import Request
+
+FORMAT = 1
+
+_FENCE_OR_MARKER = re.compile(
+    r"^ {0,3}(?:(?P<fence>`{3,}|~{3,}).*|<!-- harness (?P<kind>table|end) (?P<json>.*) -->\s*?)$",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    request: Request
+    body: str
+    records: tuple[str, ...]
+    seal: str
+    """A digest of the body's words, which a Markdown formatter does not change."""
+    line: int = 0
+    span: tuple[int, int] = (0, 0)
+
+    @classmethod
+    def of(cls, request: Request, body: str, records: tuple[str, ...]) -> "Table":
+        return cls(request, body, records, _seal(body))
+
+    @property
+    def edited(self) -> bool:
+        return self.seal != _seal(self.body)
+
+    @property
+    def text(self) -> str:
+        request = TypeAdapter(Request).dump_python(self.request, mode="json", exclude_defaults=True)
+        end = {"format": FORMAT, "records": self.records, "seal": self.seal}
+        return f"{_marker('table', request)}\n\n{self.body.strip()}\n\n{_marker('end', end)}"
+
+
+def tables_in(path: Path, text: str) -> Iterator[Table]:
+    """Markers inside a code fence are examples, not tables."""
+    fence, start = "", None
+    for match in _FENCE_OR_MARKER.finditer(text):
+        if match["fence"]:
+            fence = "" if fence and match["fence"].startswith(fence) else fence or match["fence"]
+        elif not fence:
+            if (match["kind"] == "end") != (start is not None):
+                raise file_error(path, _line(start or match), "this table marker has no partner")
+            if start:
+                yield _table(path, start, match)
+            start = None if start else match
+    if start:
+        raise file_error(path, _line(start), "this table marker has no partner")
+
+
+def _table(path: Path, start: re.Match[str], end: re.Match[str]) -> Table:
+    try:
+        tie = json.loads(end["json"])
+        if tie["format"] > FORMAT:
+            raise file_error(
+                path, _line(end), "this table is from a newer harness; upgrade harness"
+            )
+        request = TypeAdapter(Request).validate_json(start["json"])
+        body = start.string[start.end() : end.start()]
+        return Table(
+            request,
+            body,
+            tuple(tie["records"]),
+            tie["seal"],
+            _line(start),
+            (start.start(), end.end("json") + 4),
+        )
+    except (ValueError, KeyError, TypeError):
+        raise file_error(
+            path, _line(start), "this table's markers are damaged; restore them"
+        ) from None
+
+
+def _marker(kind: str, content: object) -> str:
+    # Escaped, so that no name can close the comment.
+    text = json.dumps(content, ensure_ascii=False).replace(">", "\\u003e")
+    return f"<!-- harness {kind} {text} -->"
+
+
+def _seal(body: str) -> str:
+    return digest_of(re.findall(r"[-+−]?\d+(?:\.\d+)?|[^\W_]+", body))[:16]
+
+
+def _line(match: re.Match[str]) -> int:
+    return match.string.count("\n", 0, match.start()) + 1

@@ -1,0 +1,113 @@
+"""Write a table into a document, tied to its records, and check it later."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import zip_longest
+from pathlib import Path
+
+from harness.config.load import find_config
+from harness.core.errors import HarnessError, Unavailable, file_error, shown
+from harness.core.files import write_atomic
+from harness.core.progress import say
+from harness.experiment.options import Options
+from harness.formats.text import read_bytes, read_text
+from harness.report.markdown import stable_markdown
+from harness.results.report import Report
+from harness.suites.evaluation import Request, run_request
+from harness.verify.check import Check
+from harness.verify.markers import Table, tables_in
+
+
+def write_table(path: Path, request: Request, report: Report) -> None:
+    """Replace this request's table, or else add it at the end."""
+    if report.failures or any(row.reproduction in ("missing", "differs") for row in report.results):
+        say(f"{shown(path)} was left as it is: a system did not run or did not reproduce")
+        return
+    request = replace(request, configs=tuple(shown(find_config(name)) for name in request.configs))
+    # Rendered from the stored runs, exactly as `verify` will.
+    table = _table(request, run_request(request, Options(rescore=True, read_only=True)))
+    text = _text(path) if path.exists() else ""
+    spans = [old.span for old in tables_in(path, text) if old.request == request]
+    for start, end in reversed(spans):
+        text = text[:start] + table.text + text[end:]
+    if not spans:
+        text = f"{text.rstrip()}\n\n{table.text}\n".lstrip("\n")
+    windows = path.exists() and b"\r\n" in read_bytes(path)
+    write_atomic(path, (text.replace("\n", "\r\n") if windows else text).encode())
+
+
+def verify_tables(path: Path, options: Options) -> Iterator[Check]:
+    tables = list(tables_in(path, _text(path)))
+    if not tables:
+        raise file_error(
+            path, None, f"no table here; write one: harness eval CONFIG --into {shown(path)}"
+        )
+    for table in tables:
+        check = Check(f"{shown(path)}:{table.line}", "failed")
+        try:
+            yield _check(check, table, run_request(table.request, options, rerun=True), path)
+        except Unavailable as error:
+            yield _unchecked(check, table, str(error), path)
+        except HarnessError as error:
+            yield replace(check, message=str(error))
+
+
+def _check(check: Check, table: Table, report: Report, path: Path) -> Check:
+    for row in report.results:
+        if row.reproduction in ("missing", "differs"):
+            finding = row.findings[0]
+            message = f"{row.system}: {finding.message.rstrip('.')}"
+            return replace(
+                check, reproduction=row.reproduction, message=message, remedy=finding.remedy
+            )
+    if report.failures:
+        failure = next((f for f in report.failures if not f.unavailable), report.failures[0])
+        if failure.unavailable:
+            return _unchecked(check, table, failure.message, path)
+        return replace(check, message=failure.message)
+    today = _table(table.request, report)
+    pairs = zip_longest(_figures(table.body), _figures(today.body), fillvalue="nothing")
+    wrong = next(
+        (f"it has {old} where the records give {new}" for old, new in pairs if old != new), ""
+    )
+    if table.edited or wrong or table.records != today.records:
+        cause = "was edited" if table.edited else "is out of date"
+        detail = wrong or ("" if table.edited else "newer records have replaced its own")
+        message = ": ".join(filter(None, [f"the table {cause}", detail]))
+        return replace(check, reproduction="differs", message=message, remedy=_rewrite(table, path))
+    states = {row.reproduction for row in report.results if row.record}
+    state = next(s for s in ("rescored", "within-noise", "identical") if s in states)
+    return replace(check, status="passed", reproduction=state)
+
+
+def _unchecked(check: Check, table: Table, reason: str, path: Path) -> Check:
+    if table.edited:
+        return replace(check, message="the table was edited", remedy=_rewrite(table, path))
+    return replace(check, status="unchecked", message=f"not edited, but not re-scored: {reason}")
+
+
+def _table(request: Request, report: Report) -> Table:
+    records = tuple(row.record for row in report.results if row.record)
+    return Table.of(request, stable_markdown(report), records)
+
+
+def _figures(body: str) -> list[str]:
+    """A table's figures alone, so that a later release may word the rest differently."""
+    rows = "\n".join(line for line in body.split("\n") if line.lstrip().startswith("|"))
+    return re.findall(r"[-+−]?\d+\.\d{4}\b|\bwithheld\b", rows)
+
+
+def _rewrite(table: Table, path: Path) -> str:
+    request, verdicts = table.request, table.request.verdicts
+    flags = [("--dataset", request.dataset), *(("-m", name) for name in request.measures)]
+    flags += [("--baseline", verdicts.baseline), *(("--gate", gate) for gate in verdicts.gates)]
+    flags += [("--test", verdicts.test if verdicts.test != "t" else None)]
+    flags += [("--seed", str(verdicts.seed or "")), ("--into", shown(path))]
+    words = [word for flag, value in flags if value for word in (flag, value)]
+    return f"To write it again: {shlex.join(['harness', 'eval', *request.configs, *words])}"
+
+
+def _text(path: Path) -> str:
+    return read_text(path).replace("\r\n", "\n")
