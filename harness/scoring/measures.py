@@ -62,6 +62,8 @@ def parse_measures(texts: Iterable[str]) -> tuple[Measure, ...]:
 def parse_measure(text: str) -> Measure:
     """From ir_measures' spelling, trec_eval's or a common alias, in any letter case."""
     compact = re.sub(r"\s*([()@=,])\s*", r"\1", text.strip())
+    if re.search(r"[\s,]", _PARAMETERS.sub("", compact)):
+        raise HarnessError(f"unknown measure '{text}'; give one at a time, written like nDCG@10")
     word, cutoff = _split(_PARAMETERS.sub("", compact, count=1))
     family = _family(word, text)
     try:
@@ -91,8 +93,6 @@ def _family(word: str, text: str) -> str:
     for spelling, name in spellings.items():
         if _folded(spelling) == _folded(word):
             return name
-    if len(re.split(r"[\s,]+", _PARAMETERS.sub("", text).strip(" ,"))) > 1:
-        raise HarnessError(f"unknown measure '{text}'; give one at a time, written like nDCG@10")
     hint = nearest(word, spellings)
     hint = hint if hint.endswith("?") else nearest(word, FAMILIES)
     raise HarnessError(f"unknown measure '{text}'; {hint}")

@@ -22,7 +22,7 @@ _BATCH = 50_000
 def evaluate(
     outlines: Collection[Outline], measures: Sequence[Measure]
 ) -> dict[Measure, list[float]]:
-    """Each measure's value on each outline, in order. The outlines are already cut to the cutoff."""
+    """Each measure's value on each outline, in order. They are already cut to its cutoff."""
     names = {measure: _trec_name(measure) for measure in measures}
     values: dict[Measure, list[float]] = {measure: [] for measure in measures}
     if not (outlines and measures):

@@ -1,0 +1,1 @@
+"""Whole processes timed beside their peers. docs/speed.md has the method."""

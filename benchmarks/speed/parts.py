@@ -1,0 +1,182 @@
+"""The pieces of work, each of which gives rows of the table."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from benchmarks.speed.peers import MEASURES, TREC_NAMES
+from benchmarks.speed.table import PEERS, Row, faster, grows, require_agreement, within
+from benchmarks.speed.timing import Command, Failed, Timing, in_turn, timed, typical
+
+HARNESS = Path(sys.executable).with_name("harness")
+AS_JSON = [*(word for name in MEASURES for word in ("-m", name)), "--format", "json"]
+REPEATS = 3
+PEER_LIMIT = 180
+TINY = 20
+
+# trec_eval prints four decimals, and ranx orders tied scores in its own way.
+TOLERANCES = {"trec_eval": 5.1e-5, "pytrec_eval": 1e-12, "ir_measures": 1e-12, "ranx": 5e-4}
+# Two sets of 10,000 draws differ by up to 0.007 (one deviation). ranx also lets rounding decide
+# whether a draw equals the observed difference, which P@10 often does.
+P_TOLERANCE = 0.08
+
+
+@dataclass
+class Bench:
+    folder: Path
+    scale: float = 1
+    warmed: set[str] = field(default_factory=set)
+
+    def size(self, full: int) -> int:
+        return max(TINY, round(full * self.scale))
+
+    def workload(self, kind: str, size: int) -> Path:
+        folder = self.folder / f"{kind}-{size}"
+        if not folder.exists():
+            folder.mkdir()
+            timed([sys.executable, "-m", "benchmarks.speed.workloads", kind, folder, str(size)])
+        return folder
+
+    def files(self, kind: str, size: int, runs: int) -> list[Path]:
+        """The key, then the runs."""
+        folder = self.workload(kind, size)
+        return [folder / "qrels", *sorted(folder.glob("run*.trec"))[:runs]]
+
+    def peer(self, job: str, files: list[Path], tiny: list[Path]) -> Timing:
+        """Timed once, after a tiny run that lets it compile and cache its code."""
+        if job not in self.warmed:
+            timed(_peer(job, tiny))
+            self.warmed.add(job)
+        return timed(_peer(job, files), PEER_LIMIT)
+
+    @cached_property
+    def trec_eval(self) -> str:
+        if found := shutil.which(os.environ.get("TREC_EVAL") or "trec_eval"):
+            return found
+        raise Failed(
+            "needs trec_eval 9.0.8 on PATH or in $TREC_EVAL; conda-forge has it:\n"
+            "  micromamba create -y -p DIR -c conda-forge trec_eval"
+        )
+
+
+def large(bench: Bench) -> Iterator[Row]:
+    size = bench.size(6980)
+    files = bench.files("large", size, 1)
+    work = f"score {size:,} queries × 1,000 hits ({files[1].stat().st_size / 1e6:.0f} MB)"
+    yield faster(work, *_score_beside_peers(bench, files), "trec_eval", 2.5, megabytes=600)
+
+
+def many(bench: Bench) -> Iterator[Row]:
+    size = bench.size(250)
+    work = f"score 20 runs of {size} × 1,000, 1,250 judged a query"
+    yield faster(work, *_score_beside_peers(bench, bench.files("many", size, 20)), "trec_eval", 1.5)
+
+
+def fuse(bench: Bench) -> Iterator[Row]:
+    size, mine, other = bench.size(6980), bench.folder / "ours.trec", bench.folder / "ranx.trec"
+    # The small size also warms ranx up, and is compared even if ranx is stopped on the large one.
+    for queries, limit in (TINY, 3600), (size, PEER_LIMIT):
+        runs = bench.files("large", queries, 2)[1:]
+        ours = _repeated([HARNESS, "fuse", *runs, "--depth", "2000", "-o", mine])
+        ranx = timed(_peer("ranx_fuse", [other, *runs]), limit)
+        if not ranx.stopped:
+            gap = json.loads(timed(_peer("fused_gap", [mine, other, *runs])).output)
+            require_agreement("ranx (largest gap between fused scores)", gap, [0], 1e-5)
+    work = f"RRF of two runs of {size:,} × 1,000, file to file"
+    yield faster(work, ours, {"ranx": ranx}, "ranx", 15)
+
+
+def compare(bench: Bench) -> Iterator[Row]:
+    files, tiny = bench.files("many", bench.size(250), 10), bench.files("many", TINY, 2)
+    ours = _repeated([HARNESS, "compare", *files, "--test", "randomisation", *AS_JSON])
+    tests = {(c["system"], c["measure"]): c["p"] for c in json.loads(ours.output)["comparisons"]}
+    p_values = [tests.get((run.name, measure)) for run in files[2:] for measure in MEASURES]
+    for job, work, times in (
+        ("ranx_compare", "randomisation test, 10 runs, 10,000 draws: each tool's `compare`", 15),
+        ("ranx_baseline", "the same, with ranx held to the 9 pairs that harness tests", None),
+    ):
+        ranx = bench.peer(job, files, tiny)
+        if not ranx.stopped:
+            require_agreement(job, p_values, json.loads(ranx.output), P_TOLERANCE)
+        yield faster(work, ours, {"ranx": ranx}, "ranx", times)
+
+
+def start(bench: Bench) -> Iterator[Row]:
+    yield within("`harness --help`", _repeated([HARNESS, "--help"], 11), 0.2)
+    small = _repeated([HARNESS, "score", *bench.files("large", TINY, 1)], 11)
+    yield within(f"score {TINY} queries × 1,000 hits", small, 0.6)
+
+
+def growth(bench: Bench) -> Iterator[Row]:
+    sizes = bench.size(698), 10 * bench.size(698)
+    timings = (_repeated([HARNESS, "score", *bench.files("large", n, 1), *AS_JSON]) for n in sizes)
+    yield grows("score {:,} → {:,} queries".format(*sizes), *timings)
+
+
+def search(bench: Bench) -> Iterator[Row]:
+    sizes = bench.size(10_000), 10 * bench.size(10_000)
+    for system in ("bm25", "dense"):
+        _evaluate(bench, system, TINY // 2)  # Fetches the model, if need be, off the clock.
+        timings = (_evaluate(bench, system, size) for size in sizes)
+        yield grows("{}: index and search {:,} → {:,} documents".format(system, *sizes), *timings)
+
+
+def _evaluate(bench: Bench, system: str, documents: int) -> Timing:
+    folder = bench.workload("corpus", documents)
+    command: Command = [HARNESS, "eval", f"{system}.yaml", "--format", "json"]
+    timing = timed(command, folder=folder, environment={"HARNESS_CACHE": str(folder / "cache")})
+    # A query quotes its document, so a search that works puts it near the top.
+    require_agreement("construction", _figures(timing), [1], tolerance=0.5)
+    return timing
+
+
+def _score_beside_peers(bench: Bench, files: list[Path]) -> tuple[Timing, dict[str, Timing]]:
+    qrels, *runs = files
+    asked = [word for name in TREC_NAMES for word in ("-m", _dotted(name))]
+    commands: list[Command] = [[bench.trec_eval, "-c", *asked, qrels, run] for run in runs]
+    # In turns, so that a busy spell on the machine slows both.
+    turns = [
+        (timed([HARNESS, "score", *files, *AS_JSON]), in_turn(commands)) for _ in range(REPEATS)
+    ]
+    ours, trec_eval = map(typical, zip(*turns, strict=True))
+    tiny = bench.files("large", TINY, 1)
+    peers = {"trec_eval": trec_eval} | {name: bench.peer(name, files, tiny) for name in PEERS[1:]}
+    for name, timing in peers.items():
+        if not timing.stopped:
+            read = _trec_eval_figures if name == "trec_eval" else json.loads
+            require_agreement(name, _figures(ours), read(timing.output), TOLERANCES[name])
+    return ours, peers
+
+
+def _dotted(name: str) -> str:
+    word, _, cutoff = name.rpartition("_")
+    return f"{word}.{cutoff}" if cutoff.isdigit() else name
+
+
+def _figures(timing: Timing) -> list[float | None]:
+    results = json.loads(timing.output)["results"]
+    return [figure["value"] for result in results for figure in result["figures"].values()]
+
+
+def _trec_eval_figures(output: str) -> list[float]:
+    rows = [line.split() for line in output.splitlines()]
+    columns = [[float(row[2]) for row in rows if row[0] == name] for name in TREC_NAMES]
+    return [value for run in zip(*columns, strict=True) for value in run]
+
+
+def _peer(job: str, files: list[Path]) -> Command:
+    return [sys.executable, "-m", "benchmarks.speed.peers", job, *files]
+
+
+def _repeated(command: Command, times: int = REPEATS) -> Timing:
+    return typical([timed(command) for _ in range(times)])
+
+
+PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
+    part.__name__: part for part in (large, many, fuse, compare, start, growth, search)
+}
