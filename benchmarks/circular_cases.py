@@ -22,7 +22,7 @@ SYSTEMS = {
     "ql": {"type": "ql"},
     "rm3": {"type": "bm25", "rm3": True},
     "dense": {"type": "dense"},
-    "older bm25": {"type": "bm25", "k1": 1.2, "b": 0.5},
+    "older bm25": {"type": "bm25", "k1": 1.2, "b": 0.75},
     "older ql": {"type": "ql", "mu": 750},
     "older rm3": {"type": "bm25", "rm3": {"query_weight": 0.6}},
     "older dense": {"type": "dense", "query_prefix": "query: "},

@@ -16,9 +16,14 @@ A key that harness did not build is tested against the runs. If the judged docum
 some rank of one run, where an honest key's would thin out, the key came from that run or from an
 earlier version of it. A declared lineage does not overrule this proof.
 
-To measure recall, judge documents that the system did not choose. `harness sample` draws them from
-the whole corpus and gives MicroR@k with an interval. `harness pool` collects them from unlike
-systems and gives recall relative to the pool. `harness judge` then takes the judgments.
+To measure recall, judge documents that the system did not choose. A sample of the whole corpus
+gives MicroR@k with an interval. A pool of unlike systems gives recall relative to the pool. Both
+commands take run files or configs, and `harness judge` then takes the judgments:
+
+```sh
+harness sample configs/rrf.yaml --budget 100 --seed 1 -o qrels/sample.qrels
+harness pool configs/bm25.yaml configs/dense.yaml --depth 10 -o qrels/pool.qrels
+```
 """
 
 from collections.abc import Iterator
@@ -29,7 +34,7 @@ import polars as pl
 from harness.checks.family import is_circular
 from harness.checks.inference import Inferred
 from harness.checks.judged import JUDGED, if_unjudged_were_relevant, lists_non_relevant, top_slots
-from harness.checks.remedies import wider_key
+from harness.checks.remedies import command, sample_command
 from harness.checks.subject import Subject
 from harness.core.figure import Finding, Status
 from harness.core.words import count, listed
@@ -48,7 +53,13 @@ def check(subject: Subject) -> Iterator[Finding]:
     statuses = {m.name: _status(subject, m, depth, own) for m in subject.measures}
     effects = {name: status for name, status in statuses.items() if status != "reported"}
     message = f"{_evidence(subject, depth)}, so {_consequence(subject, own)}"
-    yield Finding(CODE, subject.system, message, wider_key(subject, depth), effects)
+    yield Finding(CODE, subject.system, message, _remedy(subject), effects)
+
+
+def _remedy(subject: Subject) -> str:
+    way = sample_command(subject) or command("explain", CODE)
+    lead = "To measure recall, judge a pool of unlike systems' results, or a sample of the corpus"
+    return f"{lead}:\n{way}"
 
 
 def _status(subject: Subject, measure: Measure, depth: int, own: bool) -> Status:

@@ -1,11 +1,27 @@
-"""The mark that a run leaves on a key built from it: judged documents stop dead at some rank."""
+"""The mark that a run leaves on a key built from it: judged documents stop dead at some rank.
+
+docs/audit.md gives the reasons for these thresholds, and what they catch on real collections.
+"""
 
 from dataclasses import dataclass
 from math import exp, lgamma, log
 
 import polars as pl
 
+from harness.checks.family import STRAYS
+from harness.checks.judged import lists_non_relevant
+from harness.checks.spread import Spread
 from harness.checks.subject import Subject
+
+DEPTHS = (*range(3, 31), 35, 40, 45, 50, 60, 75, 100)
+NATURAL_TAIL = 0.25
+"""Of an honest key's documents below rank d/2, at least this share lies below rank d too."""
+SIGNIFICANCE = 0.001
+FEWEST_JUDGED = 25
+SAME_LIST = 0.7
+"""The overlap from which two top lists are taken for versions of one system."""
+LEAST_DISORDER = 0.15
+FEWEST_PERFECT = 20
 
 
 @dataclass(frozen=True)
@@ -17,18 +33,58 @@ class Cliff:
 
     def described(self) -> str:
         share = "all" if self.within == self.judged else f"{self.within:,} of"
-        return f"{share} its {self.judged:,} judged documents lie there, and then they stop dead"
+        return f"{share} its {self.judged:,} judged documents lie there"
 
 
 def find_cliff(subject: Subject) -> Cliff | None:
-    judged = subject.key.table.filter(pl.col("grade") >= 0).height
-    ranks = subject.hits.filter(pl.col("grade") >= 0)["rank"].to_numpy()
-    for depth in (3, 5, 10, 20, 25, 50, 100):
-        within = int((ranks <= depth).sum())
-        band, beyond = within - int((ranks <= depth / 2).sum()), judged - within
-        if beyond <= 0.05 * judged and at_most(beyond, band + beyond, 0.25) < 0.001:
-            return Cliff(depth, within, judged)
-    return None
+    spread = Spread.of(subject)
+    if spread.judged < FEWEST_JUDGED:
+        return None
+    depth = _same_lists(subject, spread) or _sudden_end(spread)
+    if depth is None or _ends_with_the_corpus(subject, depth):
+        return None
+    return Cliff(depth, spread.within(depth), spread.judged)
+
+
+def _same_lists(subject: Subject, spread: Spread) -> int | None:
+    """Every query has the same number of judgments, and they are mostly the run's top that many."""
+    size = spread.most_for_a_query
+    if size < DEPTHS[0] or spread.judged < (1 - STRAYS) * size * spread.queries:
+        return None
+    if not lists_non_relevant(subject.key):
+        # A perfect system looks the same, so this takes more queries and yields to a declaration.
+        plain = spread.queries >= FEWEST_PERFECT and not subject.key.lineage.declared
+        return size if plain and spread.share_beyond(size) == 0 else None
+    if spread.share_beyond(size) > 1 - SAME_LIST or spread.shows_misses(size):
+        return None
+    # What a newer version has pushed out of its top is not far below, if the run goes that far.
+    deepest = subject.run.table.select(pl.max("rank")).item()
+    nearby = deepest < 3 * size or spread.share_beyond(3 * size) <= STRAYS
+    return size if deepest >= size and nearby else None
+
+
+def _sudden_end(spread: Spread) -> int | None:
+    """The rank after which judged documents end more sharply than they would thin out."""
+    chances = {}
+    for depth in DEPTHS:
+        if spread.share_beyond(depth) > STRAYS or spread.shows_misses(depth):
+            continue
+        beyond = spread.judged - spread.within(depth)
+        band = spread.within(depth) - spread.within(depth // 2)
+        chance = at_most(beyond, band + beyond, NATURAL_TAIL)
+        # Without disorder, it is a very good system that has run out of relevant documents.
+        if chance < SIGNIFICANCE and spread.disordered(depth // 2, depth) >= LEAST_DISORDER * band:
+            chances[depth] = chance, beyond - band
+    return min(chances, key=chances.__getitem__, default=None)
+
+
+def _ends_with_the_corpus(subject: Subject, depth: int) -> bool:
+    known: set[str] = set()
+    for docs in (subject.key.table["doc"], subject.run.table["doc"]):
+        known.update(docs.head(100_000).unique())
+        if len(known) >= 2 * depth:
+            return False
+    return True
 
 
 def at_most(k: int, n: int, p: float) -> float:

@@ -11,7 +11,7 @@ brought. For recall over the whole corpus, draw a key with `harness sample`.
 from collections.abc import Iterator
 
 from harness.checks.family import is_circular
-from harness.checks.remedies import whole_corpus
+from harness.checks.remedies import command, sample_command
 from harness.checks.subject import Subject
 from harness.core.figure import Finding, Status
 from harness.core.words import listed
@@ -30,4 +30,5 @@ def check(subject: Subject) -> Iterator[Finding]:
     sources += ["an earlier key"] if lineage.extends else []
     pool = f"the pool of {listed(sources)}" if sources else "the pool"
     message = f"recall is relative to {pool}: a relevant document outside it is not counted"
-    yield Finding(CODE, subject.system, message, whole_corpus(subject), effects)
+    way = sample_command(subject) or command("explain", CODE)
+    yield Finding(CODE, subject.system, message, f"For recall over the corpus: {way}", effects)

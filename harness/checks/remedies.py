@@ -1,9 +1,10 @@
 """The commands that findings offer, spelled so that they run as written."""
 
 import shlex
-from pathlib import PurePath
+from pathlib import Path
 
 from harness.checks.subject import Subject
+from harness.core.errors import shown
 
 SAMPLE_BUDGET = 100
 
@@ -12,26 +13,39 @@ def command(*words: object) -> str:
     return shlex.join(["harness", *map(str, words)])
 
 
-def wider_key(subject: Subject, depth: int) -> str:
-    """How to get judgments that do not depend on the ranking under test."""
-    lead = "To measure recall, judge documents that it did not return"
-    if not subject.argument:
-        return f"{lead}: {command('explain', 'circular-key')}"
-    sample = ("--budget", SAMPLE_BUDGET, "--seed", 1, "-o", _new_key(subject, "sample"))
-    return f"{lead}: {command('sample', subject.argument, *sample)}"
+def sample_command(subject: Subject) -> str | None:
+    """Draws a key from the whole corpus, where the corpus is known."""
+    system, dataset = _system(subject), subject.dataset
+    if not (system and dataset and dataset.documents_at_hand()):
+        return None
+    draw = ("--budget", SAMPLE_BUDGET, "--seed", 1)
+    return command("sample", *system, *draw, "-o", _new_key(subject, "sample"))
 
 
-def whole_corpus(subject: Subject) -> str:
-    return wider_key(subject, 0)
+def top_up_command(subject: Subject, depth: int) -> str | None:
+    """Starts a new key from the present one and the system's top results."""
+    system = _system(subject)
+    earlier = subject.key_argument or (subject.dataset.label if subject.dataset else "")
+    if not (system and earlier):
+        return None
+    pool = ("--depth", depth, "--extend", _as_argument(earlier))
+    return command("pool", *system, *pool, "-o", _new_key(subject, "pool"))
 
 
-def top_up(subject: Subject, depth: int) -> str:
-    """How to have a system's unjudged results judged."""
-    if not subject.argument:
-        return f"Judge them: {command('explain', 'unjudged-results')}"
-    pool = command("pool", subject.argument, "--depth", depth, "-o", _new_key(subject, "pool"))
-    return f"Judge them: {pool}"
+def _system(subject: Subject) -> list[str]:
+    """The arguments that name the system and its dataset; none if it cannot be named again."""
+    if subject.argument in ("", "-"):
+        return []
+    dataset = subject.key_argument if subject.loose else getattr(subject, "dataset_argument", "")
+    named = ["--dataset", dataset] if dataset and subject.dataset else []
+    return [_as_argument(subject.argument), *named]
+
+
+def _as_argument(name: str) -> str:
+    return f"./{name}" if name.startswith("-") else name
 
 
 def _new_key(subject: Subject, kind: str) -> str:
-    return f"qrels/{PurePath(subject.system).name.partition('.')[0]}-{kind}.qrels"
+    stem = Path(subject.system).name.partition(".")[0]
+    dataset = subject.dataset.label.replace("/", "-") if subject.dataset else ""
+    return shown(Path("qrels", dataset, f"{stem}-{kind}.qrels"))

@@ -22,7 +22,7 @@ from harness.checks.judged import (
     top_slots,
 )
 from harness.checks.ranges import ranges
-from harness.checks.remedies import top_up
+from harness.checks.remedies import command, top_up_command
 from harness.checks.subject import Subject
 from harness.core.figure import Finding, Status
 from harness.core.words import listed
@@ -53,7 +53,8 @@ def check(subject: Subject) -> Iterator[Finding]:
         depth = max(cutoff for measure, cutoff in cutoffs.items() if measure.name in spans)
         message = f"{shares[depth]:.0%} of the top {depth} is unjudged, so {listed(spans.values())}"
         effects: dict[str, Status] = dict.fromkeys(spans, "qualified")
-        yield Finding(CODE, subject.system, message, top_up(subject, depth), effects)
+        way = top_up_command(subject, depth) or command("explain", CODE)
+        yield Finding(CODE, subject.system, message, f"To have them judged: {way}", effects)
 
 
 def _unjudged_share(slots: pl.DataFrame, cutoff: int) -> float:

@@ -72,7 +72,7 @@ def _values(rig: Rig, run: Run) -> Mapping[str, float]:
 
 
 def _chance(measure: Measure, documents: int) -> float:
-    """A cutoff past half of the corpus gets no allowance: it is then the measure that is lenient."""
+    """A cutoff past half of the corpus gets no allowance: the measure itself is then lenient."""
     cutoff = measure.cutoff or 0
     deep_recall = measure.needs == "relevant" and not measure.sees_order and cutoff >= DEEP_CUTOFF
     return cutoff / documents if deep_recall and cutoff <= documents / 2 else 0.0
