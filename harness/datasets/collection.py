@@ -1,8 +1,10 @@
 """A collection from ir_datasets, streamed."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,9 @@ from typing import Any
 import ir_datasets
 import polars as pl
 
+from harness.core.digests import digest_of
 from harness.core.errors import HarnessError, Unavailable, nearest
+from harness.core.files import cache_folder, write_atomic
 from harness.core.key import JUDGMENTS, Key, Lineage
 from harness.datasets.base import Conventions, Dataset, Document
 from harness.datasets.downloads import downloading
@@ -62,14 +66,29 @@ class Collection(Dataset):
         return with_query_ids(key, self.queries(), path) if by_text else key
 
     @cached_property
+    def corpus_digest(self) -> tuple[str, int]:
+        """A large corpus is digested once: ir_datasets pins its files by their checksums."""
+        if self._scannable:
+            return super().corpus_digest
+        name = digest_of([self.id, self.fields, ir_datasets.__version__, version("harness")])
+        kept = cache_folder("collections") / f"{name[:32]}.json"
+        if not kept.is_file():
+            write_atomic(kept, json.dumps(super().corpus_digest).encode())
+        digest, size = json.loads(kept.read_bytes())
+        return digest, size
+
+    @cached_property
     def _at_hand(self) -> bool:
-        source = ir_datasets.load(self.id)
-        if not source.has_docs() or source.docs_metadata().get("count", SCANNABLE + 1) > SCANNABLE:
-            return False
         try:
-            return all(True for _ in self._documents(download=False))
+            return self._scannable and any(self._documents(download=False))
         except Unavailable:
             return False
+
+    @property
+    def _scannable(self) -> bool:
+        source = ir_datasets.load(self.id)
+        size = source.docs_metadata().get("count") if source.has_docs() else None
+        return size is not None and size <= SCANNABLE
 
     @cached_property
     def _queries(self) -> dict[str, str]:
@@ -80,9 +99,12 @@ class Collection(Dataset):
 
     @cached_property
     def _key(self) -> Key:
-        qrels = self._stream(self._having("qrels").qrels_iter, self.download)
-        rows = [(str(qrel.query_id), str(qrel.doc_id), qrel.relevance) for qrel in qrels]
-        table = pl.DataFrame(rows, schema=JUDGMENTS, orient="row")
+        qrels = self._having("qrels").qrels_iter
+        rows = self._stream(
+            lambda: ((str(q.query_id), str(q.doc_id), int(q.relevance)) for q in qrels()),
+            self.download,
+        )
+        table = pl.DataFrame(list(rows), schema=JUDGMENTS, orient="row")
         # Some collections judge a pair twice, as for subtopics; its best grade stands.
         table = table.group_by("query", "doc", maintain_order=True).max()
         return Key(table, Lineage("independent"))

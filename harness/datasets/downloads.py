@@ -8,6 +8,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from hashlib import file_digest, md5
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ from harness.core.progress import say
 
 PATIENCE = 4
 """Seconds to wait for a server's first answer."""
+
+CHECKED_BYTES = 100_000_000
 
 _policy: ContextVar[tuple[str, bool] | None] = ContextVar("policy", default=None)
 _path, _stream = Download.path, Download.stream
@@ -38,11 +41,12 @@ def _guarded_path(download: Any, force: bool = True) -> Any:
     policy = _policy.get()
     if policy is None or (download._cache_path and not force):
         return _path(download, force)
-    if (place := _place(download)).is_file():
-        return str(place)
     if download._path:
         return download._path
     collection, allowed = policy
+    if (place := _place(download)).is_file():
+        _check(download, place, collection)
+        return str(place)
     if not allowed:
         raise Unavailable(f"{collection} is not on this machine: {place} is missing")
     try:
@@ -63,6 +67,19 @@ def _place(download: Any) -> Path:
     return Path(download._cache_path) if download._cache_path and not shared.is_file() else shared
 
 
+def _check(download: Any, place: Path, collection: str) -> None:
+    """ir_datasets trusts a file that is already there, but one put by hand may be cut off."""
+    if not download.expected_md5 or place.stat().st_size > CHECKED_BYTES:
+        return
+    with place.open("rb") as stream:
+        found = file_digest(stream, lambda: md5(usedforsecurity=False)).hexdigest()
+    if found != download.expected_md5.lower():
+        raise Unavailable(
+            f"{place} is not the file that {collection} needs (its MD5 is {found}, "
+            f"not {download.expected_md5}); delete it or replace it"
+        )
+
+
 def _name(download: Any) -> str:
     return "".join(_urls(download)[:1]).rpartition("/")[2] or "download"
 
@@ -80,7 +97,12 @@ def _fetch(download: Any, place: Path) -> Any:
     place.parent.mkdir(parents=True, exist_ok=True)
     # Two processes would otherwise write the same temporary file.
     with FileLock(f"{place}.lock"):
-        return _path(download)
+        if not place.is_file():
+            # A file that ir_datasets would fetch anew each time is kept too, for use offline.
+            kept = Download(download.mirrors, str(place), download.expected_md5)
+            kept._size_hint = download._size_hint
+            _path(kept)
+    return str(place)
 
 
 def _require_answer(urls: list[str]) -> None:

@@ -1,5 +1,6 @@
 """The key that a command's argument names."""
 
+from difflib import get_close_matches
 from pathlib import Path
 
 from harness.core.errors import HarnessError, nearest
@@ -26,7 +27,8 @@ def _dataset(argument: str) -> Dataset:
     from harness.datasets.spec import DatasetSpec
 
     path = Path(argument)
-    hint = nearest(path.name, (file.name for file in path.parent.glob("*")))
+    beside = [file.name for file in path.parent.glob("*")]
+    hint = nearest(path.name, beside)
     no_file = f"{argument}: {'this is a folder' if path.is_dir() else 'no such file'}"
     if path.suffix in _FILE_SUFFIXES:
         raise HarnessError(f"{no_file}; {hint}" if hint.endswith("?") else no_file)
@@ -34,4 +36,6 @@ def _dataset(argument: str) -> Dataset:
         return DatasetSpec.model_validate(argument).open()
     except ValidationError as error:
         cause = "name the key's file" if path.is_dir() else error.errors()[0]["msg"]
+        if get_close_matches(path.name, beside, cutoff=0.75) and not path.is_dir():
+            cause = hint
         raise HarnessError(f"{no_file}; {cause}") from error

@@ -1,0 +1,36 @@
+"""Small datasets on disk, and systems run on them."""
+
+import json
+
+from pydantic import TypeAdapter
+
+from harness.datasets.spec import DatasetSpec
+from harness.systems.base import AnySystem
+from harness.systems.retrieve import retrieve
+
+
+def opened(settings=None, **keys):
+    return DatasetSpec.model_validate(settings or keys).open()
+
+
+def corpus(workspace, documents, queries, **settings):
+    """Documents are texts or objects by id, and queries are texts by id."""
+    rows = [
+        {"id": name, **(doc if isinstance(doc, dict) else {"text": doc})}
+        for name, doc in documents.items()
+    ]
+    workspace.write("docs.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+    workspace.write("queries.json", json.dumps(queries))
+    return opened(documents="docs.jsonl", queries="queries.json", **settings)
+
+
+def system(**settings):
+    return TypeAdapter(AnySystem).validate_python(settings)
+
+
+def run_of(dataset, *inputs, **settings):
+    return retrieve(system(**settings), dataset, inputs).run
+
+
+def judgments(key):
+    return sorted(key.table.iter_rows())
