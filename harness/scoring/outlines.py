@@ -1,6 +1,5 @@
 """A query's ranking and judgments, reduced to what can change a figure."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -55,10 +54,10 @@ class Grading:
 def tallies(key: Key, grading: Grading) -> Mapping[str, Tally]:
     """Each query's grades, counted. Cached, as one key usually scores many runs."""
     counted = grading.apply(key.table.lazy()).group_by("query", "grade").len()
-    found = defaultdict(list)
+    found: dict[str, Tally] = {}
     for query, grade, size in counted.sort("grade", descending=True).collect().iter_rows():
-        found[query].append((grade, size))
-    return {query: tuple(tally) for query, tally in found.items()}
+        found[query] = (*found.get(query, ()), (grade, size))
+    return found
 
 
 def outlines(
@@ -72,6 +71,8 @@ def outlines(
         in_key = {}
     sees_order = any(measure.sees_order for measure in measures)
     found = {}
+    if all(measure.family == "RR" for measure in measures):
+        hits = hits.group_by("query").agg(pl.min("slot"), pl.max("grade"))
     rows = hits.group_by("query").agg("slot", "grade").collect()
     for query, slots, grades in zip(*(column.to_list() for column in rows), strict=True):
         if max(grades) > 0:

@@ -12,6 +12,7 @@ from harness.core.run import Run
 from harness.core.words import listed
 from harness.scoring import trec
 from harness.scoring.formulas import FORMULAS
+from harness.scoring.matching import matched
 from harness.scoring.measures import Measure
 from harness.scoring.outlines import Grading, Outline, Tally, outlines, tallies
 from harness.scoring.scores import QueryCounts, Score, Scores
@@ -19,9 +20,7 @@ from harness.scoring.scores import QueryCounts, Score, Scores
 
 def judged_hits(run: Run, key: Key) -> pl.DataFrame:
     """The run's documents that the key lists, in the run's order: query, doc, rank and grade."""
-    hits = run.table.lazy().select("query", "doc", "rank")
-    grades = key.table.lazy().select("query", "doc", "grade")
-    return hits.join(grades, on=["query", "doc"], maintain_order="left").collect()
+    return matched(run.table["query", "doc", "rank"], key)
 
 
 def query_counts(run: Run, key: Key, relevance_level: int = 1) -> QueryCounts:
@@ -52,6 +51,8 @@ def score(
     counts = query_counts(run, key, relevance_level)
     rows = run.table if scope is None else _within(run, scope, measures)
     hits = judged_hits(run, key) if hits is None else hits
+    if all(m.lowest_grade(relevance_level) and not m.traits.sees_nonrelevant for m in measures):
+        hits = hits.filter(pl.col("grade") > 0)  # Once, and not again for each group below.
     if scope is None:
         hits = hits.with_columns(slot="rank")
     else:
@@ -112,7 +113,7 @@ def _scores(
 ) -> Iterator[tuple[Measure, Score]]:
     numbers: dict[Outline, int] = {}
     number_of = {query: numbers.setdefault(o, len(numbers)) for query, o in found.items()}
-    by_trec = trec.evaluate(numbers, [m for m in measures if m.traits.trec_name])
+    by_trec = trec.evaluate(list(numbers), [m for m in measures if m.traits.trec_name])
     for measure in measures:
         if measure.family == "MicroR":
             relevant = sum(size for tally in in_key.values() for _, size in tally)

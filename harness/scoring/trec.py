@@ -4,13 +4,15 @@ Its time goes into copying and sorting ids, so it gets outlines: every ranking i
 of placeholders, and the judgments say which places hold what.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
 
 import pytrec_eval
 
 from harness.scoring.measures import MAX_CUTOFF, Measure
 from harness.scoring.outlines import Outline
+
+Judgments = dict[str, dict[str, int]]
+Rankings = dict[str, dict[str, float]]
 
 MAX_GRADE = 1_000_000
 """trec_eval allocates a counter for every grade up to the highest."""
@@ -20,24 +22,14 @@ _BATCH = 50_000
 
 
 def evaluate(
-    outlines: Collection[Outline], measures: Sequence[Measure]
+    outlines: Sequence[Outline], measures: Sequence[Measure]
 ) -> dict[Measure, list[float]]:
     """Each measure's value on each outline, in order. They are already cut to its cutoff."""
     names = {measure: _trec_name(measure) for measure in measures}
-    values: dict[Measure, list[float]] = {measure: [] for measure in measures}
-    if not (outlines and measures):
-        return values
-    # The same width throughout, so that both of trec_eval's sorts meet sorted input.
-    room = max(map(_size, outlines))
-    ids = [str(number) for number in range(10 ** len(str(room)), 10 ** len(str(room)) + room + 1)]
-    ranking = {doc: -float(slot) for slot, doc in enumerate(ids) if slot}
-    for batch in _batches(outlines):
-        judgments = {str(n): _judgments(outline, ids) for n, outline in enumerate(batch)}
-        run = {str(n): dict(islice(ranking.items(), o.returned)) for n, o in enumerate(batch)}
-        scored = pytrec_eval.RelevanceEvaluator(judgments, set(names.values())).evaluate(run)
-        for measure, name in names.items():
-            values[measure] += (scored[query][name] for query in run)
-    return values
+    scored: dict[str, dict[str, float]] = {}
+    for judgments, run in _batches(outlines if measures else []):
+        scored |= pytrec_eval.RelevanceEvaluator(judgments, set(names.values())).evaluate(run)
+    return {m: [scored[str(n)][name] for n in range(len(outlines))] for m, name in names.items()}
 
 
 def _trec_name(measure: Measure) -> str:
@@ -48,16 +40,26 @@ def _size(outline: Outline) -> int:
     return outline.returned + sum(size for _, size in outline.in_key)
 
 
-def _batches(outlines: Collection[Outline]) -> Iterator[list[Outline]]:
-    batch, size = [], 0
-    for outline in outlines:
-        batch.append(outline)
-        size += _size(outline)
-        if size >= _BATCH:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _batches(outlines: Sequence[Outline]) -> Iterator[tuple[Judgments, Rankings]]:
+    """Shortest first, so that each ranking is a quick copy of the last, and a little longer."""
+    sizes = list(map(_size, outlines))
+    # The same width throughout, so that both of trec_eval's sorts meet sorted input.
+    first = 10 ** len(str(max(sizes, default=0)))
+    ids = list(map(str, range(first, first + max(sizes, default=0) + 1)))
+    ranking: dict[str, float] = {}
+    judgments: Judgments = {}
+    run: Rankings = {}
+    held = 0
+    for number in sorted(range(len(outlines)), key=lambda n: outlines[n].returned):
+        outline = outlines[number]
+        for slot in range(len(ranking) + 1, outline.returned + 1):
+            ranking[ids[slot]] = -float(slot)
+        judgments[str(number)], run[str(number)] = _judgments(outline, ids), ranking.copy()
+        if (held := held + sizes[number]) >= _BATCH:
+            yield judgments, run
+            judgments, run, held = {}, {}, 0
+    if run:
+        yield judgments, run
 
 
 def _judgments(outline: Outline, ids: Sequence[str]) -> dict[str, int]:

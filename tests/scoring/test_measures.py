@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from harness.core.errors import HarnessError
 from harness.scoring.families import FAMILIES
 from harness.scoring.measures import parse_measure, parse_measures
+from tests.conftest import ROOT
 
 
 @pytest.mark.parametrize(
@@ -120,3 +121,17 @@ def test_each_measure_declares_what_it_needs_from_a_key():
     for need, names in needs.items():
         assert {measure.needs for measure in parse_measures(names.split())} == {need}
     assert len(" ".join(needs.values()).split()) == len(FAMILIES)
+
+
+def test_the_manual_says_of_every_measure_what_it_declares():
+    lines = (ROOT / "docs" / "measures.md").read_text("utf-8").splitlines()
+    rows = [line.strip("| ").split(" | ") for line in lines if line.startswith("| `")]
+    said = {row[0].strip("`").removesuffix("@k"): row[2:] for row in rows if len(row) == 5}
+    assert said == {
+        name: [
+            f.cutoff.replace("never", "none"),
+            "pytrec_eval" if f.trec_name else "harness",
+            f.needs,
+        ]
+        for name, f in FAMILIES.items()
+    }

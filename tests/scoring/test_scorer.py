@@ -7,6 +7,7 @@ import pytest
 from harness.core.errors import HarnessError
 from harness.core.key import Key
 from harness.core.run import HITS, Run
+from harness.scoring import matching
 from harness.scoring.measures import parse_measures
 from harness.scoring.scorer import judged_hits, score
 from harness.scoring.scores import QueryCounts
@@ -125,3 +126,19 @@ def test_the_mean_is_the_same_to_the_last_bit_in_any_order_of_rows_and_queries()
 def test_judged_hits_keep_the_runs_order_and_match_within_a_query():
     hits = judged_hits(ranked(p="cxa", q="ab"), Key.of({"q": {"b": -1}, "p": {"a": 2, "c": 0}}))
     assert hits.rows() == [("p", "c", 1, 0), ("p", "a", 3, 2), ("q", "b", 2, -1)]
+
+
+@pytest.mark.parametrize("colliding", [False, True])
+def test_judged_hits_equal_a_plain_join_across_batches_even_if_hashes_collide(
+    monkeypatch, colliding
+):
+    monkeypatch.setattr(matching, "_BATCH", 7)
+    if colliding:
+        monkeypatch.setattr(matching, "_hashes", lambda docs: docs.hash().to_numpy() << 62)
+    draw, ids = random.Random(0), list(map(str, range(30)))
+    run = ranked(**{f"q{n}": draw.sample(ids, 12) for n in range(9)})
+    grades = {f"q{n}": {d: draw.randint(-1, 2) for d in draw.sample(ids, 9)} for n in range(2, 11)}
+    key = Key(Key.of(grades).table.sample(fraction=1, shuffle=True, seed=0))
+    listed = [row for row in run.table.rows() if row[1] in grades.get(row[0], ())]
+    assert judged_hits(run, key).rows() == [(q, d, rank, grades[q][d]) for q, d, _, rank in listed]
+    assert judged_hits(ranked(), key).schema == judged_hits(run, Key.of({})).schema

@@ -1,0 +1,55 @@
+"""The benchmark's own judgment: it can miss a target, and it notices a wrong figure."""
+
+import sys
+
+import pytest
+
+from benchmarks.speed import table, workloads
+from benchmarks.speed.timing import Failed, Timing, timed
+
+
+@pytest.mark.parametrize(
+    ("ours", "result"),
+    [
+        (Timing(2, 500), "3.0×: met"),
+        (Timing(3, 500), "2.0×: **missed**"),
+        (Timing(2, 601), "3.0×: **missed**"),
+    ],
+)
+def test_a_target_needs_both_the_speed_and_the_memory(ours, result):
+    row = table.faster("work", ours, {"trec_eval": Timing(6, 50)}, "trec_eval", 2.5, 600)
+    assert table.markdown([row], judged=True).endswith(f"| {result} |\n")
+
+
+@pytest.mark.parametrize(
+    ("big", "met"), [(Timing(10, 100), True), (Timing(20, 100), False), (Timing(10, 200), False)]
+)
+def test_growth_faster_than_the_input_misses(big, met):
+    assert table.grows("work", Timing(1, 10), big).met is met
+
+
+@pytest.mark.parametrize("ours", [[0.51], [None], [float("nan")], [], [0.5, 0.5]])
+def test_a_different_withheld_or_absent_figure_stops_the_benchmark(ours):
+    table.require_agreement("peer", [0.50001], [0.5], 1e-4)
+    with pytest.raises(Failed, match="peer"):
+        table.require_agreement("peer", ours, [0.5], 1e-4)
+
+
+def test_a_slow_process_is_stopped_and_a_failed_one_is_never_timed():
+    assert str(timed([sys.executable, "-c", "import time; time.sleep(60)"], 0.1)) == "over 0.10 s"
+    with pytest.raises(Failed, match="exited 1:\nbroken"):
+        timed([sys.executable, "-c", "raise SystemExit('broken')"])
+
+
+def test_only_the_text_between_the_markers_is_rewritten():
+    page = f"above\n{table.START}\nold\n{table.END}\nbelow\n"
+    assert table.between_markers(page, "new\n") == page.replace("old", "new")
+    with pytest.raises(Failed):
+        table.between_markers("no markers", "new\n")
+
+
+def test_a_workload_is_the_same_every_time(tmp_path):
+    workloads.large(tmp_path, 3)
+    first = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    workloads.large(tmp_path, 3)
+    assert len(first) == 3 and all(file.read_bytes() == first[file] for file in first)
