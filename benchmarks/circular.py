@@ -3,7 +3,7 @@
     python -m benchmarks.circular
 
 The first run encodes three corpora and keeps every system's run in harness's cache. It exits 1
-unless 90% of self-built keys are withheld, none shows a clean 1.0000, and false alarms stay under 1%.
+unless 90% of self-built keys are withheld, none shows a clean 1.0000, and under 1% of others are.
 """
 
 import sys

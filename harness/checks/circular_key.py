@@ -52,7 +52,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     own = is_behind_key(subject, depth)
     statuses = {m.name: _status(subject, m, depth, own) for m in subject.measures}
     effects = {name: status for name, status in statuses.items() if status != "reported"}
-    message = f"{_evidence(subject, depth)}, so {_consequence(subject, own)}"
+    message = f"{_evidence(subject, depth)}, so {_consequence(subject, own)}."
     yield Finding(CODE, subject.system, message, _remedy(subject), effects)
 
 

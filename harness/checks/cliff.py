@@ -16,6 +16,8 @@ from harness.checks.subject import Subject
 DEPTHS = (*range(3, 31), 35, 40, 45, 50, 60, 75, 100)
 NATURAL_TAIL = 0.25
 """Of an honest key's documents below rank d/2, at least this share lies below rank d too."""
+USUAL_TAIL = 1 / 3
+"""A stricter share, for a key that has a second mark: it lacks some of the run's queries."""
 SIGNIFICANCE = 0.001
 FEWEST_JUDGED = 25
 SAME_LIST = 0.7
@@ -40,7 +42,8 @@ def find_cliff(subject: Subject) -> Cliff | None:
     spread = Spread.of(subject)
     if spread.judged < FEWEST_JUDGED:
         return None
-    depth = _same_lists(subject, spread) or _sudden_end(spread)
+    tail = USUAL_TAIL if len(subject.run.queries) > spread.queries else NATURAL_TAIL
+    depth = _same_lists(subject, spread) or _sudden_end(spread, tail)
     if depth is None or _ends_with_the_corpus(subject, depth):
         return None
     return Cliff(depth, spread.within(depth), spread.judged)
@@ -63,7 +66,7 @@ def _same_lists(subject: Subject, spread: Spread) -> int | None:
     return size if deepest >= size and nearby else None
 
 
-def _sudden_end(spread: Spread) -> int | None:
+def _sudden_end(spread: Spread, tail: float) -> int | None:
     """The rank after which judged documents end more sharply than they would thin out."""
     chances = {}
     for depth in DEPTHS:
@@ -71,7 +74,7 @@ def _sudden_end(spread: Spread) -> int | None:
             continue
         beyond = spread.judged - spread.within(depth)
         band = spread.within(depth) - spread.within(depth // 2)
-        chance = at_most(beyond, band + beyond, NATURAL_TAIL)
+        chance = at_most(beyond, band + beyond, tail)
         # Without disorder, it is a very good system that has run out of relevant documents.
         if chance < SIGNIFICANCE and spread.disordered(depth // 2, depth) >= LEAST_DISORDER * band:
             chances[depth] = chance, beyond - band

@@ -44,4 +44,4 @@ def check(subject: Subject) -> Iterator[Finding]:
         message += f"; with {'it' if dropped == 1 else 'them'} counted as zero, {listed(included)}"
     effects: dict[str, Status] = {measure.name: "qualified" for measure in measures}
     remedy = f"Keep every query in the key: {command('explain', CODE)}"
-    yield Finding(CODE, subject.system, message, remedy, effects)
+    yield Finding(CODE, subject.system, f"{message}.", remedy, effects)

@@ -33,7 +33,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         names = _with_nearest(lacking[:NAMED], dataset) + lacking[NAMED:]
         message = (
             f"the key judges {count(len(lacking), 'document')} that the corpus lacks "
-            f"and no system can return: {listed(names, NAMED)}"
+            f"and no system can return: {listed(names, NAMED)}."
         )
         yield Finding(CODE, None, message, f"Correct the key: {command('explain', CODE)}")
 

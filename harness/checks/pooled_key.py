@@ -29,6 +29,6 @@ def check(subject: Subject) -> Iterator[Finding]:
     sources = [f"{source.name}'s top {source.depth}" for source in lineage.contributors]
     sources += ["an earlier key"] if lineage.extends else []
     pool = f"the pool of {listed(sources)}" if sources else "the pool"
-    message = f"recall is relative to {pool}: a relevant document outside it is not counted"
+    message = f"recall is relative to {pool}: a relevant document outside it is not counted."
     way = sample_command(subject) or command("explain", CODE)
     yield Finding(CODE, subject.system, message, f"For recall over the corpus: {way}", effects)

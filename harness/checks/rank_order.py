@@ -22,7 +22,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     if conflicts := subject.run.rank_conflicts:
         message = (
             f"the rank column contradicts the scores in "
-            f"{count(conflicts, 'query')}; the scores decide the order, as in trec_eval"
+            f"{count(conflicts, 'query')}; the scores decide the order, as in trec_eval."
         )
         remedy = f"If the ranks are the order that you meant: {command('explain', CODE)}"
         yield Finding(CODE, subject.system, message, remedy)

@@ -37,7 +37,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         effects: dict[str, Status] = {measure.name: "qualified" for measure in perfect}
         message = (
             f"not one relevant document is missed in {count(queries, 'query')}, "
-            "which is also how a key made from the system's own results looks"
+            "which is also how a key made from the system's own results looks."
         )
         remedy = f"Declare where the key came from: {command('explain', CODE)}"
         yield Finding(CODE, subject.system, message, remedy, effects)

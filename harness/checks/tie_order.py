@@ -43,7 +43,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     if spans := ranges(worst, best):
         message = (
             f"a relevant document ties with another in {count(len(queries), 'query')}, "
-            f"so {listed(spans.values())}"
+            f"so {listed(spans.values())}."
         )
         remedy = f"Write scores that do not tie: {command('explain', CODE)}"
         effects: dict[str, Status] = dict.fromkeys(spans, "qualified")

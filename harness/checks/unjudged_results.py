@@ -51,7 +51,9 @@ def check(subject: Subject) -> Iterator[Finding]:
         spans |= ranges(subject.scores.by_measure, best)
     if spans:
         depth = max(cutoff for measure, cutoff in cutoffs.items() if measure.name in spans)
-        message = f"{shares[depth]:.0%} of the top {depth} is unjudged, so {listed(spans.values())}"
+        message = (
+            f"{shares[depth]:.0%} of the top {depth} is unjudged, so {listed(spans.values())}."
+        )
         effects: dict[str, Status] = dict.fromkeys(spans, "qualified")
         way = top_up_command(subject, depth) or command("explain", CODE)
         yield Finding(CODE, subject.system, message, f"To have them judged: {way}", effects)

@@ -34,7 +34,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     message = (
         f"{len(unknown):,} of {count(len(returned), 'result')} "
         f"{'is' if len(unknown) == 1 else 'are'} in neither the corpus, whose ids look like "
-        f"{min(dataset.ids)!r}, nor the key: {listed(map(repr, ids))}"
+        f"{min(dataset.ids)!r}, nor the key: {listed(map(repr, ids))}."
     )
     effects = {measure.name: status for measure in subject.measures}
     remedy = f"Return the corpus's own ids: {command('explain', CODE)}"

@@ -74,7 +74,7 @@ def _insensitive(rig: Rig, answers: Sequence[Response], cells: Sequence[Cell]) -
             message += f", nor across {count(len(cells), 'variant')}"
         cause = "circular-key" if rig.rebuilds else code
         remedy = f"Do not quote it on this key: {command('explain', cause)}"
-        yield Finding(code, rig.subject.system, message, remedy, fails=True)
+        yield Finding(code, rig.subject.system, f"{message}.", remedy, fails=True)
 
 
 def _lenient(rig: Rig, lowest: Sequence[Floor]) -> Iterator[Finding]:
@@ -83,7 +83,7 @@ def _lenient(rig: Rig, lowest: Sequence[Floor]) -> Iterator[Finding]:
         value, answer = floor.highest
         message = (
             f"{answer} reads nothing and scores {floor.measure} {value:.4f}, "
-            f"beside {rig.subject.system}'s {floor.system:.4f}"
+            f"beside {rig.subject.system}'s {floor.system:.4f}."
         )
         remedy = f"Judge more strictly, or charge for wrong answers: {command('explain', code)}"
         yield Finding(code, rig.subject.system, message, remedy, fails=True)

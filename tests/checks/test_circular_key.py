@@ -28,7 +28,7 @@ def test_recall_is_withheld_when_the_key_is_the_runs_own_top_k():
     row = result(RUN, OWN_KEY)
     assert statuses(row) == OWN
     assert row.figures["R@5"].value is None
-    message = "all 200 judged documents come from mine's own top 5, so a miss cannot show"
+    message = "all 200 judged documents come from mine's own top 5, so a miss cannot show."
     assert [f.message for f in row.findings] == [message]
 
 

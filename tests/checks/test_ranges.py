@@ -33,7 +33,7 @@ def by_score(rankings):
 def test_unjudged_results_give_the_range_of_each_measure_that_they_could_change():
     row = result(ranked(1), HALF_JUDGED, "P@2", "P@4", "RR@4", "R@4", "Judged@4")
     assert finding(row, "unjudged-results").message == (
-        "50% of the top 4 is unjudged, so P@4 could be 0.2500 to 0.7500"
+        "50% of the top 4 is unjudged, so P@4 could be 0.2500 to 0.7500."
     )
     assert [name for name, status in statuses(row).items() if status != "reported"] == ["P@4"]
 

@@ -40,7 +40,7 @@ def test_dropped_queries_are_counted_and_put_back_into_precision():
     row = result(ranked(4), key, "P@1", "R@1")
     dropped = finding(row, "dropped-queries")
     assert "1 of 4 queries" in dropped.message
-    assert dropped.message.endswith("P@1 is 0.7500")
+    assert dropped.message.endswith("P@1 is 0.7500.")
     assert (row.figures["P@1"].status, row.figures["P@1"].value) == ("qualified", 1)
 
 

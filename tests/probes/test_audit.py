@@ -1,7 +1,10 @@
 import json
 import re
+import shutil
 
 import pytest
+
+from tests.remote.conftest import server  # noqa: F401
 
 SEARCH = """
     import json
@@ -18,9 +21,6 @@ SEARCH = """
         words = set(query.split())
         hits = [(d["id"], len(words & set(d["text"].split())) - d["luck"]) for d in DOCUMENTS]
         return sorted(hits, key=lambda hit: -hit[1])[:k]
-
-    def nothing_right(query, k):
-        return [hit for hit in search(query, 1000) if hit[1] < 0.001 or hit[0] == "filler"][-k:]
 """
 DATASET = "dataset: {documents: documents.json, queries: queries.json, fields: [text]}"
 MINE = "{type: python, function: 'search:search', depth: 30}"
@@ -46,7 +46,8 @@ def audit(workspace):
     workspace.write("queries.json", json.dumps(queries))
     workspace.write("search.py", SEARCH)
     lines = (f"q{t} 0 d{t}-{n} 1\n" for t in range(TOPICS) for n in range(7))
-    workspace.write("true.qrels", "".join(lines))
+    missed = (f"q{t} 0 d{(t + 1) % TOPICS}-9 1\n" for t in range(TOPICS))
+    workspace.write("true.qrels", "".join([*lines, *missed]))
 
     def run(qrels, *flags, measures="[R@5, nDCG@5, P@5]", system=MINE, more=""):
         text = f"{DATASET}\nsystem: {system}\nqrels: {qrels}\nmeasures: {measures}\n{more}"
@@ -79,23 +80,32 @@ def test_every_measure_responds_on_an_honest_key_and_order_matters_only_to_some(
 
 
 @pytest.mark.parametrize("drop_empty", ["true", "false"])
-def test_recall_ignores_the_probes_once_its_key_is_rebuilt(audit, workspace, drop_empty):
+def test_recall_ignores_the_probes_once_its_key_is_rebuilt(audit, drop_empty):
     qrels = f"{{pool: {{depth: 5}}, judge: {RULE}, drop_empty: {drop_empty}}}"
     status, data = as_json(audit, qrels)
     assert status == 1
     assert [message.split()[0] for message in failures(data, "insensitive-measure")] == ["R@5"]
     assert {probe["change"] for probe in data["probes"] if probe["measure"] == "R@5"} == {None}
     assert "R@5" not in [floor["measure"] for floor in data["floors"]]
-    assert workspace("verify").status in (0, 1)
 
 
 def test_probes_write_nothing(audit, workspace):
-    qrels = f"{{pool: {{depth: 5}}, judge: {RULE}}}"
-    audit(qrels)
+    audit(f"{{pool: {{depth: 5}}, judge: {RULE}}}")
     stored = {file: file.read_bytes() for file in (workspace.path / "qrels").rglob("*.*")}
-    assert len(next(v for f, v in stored.items() if f.suffix == ".jsonl").splitlines()) <= 61
-    audit(qrels)
-    assert stored == {file: file.read_bytes() for file in (workspace.path / "qrels").rglob("*.*")}
+    shutil.rmtree(workspace.path / "qrels")
+    workspace("eval", "mine.yaml")
+    for file, content in stored.items():
+        assert content.count(b"\n") == file.read_bytes().count(b"\n") > 0
+
+
+def test_a_model_is_not_asked_for_probes_or_variants_unless_the_user_says_so(audit, server):  # noqa: F811
+    server.script({"choices": [{"message": {"content": "1"}, "finish_reason": "stop"}]})
+    model = f"{{type: model, url: '{server.url}', model: judge}}"
+    qrels, more = f"{{pool: {{depth: 1}}, judge: {model}}}", f"variants: {{judges: {{m: {model}}}}}"
+    assert "--ask-models" in audit(qrels, more=more).out
+    assert len(server.received) == TOPICS
+    audit(qrels, "--ask-models", more=more)
+    assert len(server.received) > TOPICS
 
 
 def test_a_cutoff_as_deep_as_the_corpus_is_insensitive(audit):
