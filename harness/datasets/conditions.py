@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, ConfigDict, RootModel, model_validator
 from harness.core.errors import HarnessError, nearest
 from harness.core.spec import Spec, mistake
 from harness.datasets.base import Dataset, Document
+from harness.datasets.fields import spelled
 
 
 def _texts(values: Any) -> Any:
@@ -108,7 +109,8 @@ class Condition(RootModel[dict[str, Annotated[FieldTest, BeforeValidator(_shorth
 
 
 def field_of(document: Document, name: str) -> Any:
-    return document.fields.get(name, document.id if name == "id" else None)
+    found = spelled(name, document.fields)
+    return document.fields[found] if found else document.id if name == "id" else None
 
 
 def require_fields(dataset: Dataset, names: Collection[str]) -> None:
@@ -116,8 +118,8 @@ def require_fields(dataset: Dataset, names: Collection[str]) -> None:
     seen = {"id"}
     for document in dataset.documents():
         seen.update(document.fields)
-        if seen.issuperset(names):
+        if all(spelled(name, seen) for name in names):
             return
     for name in names:
-        if name not in seen:
+        if not spelled(name, seen):
             raise HarnessError(f"no document has a field '{name}'; {nearest(name, seen)}")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from pathlib import Path
 
 from harness.core.errors import file_error, shown
@@ -10,7 +11,7 @@ from harness.core.key import Assessor
 from harness.datasets.base import Dataset
 from harness.formats.cells import cited
 from harness.formats.delimited import read_delimited
-from harness.formats.judgment_log import Entry, is_grade
+from harness.formats.judgment_log import Entry
 from harness.formats.spreadsheet import inert
 from harness.keys.judges.base import Pair
 from harness.keys.judging import readable, unread
@@ -80,11 +81,7 @@ def _grades(sheet: Path, store: Store) -> dict[PairId, int]:
 
 
 def _grade(cell: str, sheet: Path, line: int) -> int:
-    try:
-        number = float(cell.replace(",", "."))
-    except ValueError:
-        number = -1
-    if number < 0 or not is_grade(number):
-        cause = f"the grade {cited(cell)} is not a whole number from 0 up; leave it blank to skip"
+    if not (whole := re.fullmatch(r"([0-9]{1,3})(?:[.,]00?)?", cell)):
+        cause = f"the grade {cited(cell)} is not a whole number from 0 to 999; a blank skips"
         raise file_error(sheet, line, cause)
-    return int(number)
+    return int(whole[1])

@@ -9,6 +9,7 @@ from harness.core.digests import digest_of
 from harness.core.key import Assessor
 from harness.datasets.base import Dataset, Document
 from harness.datasets.conditions import Condition, Values, field_of, require_fields
+from harness.datasets.fields import as_text
 from harness.keys.judges.base import Judge, Pair
 from harness.keys.terms import query_terms, stem, words
 
@@ -65,5 +66,4 @@ class Rule(Judge):
     def _text(self, document: Document) -> str:
         if self.fields is None:
             return document.text
-        values = (field_of(document, name) for name in self.fields)
-        return " ".join(str(value) for value in values if value is not None)
+        return as_text([field_of(document, name) for name in self.fields])

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from harness.core.key import Assessor
 from harness.datasets.base import Dataset
+from harness.datasets.fields import as_text
 from harness.formats.judgment_log import Entry
 from harness.formats.key_files import KeyFiles
 from harness.keys.judges.base import Pair
@@ -82,7 +83,7 @@ class Sitting:
 
     def _item(self, pair: Pair) -> dict[str, Any]:
         terms, document = query_terms(pair.query), pair.document
-        fields = {name: str(value) for name, value in document.fields.items() if value is not None}
+        fields = {name: as_text(value) for name, value in document.fields.items()}
         return {
             "pair": token(*_ids(pair)),
             "query": pair.query,
