@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields
 
 from harness.core.figure import Figure, Finding
+from harness.formats.spreadsheet import inert
 from harness.report.blocks import printable
 from harness.report.tables import in_natural_order
 from harness.results.report import Comparison, Report
@@ -86,8 +87,4 @@ def _said(findings: Iterable[Finding]) -> str:
 
 
 def _inert(value: object) -> object:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
-    if not isinstance(value, str):
-        return value
-    text = printable(value)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return inert(printable(value)) if isinstance(value, str) else value

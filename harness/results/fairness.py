@@ -1,7 +1,14 @@
 """When two rows may be set against each other, by a verdict, a gate or bold type."""
 
+from pathlib import PurePath
+from weakref import WeakKeyDictionary
+
+from harness.checks.circular_key import is_behind_key
+from harness.checks.family import is_circular
 from harness.checks.subject import Subject
 from harness.results.result import Result
+
+_judged: WeakKeyDictionary[Subject, bool] = WeakKeyDictionary()
 
 
 def unfair(baseline: Result, result: Result) -> str | None:
@@ -17,9 +24,8 @@ def unfair(baseline: Result, result: Result) -> str | None:
         return "they were scored at different relevance levels"
     if _scope(ours) != _scope(theirs):
         return "they were scored within different scopes"
-    builders = [subject.system for subject in (ours, theirs) if _built_the_key(subject)]
-    if len(builders) == 1:
-        return f"the key was built from the results of {builders[0]} and not of the other"
+    if builder := _sole_builder(ours, theirs):
+        return f"the key was built from the results of {builder.system} and not of the other"
     return None
 
 
@@ -27,6 +33,25 @@ def _scope(subject: Subject) -> frozenset[str] | None:
     return None if subject.scope is None else frozenset(subject.scope)
 
 
-def _built_the_key(subject: Subject) -> bool:
-    lineage = subject.key.lineage
-    return lineage.origin == "pool" and any(c.name == subject.system for c in lineage.contributors)
+def _sole_builder(*pair: Subject) -> Subject | None:
+    """A run that a pool has wholly judged stands level with the pool's contributors."""
+    key = pair[0].key
+    if key.lineage.origin != "pool" or not key.lineage.contributors:
+        return None
+    builders = [subject for subject in pair if _is_judged(subject)]
+    # On a circular key what the runs hold outweighs a name, which an edited system keeps.
+    if not (builders and is_circular(key)):
+        builders = [subject for subject in pair if subject in builders or _is_named(subject)]
+    return builders[0] if len(builders) == 1 else None
+
+
+def _is_judged(subject: Subject) -> bool:
+    if subject not in _judged:
+        depth = min(contributor.depth for contributor in subject.key.lineage.contributors)
+        _judged[subject] = is_behind_key(subject, depth)
+    return _judged[subject]
+
+
+def _is_named(subject: Subject) -> bool:
+    names = (subject.system, PurePath(subject.system).name.partition(".")[0])
+    return any(contributor.name in names for contributor in subject.key.lineage.contributors)

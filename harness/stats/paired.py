@@ -82,10 +82,20 @@ def _standard_error(d: Floats) -> float:
 
 
 def _enumerated(d: Floats) -> float:
+    """Each half's sums are listed, and the pairs of them that reach the observed sum counted."""
+    observed, untied = abs(d.sum()) - TOLERANCE, d[d != 0]
+    if observed <= 0:
+        return 1.0
+    left, right = _signed_sums(untied[::2]), np.sort(_signed_sums(untied[1::2]))
+    reaching = len(right) - np.searchsorted(right, observed - left)
+    return float(2 * reaching.sum() / (len(left) * len(right)))
+
+
+def _signed_sums(d: Floats) -> Floats:
     sums = np.zeros(1)
-    for difference in d[d != 0]:
+    for difference in d:
         sums = np.concatenate([sums + difference, sums - difference])
-    return float(np.mean(np.abs(sums) >= abs(d.sum()) - TOLERANCE))
+    return sums
 
 
 def _sampled(matrix: Floats, seed: int) -> Floats:

@@ -1,0 +1,95 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.reports import write_files
+
+
+@pytest.fixture(autouse=True)
+def _files(workspace):
+    write_files(workspace)
+
+
+def test_json_has_the_figures_and_counts_worked_out_by_hand(workspace):
+    workspace.write("key", "1 0 a 1\n1 0 b 1\n2 0 a 1\n3 0 a 0\n")
+    workspace.write("run", "1 Q0 a 1 3 t\n1 Q0 x 2 2 t\n3 Q0 a 1 1 t\n9 Q0 a 1 1 t\n")
+    data = workspace("score", "key", "run", "-m", "P@2", "--per-query", "--format", "json").json
+    [result] = data["results"]
+    assert (data["schema"], data["comparisons"]) == (1, [])
+    assert (result["system"], result["reproduction"]) == ("run", "unrecorded")
+    assert result["queries"] == {
+        "scored": 3,
+        "missing_from_run": 1,
+        "not_in_key": 1,
+        "without_relevant": 1,
+    }
+    assert result["figures"]["P@2"]["value"] == 0.5 / 3
+    assert result["figures"]["P@2"]["per_query"] == {"1": 0.5, "2": 0, "3": 0}
+
+
+def test_a_clean_score_is_a_table_and_one_line(workspace):
+    output = workspace("score", "qrels.txt", "new.trec", "-m", "P@5")
+    header, values, blank, line = output.out.splitlines()
+    assert (output.status, output.err, header.split(), blank) == (0, "", ["system", "P@5"], "")
+    assert values.startswith("new.trec  0.")
+    assert line.startswith("30 queries scored (0 missing")
+    assert "unrecorded" in line
+
+
+def test_a_run_with_no_query_of_the_key_is_named(workspace):
+    workspace.write("other.trec", "z Q0 a 1 1 t\n")
+    output = workspace("score", "qrels.txt", "old.trec", "other.trec")
+    assert (output.status, output.out) == (2, "")
+    assert output.err.startswith("other.trec: the run and the key have no query in common")
+
+
+def test_a_gate_adds_its_measure_and_holds_every_run(workspace):
+    output = workspace("score", "qrels.txt", "old.trec", "new.trec", "--gate", "AP >= 0.8")
+    assert output.status == 1
+    assert output.out.split()[:5] == ["system", "nDCG@10", "P@5", "R@100", "AP"]
+    assert "failed for old.trec (gate-missed): AP is 0." in output.out
+    assert "new.trec: met 'AP >= 0.8'" in output.out
+
+
+def test_compare_tests_each_run_against_the_first(workspace):
+    arguments = ("qrels.txt", "old.trec", "new.trec", "old.trec", "-m", "AP", "--format", "json")
+    better, same = workspace("compare", *arguments, "--test", "randomization").json["comparisons"]
+    assert (better["baseline"], better["system"]) == ("old.trec", "new.trec")
+    assert (better["verdict"], better["test"]) == ("better", "randomisation")
+    assert better["interval"][0] < better["difference"] < better["interval"][1]
+    assert (same["p"], same["p_adjusted"], same["verdict"]) == (1, 1, "inconclusive")
+
+
+def test_compare_does_not_hold_the_baseline_to_the_gates(workspace):
+    gates = ("--gate", "AP >= 0.8", "--gate", "AP >= baseline - 0.01")
+    assert workspace("compare", "qrels.txt", "old.trec", "new.trec", *gates).status == 0
+    assert workspace("compare", "qrels.txt", "new.trec", "old.trec", *gates[2:]).status == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("score", "qrels.txt", "old.trec", "--gate", "AP >= baseline"), "harness compare"),
+        (("score", "qrels.txt", "old.trec", "--relevance-level", "0"), "1 or more"),
+        (("score", "qrels.txt", "-", "-"), "once"),
+        (("score", "qrels.txt", "absent.trec"), "absent.trec"),
+        (("compare", "qrels.txt", "old.trec", "new.trec", "--seed", "-1"), "0 or more"),
+    ],
+)
+def test_bad_usage_exits_2_with_the_cause(workspace, arguments, cause):
+    output = workspace(*arguments)
+    assert (output.status, output.out) == (2, "")
+    assert cause in output.err
+
+
+def test_score_reads_standard_input_and_imports_nothing_slow(workspace):
+    script = (
+        "import sys; from harness.cli.main import main; main(['score', 'qrels.txt', '-']);"
+        "print(*sys.modules, file=sys.stderr)"
+    )
+    run = (workspace.path / "new.trec").read_text()
+    done = subprocess.run([sys.executable, "-c", script], input=run, capture_output=True, text=True)
+    assert "stdin" in done.stdout
+    slow = {"pydantic", "ir_datasets", "scipy", "matplotlib", "jinja2", "tqdm", "pandas"}
+    assert slow & set(done.stderr.split()) == set()
