@@ -5,7 +5,8 @@ float once. Integer sums are exact, so neither the order of the inputs nor the t
 can move a last bit, and with it a tie.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from math import frexp, ldexp
 
@@ -15,15 +16,13 @@ from numpy.typing import NDArray
 
 from harness.core.errors import HarnessError
 from harness.core.run import Run
+from harness.formats.spans import BATCH_ROWS, ranks, spans
 
 Points = Callable[[int, pl.DataFrame], pl.Series]
 """From an input's position, and whole queries of its run, to each row's points."""
 
 _BITS = 96
 """The largest weight is worth about 2**96 points: 43 bits past a float, and room to add."""
-
-_BATCH = 200_000
-"""Rows fused at a time, so that the working tables stay small."""
 
 
 def by_rank(runs: Sequence[Run], weights: Sequence[float], k: int, depth: int) -> Run:
@@ -72,28 +71,38 @@ def _fused(
 ) -> Run:
     total = pl.col("points").sum().cast(pl.Float64) * 2.0**-_BITS * 2.0**exponent
     score = total * pl.len() if rewards_agreement else total
-    rank = pl.int_range(1, pl.len() + 1, dtype=pl.UInt32).over("query")
-    fused = [Run.of({}).table]
-    for batch in _batches(runs):
-        earned = [rows.select("query", "doc", points=points(n, rows)) for n, rows in batch]
+    rankings = [_rankings(run) for run in runs]
+    queries = sorted(set().union(*rankings))
+    if not queries:
+        return Run.of({})
+
+    def fuse(chosen: list[str]) -> pl.DataFrame:
+        # Numbers stand for the queries: they group and sort in half the time of text.
+        earned = []
+        for n, own in enumerate(rankings):
+            if present := {at: own[query] for at, query in enumerate(chosen) if query in own}:
+                rows = pl.concat(present.values(), rechunk=True)
+                query = np.repeat(list(present), [len(ranking) for ranking in present.values()])
+                earned.append(rows.select(query=query, doc="doc", points=points(n, rows)))
         summed = pl.concat(earned).group_by("query", "doc").agg(score=score)
-        ranked = summed.sort("query", "score", "doc", descending=[False, True, True])
-        fused.append(ranked.with_columns(rank=rank).filter(pl.col("rank") <= depth))
-    return Run(pl.concat(fused))
+        return _top(summed, depth).with_columns(query=pl.lit(pl.Series(chosen)).gather("query"))
+
+    step = max(1, BATCH_ROWS * len(queries) // sum(run.table.height for run in runs))
+    batches = (queries[start : start + step] for start in range(0, len(queries), step))
+    with ThreadPoolExecutor(2) as pool:
+        return Run(pl.concat(pool.map(fuse, batches)))
 
 
-def _batches(runs: Sequence[Run]) -> Iterator[list[tuple[int, pl.DataFrame]]]:
-    """A few queries at a time, in order: the rows of each input that has any."""
-    spans = [_spans(run) for run in runs]
-    queries = sorted(set().union(*spans))
-    step = max(1, _BATCH * len(queries) // (sum(run.table.height for run in runs) or 1))
-    for start in range(0, len(queries), step):
-        chosen = queries[start : start + step]
-        rows = [[span[query] for query in chosen if query in span] for span in spans]
-        yield [(n, runs[n].table[np.r_[tuple(own)]]) for n, own in enumerate(rows) if own]
+def _top(summed: pl.DataFrame, depth: int) -> pl.DataFrame:
+    ranked = summed.sort("query", "score", "doc", descending=[False, True, True])
+    rank = pl.Series(ranks(spans(ranked["query"])["len"].to_numpy()))
+    return ranked.with_columns(rank=rank).filter(rank <= depth)
 
 
-def _spans(run: Run) -> dict[str, slice]:
-    starts = (run.table["rank"] == 1).arg_true()
-    ends = [*starts[1:], run.table.height]
-    return dict(zip(run.table["query"].gather(starts), map(slice, starts, ends), strict=True))
+def _rankings(run: Run) -> dict[str, pl.DataFrame]:
+    """Each query's rows, as views of the run."""
+    found, start = {}, 0
+    for query, length in spans(run.table["query"]).iter_rows():
+        found[query] = run.table.slice(start, length)
+        start += length
+    return found

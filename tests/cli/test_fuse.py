@@ -90,9 +90,8 @@ def test_the_command_and_a_config_write_the_same_ranking(fuse, workspace):
           of: [{name: a, type: run, path: a.trec}, {name: b, type: run, path: b.json}]
         """,
     )
-    done = workspace("eval", "configs/mix.yaml")
-    assert done.status == 0, done.err
-    (stored,) = (f for f in (workspace.path / "runs").rglob("*.trec*") if "mix" in str(f))
+    assert workspace("eval", "configs/mix.yaml").status == 0
+    (stored,) = workspace.path.glob("runs/*/mix/*.trec*")
     content = stored.read_bytes()
     lines = (gzip.decompress(content) if stored.suffix == ".gz" else content).decode().splitlines()
     fuse("--method", "wsum", "--weights", "0.1", "0.9")

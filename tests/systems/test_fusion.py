@@ -66,7 +66,7 @@ def test_rrf_equals_exact_fractions_in_scores_and_order(rankings, k, depth, data
 
 
 def test_rrf_defaults_to_k_60_and_equal_weights_across_batches(monkeypatch):
-    monkeypatch.setattr(fusion_sums, "_BATCH", 500)
+    monkeypatch.setattr(fusion_sums, "BATCH_ROWS", 500)
     draw, ids = random.Random(0), list(map(str, range(150)))
     rankings = [
         {f"q{n}": [(doc, 0.0) for doc in draw.sample(ids, 100)] for n in draw.sample(range(20), 15)}
