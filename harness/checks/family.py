@@ -37,7 +37,7 @@ def _has_little_else(key: Key) -> bool:
     most = sum(contributor.depth for contributor in key.lineage.contributors)
     sizes = key.table.group_by("query").len()["len"].cast(pl.Int64)
     surplus = (sizes - most).clip(lower_bound=0).sum()
-    return bool(surplus <= STRAYS * (key.table["grade"] > 0).sum())
+    return bool(surplus <= STRAYS * key.table.filter(pl.col("grade") > 0).height)
 
 
 def _related(a: Contributor, b: Contributor) -> bool:

@@ -32,7 +32,8 @@ def top_slots(subject: Subject, depth: int) -> pl.DataFrame:
     """The top results for the key's queries: query, doc, rank, and grade or null if unjudged."""
     top = subject.run.table.lazy().filter(pl.col("rank") <= depth)
     top = top.filter(pl.col("query").is_in(subject.key.queries)).select("query", "doc", "rank")
-    grades = subject.hits.lazy().filter(JUDGED).select("query", "rank", "grade")
+    grades = subject.hits.lazy().filter(JUDGED, pl.col("rank") <= depth)
+    grades = grades.select("query", "rank", "grade")
     return top.join(grades, on=["query", "rank"], how="left", maintain_order="left").collect()
 
 

@@ -36,7 +36,7 @@ def _system(subject: Subject) -> list[str]:
     """The arguments that name the system and its dataset; none if it cannot be named again."""
     if subject.argument in ("", "-"):
         return []
-    dataset = subject.key_argument if subject.loose else getattr(subject, "dataset_argument", "")
+    dataset = subject.key_argument if subject.loose else subject.dataset_argument
     named = ["--dataset", dataset] if dataset and subject.dataset else []
     return [_as_argument(subject.argument), *named]
 

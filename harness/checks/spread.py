@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from harness.checks.family import STRAYS
 from harness.checks.judged import JUDGED
 from harness.checks.subject import Subject
+from harness.scoring.outlines import Grading, tallies
 
 Ranks = NDArray[np.uint32]
 _RELEVANT = pl.col("grade") > 0
@@ -29,18 +30,18 @@ class Spread:
 
     @classmethod
     def of(cls, subject: Subject) -> Self:
-        answered = pl.col("query").is_in(subject.run.queries)
-        sizes = subject.key.table.lazy().filter(JUDGED, answered).group_by("query")
-        sizes = sizes.agg(pl.len(), relevant=_RELEVANT.sum())
-        totals = sizes.select(
-            queries=pl.len(), most=pl.max("len"), all=pl.sum("len"), relevant=pl.sum("relevant")
-        )
-        queries, most, judged, relevant = totals.collect().row(0)
-        hits = subject.hits.filter(JUDGED)
-        disordered = pl.col("rank") > _RELEVANT.cum_sum().over("query")
-        kinds = (hits, hits.filter(_RELEVANT), hits.filter(disordered))
-        ranks, relevant_ranks, disordered_ranks = (np.sort(k["rank"].to_numpy()) for k in kinds)
-        return cls(queries, most or 0, judged, relevant, ranks, relevant_ranks, disordered_ranks)
+        judged_in, relevant_in = (tallies(subject.key, Grading(lowest)) for lowest in (0, 1))
+        answered = [query for query in subject.run.queries if query in judged_in]
+        sizes = [judged_in[query][0][1] for query in answered]
+        relevant = sum(size for query in answered for _, size in relevant_in.get(query, ()))
+        queries, most, judged = len(sizes), max(sizes, default=0), sum(sizes)
+        hits = subject.hits.select("query", "rank", "grade").filter(JUDGED)
+        found = hits.filter(_RELEVANT)
+        astray = found.filter(pl.col("rank") > pl.int_range(1, pl.len() + 1).over("query"))
+        disordered = pl.concat([astray["rank"], hits["rank"].filter(hits["grade"] == 0)])
+        kinds = (hits["rank"], found["rank"], disordered)
+        ranks, relevant_ranks, disordered_ranks = (np.sort(kind.to_numpy()) for kind in kinds)
+        return cls(queries, most, judged, relevant, ranks, relevant_ranks, disordered_ranks)
 
     def within(self, depth: int) -> int:
         return _down_to(self.ranks, depth)

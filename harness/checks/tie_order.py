@@ -9,6 +9,7 @@ Runs that harness writes itself hold no ties.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from math import fsum
 
 import polars as pl
 
@@ -18,7 +19,6 @@ from harness.checks.remedies import command
 from harness.checks.subject import Subject
 from harness.checks.ties import reordered, tied_hits, with_ranks
 from harness.core.figure import Finding, Status
-from harness.core.key import Key
 from harness.core.words import count, listed
 from harness.scoring.measures import Measure
 from harness.scoring.scorer import score
@@ -32,7 +32,10 @@ def check(subject: Subject) -> Iterator[Finding]:
     measures = list(filter(reads_relevance, subject.measures))
     if not (subject.loose and measures) or subject.key.sample is not None:
         return
-    hits = tied_hits(subject.run, subject.hits)
+    hits = subject.hits
+    if subject.scope is None and not any(m.traits.sees_nonrelevant for m in measures):
+        hits = hits.filter(pl.col("grade") > 0)  # The others are as good as unjudged.
+    hits = tied_hits(subject.run, hits)
     matters = (pl.col("grade") > 0) & (pl.col("first") < pl.col("last"))
     if all(cutoffs := [measure.cutoff or 0 for measure in measures]):
         matters &= pl.col("first") <= max(cutoffs)
@@ -53,19 +56,22 @@ def check(subject: Subject) -> Iterator[Finding]:
 def _scored(
     subject: Subject, hits: pl.DataFrame, measures: Sequence[Measure], tied: list[str], best: bool
 ) -> Mapping[str, Score]:
-    """The scores with ties in their best or worst order. Only the queries that tie are scored."""
+    """The scores with ties in their best or worst order. Only queries that change are scored."""
     stored = subject.scores.by_measure
-    if any(stored[measure.name].per_query is None for measure in measures):
-        tied = subject.key.queries
-    chosen = pl.col("query").is_in(tied)
-    key, hits = Key(subject.key.table.filter(chosen)), reordered(hits.filter(chosen), best)
-    run = subject.run if subject.scope is None else with_ranks(subject.run, hits)
-    fresh = score(run, key, measures, subject.relevance_level, subject.scope, hits).by_measure
-    return {name: _patched(stored[name], part) for name, part in fresh.items()}
+    if all(stored[measure.name].per_query is not None for measure in measures):
+        hits = hits.filter(pl.col("query").is_in(tied))
+        placed = reordered(hits, best)
+        moved = placed.join(hits, on=["query", "doc", "rank"], how="anti")["query"].unique()
+        changed, placed = moved.to_list(), placed.filter(pl.col("query").is_in(moved.implode()))
+    else:
+        changed, placed = subject.key.queries, reordered(hits, best)
+    run = subject.run if subject.scope is None else with_ranks(subject.run, placed)
+    fresh = score(run, subject.key, measures, subject.relevance_level, subject.scope, placed)
+    return {name: _patched(stored[name], part, changed) for name, part in fresh.by_measure.items()}
 
 
-def _patched(whole: Score, part: Score) -> Score:
+def _patched(whole: Score, part: Score, changed: Sequence[str]) -> Score:
     if whole.per_query is None or part.per_query is None:
         return part
-    change = sum(value - whole.per_query[query] for query, value in part.per_query.items())
+    change = fsum(part.per_query[query] - whole.per_query[query] for query in changed)
     return Score(max(whole.value + change / len(whole.per_query), 0.0))

@@ -54,4 +54,4 @@ def _furthest_tie(scores: pl.Series, rows: Rows, limits: Rows) -> Rows:
         middle = (near[unsettled] + far[unsettled] + 1) // 2
         same = at(rows[unsettled] + direction[unsettled] * middle) == own[unsettled]
         near[unsettled[same]], far[unsettled[~same]] = middle[same], middle[~same] - 1
-    return rows + direction * near
+    return np.asarray(rows + direction * near)

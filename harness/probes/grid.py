@@ -1,6 +1,6 @@
 """The system's scores under each of a config's variants of judge and scope."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from harness.config.variants import Variants
@@ -26,7 +26,7 @@ def grid(rig: Rig, variants: Variants) -> list[Cell]:
         return []
     judges = {name: judge for name, judge in variants.judges.items() if rig.may_ask(judge)}
     keys = {name: _key(rig, name, judge) for name, judge in judges.items()}
-    scopes = {
+    scopes: dict[str, Collection[str] | None] = {
         name: condition.select(rig.dataset) if condition else None
         for name, condition in variants.scopes.items()
     }
