@@ -35,8 +35,10 @@ class Subject:
     """The run is a file that harness did not write, so its scores may tie."""
     argument: str = ""
     """The config or run file, as a remedy's command would name it."""
+    dataset_argument: str = ""
+    """The `--dataset` that the config was given, if any."""
     key_argument: str = ""
-    """Likewise the key's file or ir_datasets id; empty for a dataset's own key."""
+    """The key's file or ir_datasets id; empty for a dataset's own key."""
 
     @cached_property
     def hits(self) -> pl.DataFrame:

@@ -56,6 +56,7 @@ class Materials:
             parts=tuple(part.name for part in experiment.parts),
             components=tuple(name for system in systems for name in system.components()),
             argument=shown(path) if path else "",
+            dataset_argument=experiment.config.dataset_argument or "",
             key_argument=shown(key_file) if key_file else "",
         )
 

@@ -12,7 +12,7 @@ def distinct_rows(experiments: Iterable[Experiment]) -> list[Experiment]:
     """One row for each folder of records. Namesakes are told apart by their folders."""
     rows: dict[Path, Experiment] = {}
     labels: set[tuple[str, str]] = set()
-    for experiment in experiments:
+    for experiment in dict.fromkeys(experiments):
         first = rows.setdefault(experiment.store.folder, experiment)
         if first is not experiment:
             if _declared(first) != _declared(experiment):

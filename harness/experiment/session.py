@@ -108,7 +108,8 @@ class Session:
             return Failure(experiment.label, dataset, str(error), isinstance(error, Unavailable))
 
     def _row(self, experiment: Experiment, outcome: Outcome, subject: Subject) -> Result:
-        subject = replace(subject, system=experiment.label, measures=experiment.measures)
+        if subject.measures != experiment.measures:
+            subject = replace(subject, measures=experiment.measures)
         result = replace(
             assess(subject, outcome.state),
             notes=outcome.notes,
@@ -173,6 +174,6 @@ def _with_inferred_lineage(subjects: Sequence[Subject]) -> Iterator[Subject]:
     """A key that proves to be built from one system is no fairer to the others."""
     keys = {}
     for key in dict.fromkeys(subject.key for subject in subjects):
-        lineage = inferred_lineage([subject for subject in subjects if subject.key is key])
-        keys[key] = replace(key, lineage=lineage) if lineage else key
-    return (replace(subject, key=keys[subject.key]) for subject in subjects)
+        if lineage := inferred_lineage([subject for subject in subjects if subject.key is key]):
+            keys[key] = replace(key, lineage=lineage)
+    return (replace(s, key=keys[s.key]) if s.key in keys else s for s in subjects)

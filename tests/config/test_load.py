@@ -82,7 +82,8 @@ def test_a_config_saved_on_windows_with_anchors_reads_like_a_plain_one(workspace
     workspace.write(
         "plain.yaml", "system: {type: rrf, of: [{type: bm25, b: 1}, {type: bm25, b: 1, k1: 2}]}"
     )
-    saved = "\ufeffsystem:\r\n  type: rrf\r\n  of:\r\n  - &base {type: bm25, b: 1}\r\n  - {<<: *base, k1: 2}\r\n"
+    saved = "\ufeffsystem:\r\n  type: rrf\r\n  of:\r\n"
+    saved += "  - &base {type: bm25, b: 1}\r\n  - {<<: *base, k1: 2}\r\n"
     (workspace.path / "saved.yaml").write_bytes(saved.encode())
     assert load_config("saved").system == load_config("plain").system
 

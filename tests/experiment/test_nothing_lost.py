@@ -20,7 +20,7 @@ for line in sys.stdin:
         left = [int(line)]
         def count(event, arguments):
             writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-            if event in ("os.rename", "os.remove") or (writes and "calls.log" not in str(arguments[0])):
+            if event in ("os.rename", "os.remove") or (writes and arguments[0] != "calls.log"):
                 left[0] -= 1
                 if left[0] == 0:
                     os.kill(os.getpid(), signal.SIGKILL)
@@ -42,8 +42,10 @@ def test_fifty_kills_leave_a_workspace_that_verifies_and_evaluates(lab):
             print(event, file=killer.stdin, flush=True)
             return int(killer.stdout.readline())
 
-        assert eval_until(10**6) == 0
-        events, expected = int(killer.stderr.readline()), values(lab.eval("fused"))
+        for _ in range(2):  # The first also writes bytecode, and so has more events.
+            assert eval_until(10**6) == 0
+            events = int(killer.stderr.readline())
+        expected = values(lab.eval("fused"))
         moments = [*range(1, events + 1)] * (1 + 49 // events)
         for moment in random.Random(3).sample(moments, 50):
             assert eval_until(moment) == -9
