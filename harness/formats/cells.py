@@ -9,9 +9,12 @@ from typing import Any
 import polars as pl
 
 from harness.core.errors import HarnessError, file_error
+from harness.formats.spans import BATCH_ROWS
 
 IDS = {"query": "query", "doc": "document"}
-_BATCH = 100_000
+NUMBERS = {"rank": pl.Float32(), "score": pl.Float64(), "grade": pl.Float64()}
+"""Floats all, since spreadsheets write a whole number as `1.0`."""
+SWAPPED = "are the key and the run swapped?"
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def text_tables(rows: Iterable[Sequence[Any]], names: Sequence[str]) -> Iterator
     """Rows of a place and then text cells, a batch at a time."""
     schema = pl.Schema({"place": pl.UInt32(), **dict.fromkeys(names, pl.String())})
     remaining = iter(rows)
-    while batch := list(islice(remaining, _BATCH)):
+    while batch := list(islice(remaining, BATCH_ROWS)):
         yield pl.DataFrame(batch, schema=schema, orient="row")
 
 
@@ -59,8 +62,8 @@ def typed(table: pl.DataFrame, places: Places) -> pl.DataFrame:
     for name, what in IDS.items():
         if row := first_where(table, pl.col(name).fill_null("") == ""):
             raise places.error(row["place"], f"the {what} id is blank")
-    for name in (name for name in table.columns if name not in ("place", *IDS)):
-        number = pl.col(name).cast(pl.Float64, strict=False)
+    for name in (name for name in table.columns if name in NUMBERS):
+        number = pl.col(name).cast(NUMBERS[name], strict=False)
         if row := first_where(table, ~number.is_finite().fill_null(False)):
             fault = (
                 "is blank"

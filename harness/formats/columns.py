@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from harness.core.errors import file_error
@@ -38,6 +39,7 @@ class Column:
         raise file_error(path, line, cause)
 
 
+@lru_cache(maxsize=1024)
 def bare(name: str) -> str:
     """`Query ID`, `query-id` and `queryId` are one name."""
     return re.sub(r"[\s_.-]", "", name.casefold())

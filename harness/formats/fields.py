@@ -8,15 +8,15 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from math import isfinite
 
 import numpy as np
 import polars as pl
 
 from harness.core.words import count
 from harness.formats import ids
-from harness.formats.cells import IDS, Places, text_tables, typed
+from harness.formats.cells import IDS, NUMBERS, Places, text_tables, typed
 
-NUMBERS = ("rank", "score", "grade")
 _UNUSED = ("Q0", "0", "tag")
 _NUMBER = re.compile(rb"[-+]?(\d++\.?\d*+|\.\d++)([eE][-+]?\d++)?")
 _HASH_LINE = re.compile(rb"\n[ \t]*+(#.*)")
@@ -97,7 +97,7 @@ def _at_one_separator(block: bytes, line: int, layout: Layout) -> pl.DataFrame |
     if len(separators) != 1:
         return None
     lines = block.lstrip(b"\n")
-    schema = {name: pl.Float64 if name in NUMBERS else pl.String for name in layout.names}
+    schema = {name: NUMBERS.get(name, pl.String()) for name in layout.names}
     try:
         table = pl.read_csv(
             lines, has_header=False, separator=separators[0], quote_char=None, schema=schema
@@ -109,7 +109,7 @@ def _at_one_separator(block: bytes, line: int, layout: Layout) -> pl.DataFrame |
         table = table.filter(pl.any_horizontal(pl.col(layout.names).is_not_null()))
     if any(column.has_nulls() for column in table):
         return None
-    if not all(table[name].is_finite().all() for name in layout.names if name in NUMBERS):
+    if not all(isfinite(table[name].sum()) for name in layout.names if name in NUMBERS):
         return None
     return table[["place", *layout.kept]]
 
@@ -129,7 +129,7 @@ def _line_by_line(
     for line, text in enumerate(block.split(b"\n"), first):
         if not (fields := layout.split(text)):
             continue
-        # What follows a run's tag is ignored, unless an id with a space has shifted the score there.
+        # What follows a tag is ignored, unless a space in an id has pushed the score there.
         trailing = (
             "tag" in layout.names and len(fields) > width and not is_number(fields[width - 1])
         )

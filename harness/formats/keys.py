@@ -6,7 +6,7 @@ import polars as pl
 
 from harness.core.key import JUDGMENTS, Key
 from harness.formats import limits
-from harness.formats.cells import IDS, Places, cited, first_repeat, first_where
+from harness.formats.cells import IDS, SWAPPED, Places, cited, first_repeat, first_where
 from harness.formats.columns import GRADE
 from harness.formats.ids import escape_all
 from harness.formats.pairs import Kind, read_pairs
@@ -22,7 +22,7 @@ def read_judgments(path: Path) -> Key:
     _check_grades(table, pairs.places)
     table = table.cast({"grade": pl.Int32})
     if pairs.bare and _are_ranks(table):
-        cause = "the third column counts 1, 2, 3, … as ranks do; are the key and the run swapped?"
+        cause = f"the third column counts 1, 2, 3, … as ranks do; {SWAPPED}"
         raise pairs.places.error(table["place"][0], cause)
     return Key(_one_row_a_pair(table, pairs.places).select(*JUDGMENTS))
 
@@ -39,7 +39,7 @@ def _check_grades(table: pl.DataFrame, places: Places) -> None:
     if row := first_where(table, grade != grade.floor()):
         cause = f"the grade {row['grade']} is not a whole number"
         if table["grade"].n_unique() > len(table) / 2 > 1:
-            cause += "; are the key and the run swapped?"
+            cause += f"; {SWAPPED}"
         raise places.error(row["place"], cause)
     if row := first_where(table, grade.abs() > limits.GRADE):
         cause = f"the grade {row['grade']:.10g} is beyond the limit of {limits.GRADE:,}"

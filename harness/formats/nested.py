@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from harness.core.errors import HarnessError, file_error
-from harness.formats.cells import Places, cited, text_tables, typed
+from harness.formats.cells import SWAPPED, Places, cited, text_tables, typed
 from harness.formats.json_text import Members, line_of, parse_as_written
 
 _CASES = "test_cases"
@@ -25,7 +25,7 @@ class _Entry:
     docs: list[Any]
 
 
-def read_nested(text: str, path: Path, value: str) -> tuple[list[pl.DataFrame], Places]:
+def read_nested(text: str, path: Path, value: str) -> tuple[Iterator[pl.DataFrame], Places]:
     """`value` is `score` or `grade`. A list of documents is a ranking, or all of grade 1."""
     entries = list(_Document(text, path).entries(value))
     ends = list(accumulate(len(entry.docs) for entry in entries))
@@ -36,7 +36,7 @@ def read_nested(text: str, path: Path, value: str) -> tuple[list[pl.DataFrame], 
 
     places = Places(path, line)
     tables = text_tables(_rows(entries, value, places), ("query", "doc", value))
-    return [typed(table, places) for table in tables], places
+    return (typed(table, places) for table in tables), places
 
 
 def _rows(entries: list[_Entry], value: str, places: Places) -> Iterator[tuple[int, str, str, str]]:
@@ -73,9 +73,7 @@ class _Document:
             raise self.error((), f'expected {{"query": {{"doc": {value}}}}}, not {_kind(top)}')
         if cases := self.member(top, (), _CASES):
             if value != "grade":
-                raise self.error(
-                    cases[0], "this is a golden dataset; are the key and the run swapped?"
-                )
+                raise self.error(cases[0], f"this is a golden dataset; {SWAPPED}")
             yield from self.golden(*cases)
         else:
             yield from (self.entry((at,), *member) for at, member in enumerate(top))

@@ -5,7 +5,7 @@ The format is told from the content, since a suffix often lies and standard inpu
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
 from itertools import chain, islice
 from pathlib import Path
@@ -15,7 +15,7 @@ import polars as pl
 from harness.core.errors import file_error
 from harness.core.words import count
 from harness.formats import delimited, fields
-from harness.formats.cells import Places, text_tables, typed
+from harness.formats.cells import SWAPPED, Places, text_tables, typed
 from harness.formats.columns import DOC, QUERY, Column
 from harness.formats.nested import read_nested
 from harness.formats.parquet import is_parquet, read_parquet
@@ -52,7 +52,7 @@ class Kind:
 
 @dataclass(frozen=True)
 class Pairs:
-    tables: list[pl.DataFrame]
+    tables: Iterator[pl.DataFrame]
     """Consecutive pieces, none empty, with `place`, `query`, `doc` and finite numbers."""
     places: Places
     bare: bool = False
@@ -66,15 +66,15 @@ def read_pairs(chunks: Iterator[bytes], path: Path, kind: Kind) -> Pairs:
     if is_parquet(head):
         places = Places(path, unit="row")
         table = read_parquet(joined(chunks, path), path, lambda n: kind.columns(n, path, None))
-        pairs = Pairs([typed(_graded(table), places)], places)
+        pairs = Pairs(iter([typed(_graded(table), places)]), places)
     elif _JSON.match(head):
         pairs = Pairs(*read_nested(decoded(joined(chunks, path), path), path, kind.numbers[0].what))
     else:
         pairs = _from_lines(blocks_of(chunks, path), Places(path), kind)
-    pairs.tables[:] = [table for table in pairs.tables if len(table)]
-    if not pairs.tables:
+    tables = (table for table in pairs.tables if len(table))
+    if (first := next(tables, None)) is None:
         raise file_error(path, 1, f"the {kind.name} is empty")
-    return pairs
+    return replace(pairs, tables=chain([first], tables))
 
 
 def _from_lines(blocks: Blocks, places: Places, kind: Kind) -> Pairs:
@@ -82,13 +82,13 @@ def _from_lines(blocks: Blocks, places: Places, kind: Kind) -> Pairs:
     blocks = chain(start, blocks)
     head = _first_lines(start)
     texts = [(line, text.decode()) for line, text in head]
-    for delimiters in (",;\t", " "):
-        if header := delimited.find_header(texts, kind.is_header, delimiters):
-            return Pairs(list(_below_header(header, blocks, places, kind)), places)
+    header = delimited.find_header(texts, kind.is_header)
+    if header := header or delimited.find_header(texts[:1], kind.is_header, " "):
+        return Pairs(_below_header(header, blocks, places, kind), places)
     if not head:
-        return Pairs([], places)
+        return Pairs(iter([]), places)
     layout = _layout([line for line in head if not line[1].startswith(b"#")] or head, places, kind)
-    tables = [t for line, block in blocks for t in fields.read_block(block, line, layout, places)]
+    tables = (t for line, block in blocks for t in fields.read_block(block, line, layout, places))
     return Pairs(tables, places, bare=len(layout.names) == 3)
 
 
@@ -109,7 +109,7 @@ def _layout(head: list[tuple[int, bytes]], places: Places, kind: Kind) -> fields
     if text.startswith(b"#"):
         return fields.Layout(kind.layouts[widest])
     if width == 4 or width >= 6:
-        cause = f"as a TREC {'key' if width == 4 else 'run'} has; are the key and the run swapped?"
+        cause = f"as a TREC {'key' if width == 4 else 'run'} has; {SWAPPED}"
     else:
         forms = " or ".join(f"'{' '.join(names)}'" for names in kind.layouts.values())
         header = f"query,doc_id,{kind.numbers[0].what}"

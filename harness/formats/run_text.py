@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from harness.core.run import Run
 from harness.formats.ids import escape, escape_all
-from harness.formats.ordering import batches, ranks, spans
+from harness.formats.spans import Lengths, batches, numbers, ranks, spans
 
 _LARGEST = np.finfo(np.float32).max
 _LARGEST_STEP = int(_LARGEST.view(np.int32))
@@ -28,7 +28,7 @@ def trec_chunks(run: Run, tag: str) -> Iterator[bytes]:
         rows = np.repeat(stretches["start"][some].to_numpy(), lengths[some]) + rank - 1
         score = run.table["score"].gather(rows).cast(pl.Float32).to_numpy()
         lines = pl.select(
-            query=queries[some].gather(np.repeat(np.arange(len(lengths[some])), lengths[some])),
+            query=queries[some][numbers(lengths[some])],
             iteration=pl.lit("Q0"),
             doc=escape_all(run.table["doc"].gather(rows)),
             rank=pl.Series(rank),
@@ -40,10 +40,10 @@ def trec_chunks(run: Run, tag: str) -> Iterator[bytes]:
 
 
 def _separated(
-    score: NDArray[np.float32], rank: NDArray[np.uint32], lengths: NDArray[np.uint32]
+    score: NDArray[np.float32], rank: NDArray[np.uint32], lengths: Lengths
 ) -> NDArray[np.float32]:
     """Strictly descending scores, each lowered by the fewest float32 steps that make it so."""
-    query = np.repeat(np.arange(len(lengths)), lengths)
+    query = numbers(lengths).astype(np.int64)
     below = lengths[query].astype(np.int64) - rank
     disordered = np.isnan(score)
     disordered[1:] |= (score[1:] > score[:-1]) & (rank[1:] > 1)

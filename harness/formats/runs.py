@@ -9,7 +9,7 @@ import polars as pl
 
 from harness.core.files import replacing
 from harness.core.run import Run
-from harness.formats.cells import cited, first_repeat, first_where
+from harness.formats.cells import first_where
 from harness.formats.columns import RANK, SCORE
 from harness.formats.ordering import ordered_run
 from harness.formats.pairs import Kind, Pairs, read_pairs
@@ -22,7 +22,6 @@ _RUN = Kind(
     [SCORE, RANK],
     {6: ("query", "Q0", "doc", "rank", "score", "tag"), 3: ("query", "doc", "rank")},
 )
-_SWAPPED = "are the key and the run swapped?"
 
 
 def read_run(path: Path) -> Run:
@@ -48,25 +47,20 @@ def write_run(run: Run, path: Path, tag: str) -> None:
 
 def _run_of(chunks: Iterator[bytes], path: Path) -> Run:
     pairs = read_pairs(chunks, path, _RUN)
-    if "score" not in pairs.tables[0].columns:
-        _check_ranks(pairs)
-        pairs.tables[:] = [t.with_columns(score=-pl.col("rank")).drop("rank") for t in pairs.tables]
-    return ordered_run(pairs.tables, pairs.places)
+    return ordered_run(_with_sound_ranks(pairs), pairs.places)
 
 
-def _check_ranks(pairs: Pairs) -> None:
-    """Scores or grades read as ranks would turn the order upside down without a word."""
-    table, places, rank = pl.concat(pairs.tables), pairs.places, pl.col("rank")
+def _with_sound_ranks(pairs: Pairs) -> Iterator[pl.DataFrame]:
+    """Where ranks alone give the order, scores in their place would turn it upside down."""
     hint = "; three columns of scores need the header 'query doc score'" if pairs.bare else ""
-    if row := first_where(table, (rank != rank.floor()) | (rank < 0)):
-        raise places.error(
-            row["place"], f"the rank {row['rank']} is not a whole number from 0 up{hint}"
-        )
-    hashes = table[["query", "rank"]].hash_rows().to_numpy(writable=True)
-    hashes.sort()
-    if (hashes[1:] == hashes[:-1]).any() and (repeat := first_repeat(table, "query", "rank")):
-        first, again = repeat
-        twice = f"query {cited(again['query'])} has rank {again['rank']:.0f} here and on"
-        raise places.error(again["place"], f"{twice} {places.name(first['place'])}; {_SWAPPED}")
-    if pairs.bare and not (table["rank"] <= 1).any():
-        raise places.error(table["place"][0], f"no query has a rank 1{hint}")
+    rank, has_first, start = pl.col("rank"), not pairs.bare, 0
+    for table in pairs.tables:
+        start = start or table["place"][0]
+        if "score" not in table.columns:
+            if row := first_where(table, (rank != rank.floor()) | (rank < 0)):
+                cause = f"the rank {row['rank']:g} is not a whole number from 0 up{hint}"
+                raise pairs.places.error(row["place"], cause)
+            has_first = has_first or (table["rank"] <= 1).any()
+        yield table
+    if not has_first:
+        raise pairs.places.error(start, f"no query has a rank 1{hint}")

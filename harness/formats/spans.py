@@ -1,0 +1,47 @@
+"""Tables in which each query's rows are adjacent, handled a few whole queries at a time."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+BATCH_ROWS = 125_000
+"""Small enough that the temporary columns of a large run cost little memory."""
+
+Lengths = NDArray[np.uint32]
+
+
+def spans(queries: pl.Series) -> pl.DataFrame:
+    """Each stretch of one query: its `value` and `len`."""
+    return queries.rle().struct.unnest().select("value", "len")
+
+
+def ranks(lengths: Lengths) -> NDArray[np.uint32]:
+    """Each row's position in its query, from 1."""
+    ends = np.cumsum(lengths, dtype=np.uint32)
+    return np.arange(1, ends[-1] + 1, dtype=np.uint32) - np.repeat(ends - lengths, lengths)
+
+
+def numbers(lengths: Lengths) -> NDArray[np.uint32]:
+    """Each row's query, counted from 0."""
+    return np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)
+
+
+def batches(lengths: Lengths) -> list[slice]:
+    """Consecutive queries with about BATCH_ROWS rows between them."""
+    batch = (np.cumsum(lengths) - lengths) // BATCH_ROWS
+    starts = [*np.unique(batch, return_index=True)[1].tolist(), len(lengths)]
+    return list(map(slice, starts, starts[1:]))
+
+
+def whole_queries(tables: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The same rows, cut only where the query changes."""
+    pending: list[pl.DataFrame] = []
+    for piece in (piece for table in tables for piece in table.iter_slices(BATCH_ROWS)):
+        if cut := len(piece) - spans(piece["query"])["len"][-1]:
+            yield pl.concat([*pending, piece[:cut]])
+            pending = []
+        pending.append(piece[cut:])
+    if pending:
+        yield pl.concat(pending)
