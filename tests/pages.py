@@ -32,6 +32,12 @@ def run_page(page, workspace):
     return outputs
 
 
+def examples(page, containing):
+    """The page's fenced blocks that hold this text, for those that need a server to run."""
+    blocks = _BLOCK.findall((DOCS / page).read_text(encoding="utf-8"))
+    return [text for _, _, text in blocks if containing in text]
+
+
 def _run(line, workspace):
     marked = re.search(r"#\s*exits (\d+)", line)
     output = workspace(*shlex.split(line, comments=True)[1:])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Annotated, TypeVar
 
@@ -39,8 +39,18 @@ def each(
     return _in_threads(iter(items), attempt, concurrency)
 
 
+def within(timeout: float | None, call: Callable[[], Value]) -> Value:
+    """The call's value, unless it takes too long. Python cannot stop it, so it is left behind."""
+    if timeout is None:
+        return call()
+    return next(_in_threads(iter([None]), lambda _: call(), 1, timeout))[1]
+
+
 def _in_threads(
-    items: Iterator[Item], call: Callable[[Item], Value], concurrency: int
+    items: Iterator[Item],
+    call: Callable[[Item], Value],
+    concurrency: int,
+    timeout: float | None = None,
 ) -> Iterator[tuple[Item, Value]]:
     finished: SimpleQueue[tuple[Item, Value] | BaseException] = SimpleQueue()
 
@@ -58,7 +68,10 @@ def _in_threads(
             running += 1
         if not running:
             return
-        outcome = finished.get()
+        try:
+            outcome = finished.get(timeout=timeout)
+        except Empty:
+            raise CallFailed(f"no answer within the timeout of {timeout:g} s") from None
         running -= 1
         if isinstance(outcome, BaseException):
             raise outcome

@@ -22,7 +22,7 @@ from tenacity import (
     wait_random,
 )
 
-from harness.core.errors import HarnessError
+from harness.core.errors import SystemFailure
 from harness.core.words import count
 from harness.remote.calls import CallFailed
 from harness.remote.secrets import Secrets
@@ -79,7 +79,7 @@ class Client:
             self._http = httpx.Client(timeout=timeout, limits=unbounded, follow_redirects=False)
         except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
             cause = secrets.excerpt(str(error))
-            raise HarnessError(f"check the proxy and certificate variables: {cause}") from None
+            raise SystemFailure(f"check the proxy and certificate variables: {cause}") from None
 
     def close(self) -> None:
         self._closed.set()

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus
 
-from harness.core.errors import HarnessError
+from harness.core.errors import SystemFailure
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}", re.ASCII)
 
@@ -33,9 +33,9 @@ class Secrets:
     def read(self, name: str) -> str:
         value = os.environ.get(name, "").strip()
         if not value:
-            raise HarnessError(f"the environment variable {name} is not set; export {name}=...")
+            raise SystemFailure(f"the environment variable {name} is not set; export {name}=...")
         if not value.isprintable():
-            raise HarnessError(f"the environment variable {name} holds a control character")
+            raise SystemFailure(f"the environment variable {name} holds a control character")
         self.hide(value, f"${{{name}}}")
         return value
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import AfterValidator
 
-from harness.core.errors import HarnessError
+from harness.core.errors import SystemFailure
 from harness.core.spec import mistake
 from harness.remote.calls import CallFailed
 from harness.remote.secrets import VARIABLE, Secrets, literal_credential
@@ -58,7 +58,7 @@ def fill_url(
     except (httpx.InvalidURL, ValueError):
         url = httpx.URL()
     if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
-        raise HarnessError(f"{template} does not give a valid http:// or https:// address")
+        raise SystemFailure(f"{template} does not give a valid http:// or https:// address")
     base = base.rstrip("/") if rest.startswith("/") else base
     try:
         url = httpx.URL(base + fill(rest, values, secrets, _encoded))

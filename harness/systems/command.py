@@ -1,6 +1,7 @@
 """Any program, with queries in and results out as JSON lines. No shell is involved."""
 
 import os
+import re
 import shlex
 from collections.abc import Mapping
 from contextlib import closing
@@ -81,7 +82,7 @@ class Command(ExternalSystem):
 
 def _options(argv: tuple[str, ...]) -> list[dict[str, str]]:
     """`--name value`, `--name=value`, `NAME=value` and `Name: value`, as names with values."""
-    pairs = [(a, b) for a, b in pairwise(argv) if a.startswith("-") and not b.startswith("-")]
+    pairs = [(a, b) for a, b in pairwise(argv) if re.match("-(?!-no-)", a) and b[:1] != "-"]
     pairs += [(name, value) for a in argv for name, _, value in map(a.partition, "=:")]
     return [{name: value} for name, value in pairs if name.replace("-", "_").isidentifier()]
 

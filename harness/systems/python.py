@@ -1,6 +1,6 @@
 """A user's own Python function, or an object that is set up once a run."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import partial
 from inspect import isclass
@@ -13,7 +13,7 @@ from harness.core.errors import SystemFailure
 from harness.core.spec import Json, mistake
 from harness.core.usercode import Function
 from harness.core.words import count
-from harness.remote.calls import CallFailed, Concurrency, each
+from harness.remote.calls import CallFailed, Concurrency, Seconds, each, within
 from harness.remote.secrets import Secrets, literal_credential
 from harness.systems.external import Answer, Answers, ExternalSystem
 from harness.systems.hits import checked_hits
@@ -27,6 +27,7 @@ class PythonSystem(ExternalSystem):
     """Keyword arguments: for a class when it is set up, otherwise for each call."""
     batch_size: int = Field(32, ge=1)
     concurrency: Concurrency = 1
+    timeout: Seconds | None = None
 
     @field_validator("options")
     @classmethod
@@ -84,7 +85,7 @@ class PythonSystem(ExternalSystem):
             # A generator does its work while it is read.
             return Answer(hits, perf_counter() - start if isinstance(found, Iterator) else seconds)
 
-        yield from each(queries, answer, self.concurrency)
+        yield from self._each(queries, answer)
 
     def _in_batches(
         self, call: Callable[..., Any], queries: Mapping[str, str], depth: int
@@ -106,11 +107,14 @@ class PythonSystem(ExternalSystem):
 
         ids, size = list(queries), self.batch_size
         batches = (ids[start : start + size] for start in range(0, len(ids), size))
-        for batch, lists in each(batches, answer_all, self.concurrency):
+        for batch, lists in self._each(batches, answer_all):
             if isinstance(lists, CallFailed):
                 yield from ((query, lists) for query in batch)
             else:
                 yield from zip(batch, (o for _, o in each(lists, checked, 1)), strict=True)
+
+    def _each(self, items: Iterable[Any], call: Callable[[Any], Any]) -> Iterator[tuple[Any, Any]]:
+        return each(items, lambda item: within(self.timeout, lambda: call(item)), self.concurrency)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

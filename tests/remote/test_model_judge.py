@@ -1,7 +1,7 @@
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from harness.core.errors import HarnessError, SystemFailure
+from harness.core.errors import SystemFailure
 from harness.datasets.base import Document
 from harness.keys.judges.base import AnyJudge, Pair
 from harness.keys.judges.model_prompt import grade_in
@@ -103,7 +103,7 @@ def test_pairs_that_never_get_a_grade_do_not_block_those_behind(server, judge, r
 
 
 def test_an_unset_key_is_named_before_any_call(server, judge):
-    with pytest.raises(HarnessError, match="NO_SUCH_VARIABLE is not set"):
+    with pytest.raises(SystemFailure, match="NO_SUCH_VARIABLE is not set"):
         grades(judge(api_key_env="NO_SUCH_VARIABLE"), 1)
     assert not server.received
 
@@ -135,7 +135,7 @@ def test_the_edition_follows_only_what_decides_a_grade(judge, workspace):
     assert len({judge(**change).edition() for change in changes}) == len(changes)
     assert judge(max_calls=5, concurrency=9, retries=0).edition() == judge().edition()
     before = judge(prompt=prompt).edition()
-    prompt.write_bytes(b"\xef\xbb\xbf{query}\r\n{document}")
+    prompt.write_bytes(b"\xef\xbb\xbf{query} \r\n{document}\r\n\r\n")
     assert judge(prompt=prompt).edition() == before
 
 

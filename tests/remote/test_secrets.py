@@ -9,7 +9,7 @@ from urllib.parse import quote_plus
 import pytest
 from pydantic import ValidationError
 
-from harness.core.errors import HarnessError, SystemFailure
+from harness.core.errors import SystemFailure
 from harness.remote.secrets import Secrets
 from tests.loopback import Response, search, system
 
@@ -90,7 +90,7 @@ def test_a_password_inside_a_variables_url_is_hidden_also_as_basic_auth(server, 
 )
 def test_an_unusable_variable_is_named_but_not_shown(monkeypatch, value, message):
     monkeypatch.setenv("BASE", value)
-    with pytest.raises(HarnessError, match=message) as caught:
+    with pytest.raises(SystemFailure, match=message) as caught:
         search({"type": "http", "url": "${BASE}/?q={query}"})
     assert not leaks("".join(traceback.format_exception(caught.value)[-1:]))
 

@@ -1,7 +1,9 @@
 import pytest
+import yaml
 
 from harness.core.errors import SystemFailure
 from tests.loopback import search
+from tests.pages import examples
 from tests.servers.catalogue import evaluate
 
 pytestmark = pytest.mark.extras
@@ -73,3 +75,10 @@ def test_a_wrong_key_fails_without_being_shown(settings, monkeypatch):
     with pytest.raises(SystemFailure, match=r"HTTP 403.*invalid") as caught:
         search(settings)
     assert "not-the-right-one" not in str(caught.value)
+
+
+def test_the_documented_config_works(settings, search_key, monkeypatch):
+    monkeypatch.setenv("MEILI_SEARCH_KEY", search_key)
+    (example,) = examples("your-system.md", "preset: meilisearch")
+    documented = yaml.safe_load(example)["system"] | {"url": settings["url"]}
+    assert search(documented, {"q": "teapot"}).run.ranking("q") == ["teapot"]

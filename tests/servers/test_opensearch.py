@@ -1,7 +1,9 @@
 import pytest
+import yaml
 
 from harness.core.errors import SystemFailure
 from tests.loopback import AWKWARD, search
+from tests.pages import examples
 from tests.servers.catalogue import evaluate
 
 pytestmark = pytest.mark.extras
@@ -84,3 +86,9 @@ def test_a_shard_that_no_node_holds_is_a_failure(opensearch, settings):
 def test_a_missing_index_is_named(settings):
     with pytest.raises(SystemFailure, match=r"HTTP 404.*no such index"):
         search(settings | {"url": settings["url"].replace("products", "absent")})
+
+
+def test_the_documented_config_works(settings):
+    (example,) = examples("your-system.md", "preset: opensearch")
+    documented = yaml.safe_load(example)["system"] | {"url": settings["url"]}
+    assert search(documented, {"q": "teapot"}).run.ranking("q") == ["teapot"]

@@ -136,3 +136,8 @@ def test_a_program_in_the_workspace_is_a_source_and_validates_back(workspace):
 def test_a_mistaken_command_is_refused(command, message):
     with pytest.raises(ValidationError, match=message):
         system(type="command", command=command)
+
+
+def test_options_that_only_resemble_credentials_are_accepted():
+    argv = ("find", "--no-auth", "index", "--token-file", "t.txt", "--max-tokens=5")
+    assert system(type="command", command=argv).command == argv

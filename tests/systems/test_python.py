@@ -106,6 +106,12 @@ def test_an_async_function_that_quits_is_a_failure(code, ending):
         search(MINE, numbered(2))
 
 
+def test_a_call_that_hangs_times_out_and_the_others_go_on(code):
+    code("async def search(query, k): return await asyncio.sleep(99 * ('0' in query), [query])")
+    with pytest.raises(SystemFailure, match=r"1 of 3 queries:\n  query 'q0': .* timeout of 1 s"):
+        search(MINE | {"timeout": 1}, numbered(3))
+
+
 def test_a_class_is_set_up_once_a_run_with_its_options_on_the_thread_that_asks(code):
     code(
         "class search:\n"

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import jmespath
 from pydantic import Field, field_validator
 
-from harness.core.digests import digest_of, digest_of_source
+from harness.core.digests import digest_of
 from harness.core.key import Assessor
 from harness.core.progress import progress, say
 from harness.core.spec import File, mistake, portable
@@ -72,10 +72,12 @@ class ModelJudge(Judge):
         return digest_of([self.model, self._template(), self._scale(), self.temperature])
 
     def sources(self) -> dict[str, str]:
-        return {portable(self.prompt): digest_of_source(self.prompt)} if self.prompt else {}
+        return {portable(self.prompt): digest_of(self._template())} if self.prompt else {}
 
     def _template(self) -> str:
-        return "\n".join((read_text(self.prompt) if self.prompt else DEFAULT_PROMPT).splitlines())
+        """Without the white space that editors add, which would have every pair paid for again."""
+        text = read_text(self.prompt) if self.prompt else DEFAULT_PROMPT
+        return "\n".join(line.rstrip() for line in text.strip().splitlines())
 
     def _scale(self) -> str:
         lines = [f"{grade} = {meaning}" for grade, meaning in sorted(self.grades.items())]
