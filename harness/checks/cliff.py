@@ -9,21 +9,23 @@ from math import exp, lgamma, log
 import polars as pl
 
 from harness.checks.family import STRAYS
-from harness.checks.judged import lists_non_relevant
+from harness.checks.judged import lists_non_relevant, top_slots
 from harness.checks.spread import Spread
 from harness.checks.subject import Subject
 
 DEPTHS = (*range(3, 31), 35, 40, 45, 50, 60, 75, 100)
 NATURAL_TAIL = 0.25
 """Of an honest key's documents below rank d/2, at least this share lies below rank d too."""
-USUAL_TAIL = 1 / 3
-"""A stricter share, for a key that has a second mark: it lacks some of the run's queries."""
+USUAL_TAIL, SHALLOW, NEXT_TO_NONE = 1 / 3, 30, 2
+"""Less proof is asked of a key that ends early and cleanly, and lacks some of the run's queries."""
 SIGNIFICANCE = 0.001
 FEWEST_JUDGED = 25
 SAME_LIST = 0.7
 """The overlap from which two top lists are taken for versions of one system."""
 LEAST_DISORDER = 0.15
 FEWEST_PERFECT = 20
+FULL_HEAD, SOLID_TOP = 0.9, 0.6
+"""Shares of the first results, and of all down to the cliff, that are judged."""
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,9 @@ def find_cliff(subject: Subject) -> Cliff | None:
     spread = Spread.of(subject)
     if spread.judged < FEWEST_JUDGED:
         return None
-    tail = USUAL_TAIL if len(subject.run.queries) > spread.queries else NATURAL_TAIL
-    depth = _same_lists(subject, spread) or _sudden_end(spread, tail)
-    if depth is None or _ends_with_the_corpus(subject, depth):
+    lacks_queries = len(subject.run.queries) > spread.queries
+    depth = _same_lists(subject, spread) or _sudden_end(spread, lacks_queries)
+    if depth is None or _ends_with_the_corpus(subject, depth) or _fuses_a_pool(subject, depth):
         return None
     return Cliff(depth, spread.within(depth), spread.judged)
 
@@ -66,7 +68,7 @@ def _same_lists(subject: Subject, spread: Spread) -> int | None:
     return size if deepest >= size and nearby else None
 
 
-def _sudden_end(spread: Spread, tail: float) -> int | None:
+def _sudden_end(spread: Spread, lacks_queries: bool) -> int | None:
     """The rank after which judged documents end more sharply than they would thin out."""
     chances = {}
     for depth in DEPTHS:
@@ -74,11 +76,20 @@ def _sudden_end(spread: Spread, tail: float) -> int | None:
             continue
         beyond = spread.judged - spread.within(depth)
         band = spread.within(depth) - spread.within(depth // 2)
-        chance = at_most(beyond, band + beyond, tail)
+        suspect = lacks_queries and depth <= SHALLOW and beyond <= NEXT_TO_NONE
+        chance = at_most(beyond, band + beyond, USUAL_TAIL if suspect else NATURAL_TAIL)
         # Without disorder, it is a very good system that has run out of relevant documents.
         if chance < SIGNIFICANCE and spread.disordered(depth // 2, depth) >= LEAST_DISORDER * band:
             chances[depth] = chance, beyond - band
     return min(chances, key=chances.__getitem__, default=None)
+
+
+def _fuses_a_pool(subject: Subject, depth: int) -> bool:
+    """A fusion ranks all of its inputs' pool early too, but among much that nobody judged."""
+    if not lists_non_relevant(subject.key):
+        return False
+    head, top = (top_slots(subject, d)["grade"] for d in (1, depth))
+    return head.count() >= FULL_HEAD * len(head) and top.count() < SOLID_TOP * len(top)
 
 
 def _ends_with_the_corpus(subject: Subject, depth: int) -> bool:

@@ -70,6 +70,19 @@ def test_the_end_of_a_small_corpus_is_no_cliff(zeros):
     assert find_cliff(subject(run, key)) is None
 
 
+def test_a_fusion_on_the_pool_of_its_inputs_shows_no_cliff():
+    random = Random(4)
+    pooled = {f"q{q}": {1, 2, *random.sample(range(3, 41), 8 + q % 9)} for q in range(100)}
+    key = Key.of({q: {f"{q}-{n}": int(n < 3) for n in ranks} for q, ranks in pooled.items()})
+    assert find_cliff(subject(RUN, key)) is None
+
+
+def test_a_published_key_topped_up_with_the_runs_results_shows_no_cliff():
+    missed = Key.of({f"q{q}": {"never returned": 1} for q in range(80)})
+    key = Key(pl.concat([judged_top(20, 100).table, missed.table]))
+    assert find_cliff(subject(RUN, key)) is None
+
+
 @pytest.mark.parametrize(("k", "n"), [(0, 0), (0, 25), (3, 60), (400, 2000), (7, 7)])
 def test_the_binomial_tail_is_scipys(k, n):
     assert at_most(k, n, 0.25) == pytest.approx(binom.cdf(k, n, 0.25))
