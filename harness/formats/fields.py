@@ -119,7 +119,7 @@ def _tidied(block: bytes) -> bytes:
     text = np.frombuffer(block.translate(_TO_SPACES), np.uint8)
     space, gap = text == ord(" "), (text == ord(" ")) | (text == ord("\n"))
     space[1:] &= gap[:-1]
-    return text[~space].tobytes().replace(b" \n", b"\n")
+    return bytes(text[~space].data).replace(b" \n", b"\n")
 
 
 def _line_by_line(

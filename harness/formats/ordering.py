@@ -71,8 +71,8 @@ def _ordered(rows: pl.DataFrame, lengths: Lengths, places: Places) -> _Ordered:
     score = _with_score(rows)["score"].cast(pl.Float32).to_numpy()
     same_query = query[1:] == query[:-1]
     if (same_query & (score[1:] > score[:-1])).any():
-        order = pl.DataFrame({"query": query, "score": -score}).select(pl.arg_sort_by(pl.all()))
-        rows, score = rows[order.to_series()], score[order.to_series().to_numpy()]
+        order = np.lexsort((-score, query))
+        rows, score = rows[order], score[order]
     tied = same_query & (score[1:] == score[:-1])
     if "score" not in rows.columns and tied.any():
         _refuse_repeated_ranks(rows, places)

@@ -56,7 +56,7 @@ def _separated(
     steps = np.minimum.accumulate(np.where(score < 0, -bits, bits) + offset) - offset
     steps = np.maximum(steps, below - _LARGEST_STEP)
     size = np.abs(steps).astype(np.int32).view(np.float32)
-    return np.where(steps < 0, -size, size)
+    return np.negative(size, out=size, where=steps < 0)
 
 
 def _printable(score: NDArray[np.float32]) -> pl.Series:
