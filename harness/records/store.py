@@ -1,5 +1,6 @@
 """One system's folder under `runs/`: its records, runs and the keys that they were scored on."""
 
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -12,7 +13,7 @@ from harness.core.key import Key
 from harness.core.run import Run
 from harness.formats.keys import key_bytes, read_judgments
 from harness.formats.runs import parse_run, run_bytes
-from harness.formats.text import gzipped, read_bytes
+from harness.formats.text import read_bytes
 from harness.records.record import Disagreement, Record
 
 RECORD_FILES = "[0-9][0-9][0-9][0-9]*-????????.json"
@@ -101,9 +102,9 @@ class Store:
 
     def add(self, record: Record, run: RunText | None = None, key: Key | None = None) -> None:
         if key is not None and self.read_key(key.digest) is None:
-            write_atomic(self._key_path(key.digest), gzipped(key_bytes(key)))
+            write_atomic(self._key_path(key.digest), _packed(key_bytes(key)))
         if run is not None:
-            write_atomic(self.run_path(run.sha256), gzipped(run.content))
+            write_atomic(self.run_path(run.sha256), _packed(run.content))
         write_atomic(self.record_path(record), record.to_bytes())
 
     def make_current(self, record: Record) -> None:
@@ -112,7 +113,7 @@ class Store:
 
     def keep_differing(self, run: RunText) -> Path:
         path = self.folder / "differing" / self.run_path(run.sha256).name
-        write_atomic(path, gzipped(run.content))
+        write_atomic(path, _packed(run.content))
         return path
 
     def disagreement(self, retrieval_id: str) -> Disagreement | None:
@@ -156,3 +157,9 @@ class Store:
 
     def _disagreement_path(self, retrieval_id: str) -> Path:
         return self.folder / "differing" / f"{retrieval_id[:12]}.why"
+
+
+def _packed(content: bytes) -> bytes:
+    """Gzip, with the strategy that suits columns of digits: these files get committed."""
+    packer = zlib.compressobj(wbits=zlib.MAX_WBITS | 16, strategy=zlib.Z_FILTERED)
+    return packer.compress(content) + packer.flush()
