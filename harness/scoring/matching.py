@@ -46,7 +46,7 @@ def _codes(rows: pl.DataFrame, numbers: dict[str, int]) -> Codes:
     own = np.array([numbers.get(query, 0) for query in stretches["value"].to_list()], np.uint64)
     bits = len(numbers).bit_length()
     leads = np.repeat(own << np.uint64(64 - bits), stretches["len"].to_numpy())
-    return leads | _hashes(rows["doc"]) >> np.uint64(bits)
+    return np.asarray(leads | (_hashes(rows["doc"]) >> np.uint64(bits)))
 
 
 def _hashes(docs: pl.Series) -> Codes:

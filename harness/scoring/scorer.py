@@ -57,7 +57,7 @@ def score(
         hits = hits.with_columns(slot="rank")
     else:
         hits = hits.join(rows, on=["query", "rank"], maintain_order="left")
-    scores = {}
+    scores: dict[Measure, Score] = {}
     for (cutoff, grading), alike in _groups(measures, relevance_level, hits).items():
         in_key = tallies(key, grading)
         if grading.graded:

@@ -142,3 +142,13 @@ def test_judged_hits_equal_a_plain_join_across_batches_even_if_hashes_collide(
     listed = [row for row in run.table.rows() if row[1] in grades.get(row[0], ())]
     assert judged_hits(run, key).rows() == [(q, d, rank, grades[q][d]) for q, d, _, rank in listed]
     assert judged_hits(ranked(), key).schema == judged_hits(run, Key.of({})).schema
+
+
+@pytest.mark.parametrize(
+    ("grade", "value", "place"), [("1", "nan", "run:1:"), ("0.5", "1", "key:1:")]
+)
+def test_a_nan_score_or_a_fractional_grade_never_reaches_the_scorer(workspace, grade, value, place):
+    workspace.write("key", f"q 0 a {grade}\n")
+    workspace.write("run", f"q Q0 a 1 {value} tag\n")
+    done = workspace("score", "key", "run")
+    assert (done.status, done.out) == (2, "") and done.err.startswith(place)
