@@ -120,7 +120,7 @@ def _records(lines: Lines, delimiter: str, path: Path) -> Iterator[tuple[int, li
                 )
             except csv.Error as error:
                 # Most TSV files quote nothing, so there a stray quote is part of the text.
-                if delimiter != "\t" and not text.startswith("# "):
+                if not delimiter.isspace() and not text.startswith("# "):
                     cause = f"a quoted cell is not closed properly ({error})"
                     raise file_error(path, line, cause) from error
                 again += reversed(taken[1:])

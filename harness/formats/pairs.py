@@ -23,6 +23,7 @@ from harness.formats.streams import blocks_of, decoded, joined, lines_of
 
 Blocks = Iterator[tuple[int, bytes]]
 
+_COMMENT = re.compile(rb"#[^,;\t]")
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*+(\{\s*+(["\'}]|\Z)|\[\s*+(["\[\]{]|\Z))')
 
 
@@ -81,7 +82,7 @@ def _from_lines(blocks: Blocks, places: Places, kind: Kind) -> Pairs:
     start = list(islice(blocks, 2))
     blocks = chain(start, blocks)
     head = _first_lines(start)
-    texts = [(line, text.decode()) for line, text in head]
+    texts = [(line, text.decode()) for line, text in head if not _COMMENT.match(text)]
     header = delimited.find_header(texts, kind.is_header)
     if header := header or delimited.find_header(texts[:1], kind.is_header, " "):
         return Pairs(_below_header(header, blocks, places, kind), places)
