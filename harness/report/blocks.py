@@ -100,6 +100,12 @@ class Notice:
     remedies: Sequence[str] = ()
     level: Literal["withheld", "qualified", "failed", "note"] = "note"
 
+    @property
+    def paragraph(self) -> str:
+        """The message and the remedies as running text."""
+        remedies = (line.strip() for remedy in self.remedies for line in remedy.split("\n"))
+        return " ".join([f"{self.message.removesuffix('.')}.", *remedies])
+
 
 Block = Table | Text | Notice
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, fields
 
 from harness.core.figure import Figure, Finding
 from harness.formats.spreadsheet import inert
-from harness.report.blocks import printable
+from harness.report.blocks import Notice, printable
 from harness.report.tables import in_natural_order
 from harness.results.report import Comparison, Report
 from harness.results.result import Result
@@ -83,7 +83,8 @@ def _context(report: Report, result: Result, measure: str) -> Row:
 
 
 def _said(findings: Iterable[Finding]) -> str:
-    return " ".join(f"{f.code}: {f.message} {f.remedy}".rstrip() for f in findings)
+    said = (f"{f.code}: {Notice(f.code, f.message, [f.remedy]).paragraph}" for f in findings)
+    return " ".join(map(str.rstrip, said))
 
 
 def _inert(value: object) -> object:

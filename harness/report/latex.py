@@ -73,8 +73,7 @@ def _parts(blocks: Iterable[Block]) -> Iterator[str]:
             case Text():
                 yield _small("\\par\n".join(map(_escaped, block.lines)))
             case Notice():
-                said = _escaped(" ".join([block.message, *block.remedies]))
-                yield _small(f"\\textbf{{{_escaped(block.head)}:}} {said}")
+                yield _small(f"\\textbf{{{_escaped(block.head)}:}} {_escaped(block.paragraph)}")
 
 
 def _small(text: str) -> str:
@@ -101,7 +100,7 @@ def _tabular(table: Table) -> str:
     ]
     tabular = "\n".join(lines)
     wide = table.width > _CHARACTERS_A_LINE
-    return f"{{\\scriptsize\\setlength{{\\tabcolsep}}{{4pt}}\n{tabular}}}" if wide else tabular
+    return f"{{\\scriptsize\\setlength{{\\tabcolsep}}{{2pt}}\n{tabular}}}" if wide else tabular
 
 
 def _group_headings(groups: Sequence[tuple[str, Sequence[Column]]]) -> list[str]:

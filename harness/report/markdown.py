@@ -34,8 +34,7 @@ def _block(block: Block) -> str:
         case Text():
             return "\n".join(f"- {_line(line)}" for line in block.lines)
         case Notice():
-            said = " ".join([block.message, *block.remedies])
-            return f"> **{_escaped(block.head)}:** {_escaped(said)}"
+            return f"> **{_escaped(block.head)}:** {_escaped(block.paragraph)}"
 
 
 def _table(table: Table) -> str:

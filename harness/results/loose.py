@@ -1,9 +1,11 @@
 """Run files that harness did not make, scored and checked on one key."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache
+from itertools import zip_longest
 from pathlib import Path
 
 import polars as pl
@@ -19,6 +21,7 @@ from harness.results.report import Report
 from harness.results.result import Result, assess
 from harness.scoring.measures import DEFAULT_MEASURES, parse_measures
 
+READ_AHEAD_BYTES = 50_000_000
 ROWS_KEPT = 2_000_000
 """Once the runs in memory hold this many rows, later ones are let go as soon as they are scored."""
 
@@ -73,13 +76,13 @@ def run_names(paths: Sequence[Path]) -> list[str]:
 def _results(unnamed: Subject, paths: Sequence[Path], rules: Conventions) -> tuple[Result, ...]:
     """One run in memory at a time, unless it is small or proves to be the key's source."""
     results, subjects, sources, rows = [], [], [], 0
-    for path, name in zip(paths, run_names(paths), strict=True):
-        subject = replace(unnamed, system=name, run=_read(path, rules), argument=str(path))
+    for path, name, run in zip(paths, run_names(paths), _read_ahead(paths, rules), strict=True):
+        subject = replace(unnamed, system=name, run=run, argument=str(path))
         result = _assessed(subject)
         rows += subject.run.table.height
         if inferred_lineage([subject]):
             sources.append(subject)
-        elif rows > ROWS_KEPT and len(paths) > 1 and path.is_file() and path != Path("-"):
+        elif rows > ROWS_KEPT and len(paths) > 1 and _is_file(path):
             subject = replace(subject, run=_RunOnDisk(path, rules, subject.run.rank_conflicts))
             result = replace(result, _subject=subject)
         subjects.append(subject)
@@ -95,6 +98,24 @@ def _assessed(subject: Subject) -> Result:
         return assess(subject)
     except HarnessError as error:
         raise file_error(subject.argument, None, str(error)) from error
+
+
+def _read_ahead(paths: Sequence[Path], rules: Conventions) -> Iterator[Run]:
+    """Scoring keeps one core busy, so a small file is read on another in the meantime."""
+    with ThreadPoolExecutor(1) as helper:
+        ahead = None
+        for path, following in zip_longest(paths, paths[1:]):
+            run = ahead.result() if ahead else _read(path, rules)
+            small = (
+                following and _is_file(following) and following.stat().st_size < READ_AHEAD_BYTES
+            )
+            ahead = helper.submit(_read, following, rules) if small else None
+            yield run
+
+
+def _is_file(path: Path) -> bool:
+    """Not standard input or a pipe, which can be read only once."""
+    return path != Path("-") and path.is_file()
 
 
 def _read(path: Path, rules: Conventions) -> Run:

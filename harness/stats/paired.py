@@ -110,4 +110,5 @@ def _sampled(matrix: Floats, seed: int) -> Floats:
         sums = totals - 2 * (flipped @ matrix)
         extreme += (np.abs(sums) >= np.abs(totals) - TOLERANCE).sum(axis=0)
     # The observed signs count as one draw, which keeps the test valid and p above zero.
-    return (extreme + 1) / (DRAWS + 1)
+    p: Floats = (extreme + 1) / (DRAWS + 1)
+    return p

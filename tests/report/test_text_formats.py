@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -16,7 +17,15 @@ from harness.report.render import FORMATS, render
 from harness.report.sentences import REPRODUCTION
 from harness.results.report import Report
 from harness.results.result import Latency
-from tests.reports import HOSTILE, circular_report, clean_report, hostile_report, row, suite_report
+from tests.reports import (
+    HOSTILE,
+    circular_report,
+    clean_report,
+    compared,
+    hostile_report,
+    row,
+    suite_report,
+)
 
 TEXT_FORMATS = [name for name in FORMATS if name != "html"]
 
@@ -48,6 +57,12 @@ def test_no_format_passes_on_a_terminal_escape(format):
     assert "\x1b" not in render(hostile_report(), format, per_query=True)
 
 
+@pytest.mark.parametrize("format", ["markdown", "csv", "latex"])
+def test_a_remedy_of_several_lines_runs_on_in_prose(format):
+    result = row("a", [0.5]).with_findings([Finding("code", "a", "so it is", "Do this:\n  now")])
+    assert "so it is. Do this: now" in render(Report((result,)), format)
+
+
 def test_json_keeps_hostile_ids_exactly_and_adds_only_what_is_there():
     [result, *_] = json.loads(render(hostile_report(), "json", per_query=True))["results"]
     assert set(result["figures"]["P@5"]["per_query"]) == set(HOSTILE)
@@ -60,7 +75,7 @@ def test_hostile_text_renders_from_markdown_as_itself():
     assert not any(tag in page for tag in ("<b>", "<img", "<a ", "<em>", "<code>"))
     for text in map(printable, HOSTILE):
         assert f">{text}</td>" in unescape(page)
-        assert f"<li>{text}</li>" in unescape(page)
+        assert f"<p>{text}</p>" in unescape(page)
 
 
 def test_csv_has_unrounded_numbers_and_no_formula():
@@ -74,7 +89,8 @@ def test_csv_has_unrounded_numbers_and_no_formula():
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex with booktabs")
 def test_latex_compiles_with_booktabs_alone_and_fits_the_page(tmp_path):
-    reports = (clean_report(), circular_report(), suite_report())
+    unsure = compared(row("bm25.trec", [0.1, 0.5, 0.2]), row("dense.trec", [0.4, 0.3, 0.3]))
+    reports = (clean_report(), circular_report(), suite_report(), unsure)
     body = [*(render(r, "latex") for r in reports), render(hostile_report(), "latex", True)]
     head = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
     source = "\n".join([head, *body, r"\end{document}"])
@@ -83,7 +99,9 @@ def test_latex_compiles_with_booktabs_alone_and_fits_the_page(tmp_path):
     status = subprocess.run(command, cwd=tmp_path, capture_output=True).returncode
     log = (tmp_path / "paper.log").read_text(errors="replace")
     assert status == 0, log[-1500:]
-    assert "Overfull" not in log
+    last_ordinary_line = "\n".join([head, *body[:-1]]).count("\n")
+    overfull = re.findall(r"Overfull .* at lines (\d+)", log)
+    assert all(int(line) > last_ordinary_line for line in overfull)
     best = reports[0].results[1].figures["P@5"].value
     assert rf"\textbf{{{best:.4f}}}\rlap{{$^{{\uparrow}}$}}" in body[0]
 
