@@ -27,5 +27,6 @@ class RunFile(System):
 
     def sources(self) -> dict[str, str]:
         """Of the hits, so that line order, padding, the tag and compression change nothing."""
-        hits = read_run(self.path).table.select(*HITS).write_csv(quote_style="always")
+        table = read_run(self.path).table.sort("query", "rank")
+        hits = table.select(*HITS).write_csv(quote_style="always")
         return {**super().sources(), portable(self.path): sha256(hits.encode()).hexdigest()}

@@ -1,0 +1,53 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harness.core.errors import SystemFailure
+from harness.systems.nearest import Nearest
+
+
+def searched(queries, documents, depth, block, normalize=True):
+    nearest = Nearest(queries, pl.Series(list(documents)), depth, normalize)
+    ids = list(documents)
+    for start in range(0, len(ids), block):
+        names = ids[start : start + block]
+        chunks = [documents[name] for name in names]
+        nearest.add(names, np.vstack(chunks), list(map(len, chunks)))
+    return nearest.run([f"q{n:03}" for n in range(len(queries))])
+
+
+@given(st.integers(0, 10**6), st.integers(1, 40), st.integers(1, 40))
+def test_the_run_is_a_plain_sort_by_best_chunk_then_descending_id(seed, depth, block):
+    random = np.random.default_rng(seed)
+    queries = random.integers(-2, 3, (3, 2)).astype(np.float32)
+    documents = {
+        f"d{n}": random.integers(-2, 3, (random.integers(1, 4), 2)).astype(np.float32)
+        for n in random.permutation(30)
+    }
+    expected = [
+        (name, score)
+        for query in queries
+        for score, name in sorted(
+            ((float(max(chunks @ query)), name) for name, chunks in documents.items()), reverse=True
+        )[:depth]
+    ]
+    run = searched(queries, documents, depth, block, normalize=False)
+    assert run.table.select("doc", "score").rows() == expected
+
+
+def test_scores_are_cosines_whatever_the_order_and_the_blocks():
+    random = np.random.default_rng(0)
+    queries, vectors = (random.normal(size=(n, 384)).astype(np.float32) for n in (130, 500))
+    documents = {str(n): vector[None] for n, vector in enumerate(vectors)}
+    run = searched(queries, documents, 500, 500)
+    assert run.table.equals(searched(queries, dict(reversed(documents.items())), 500, 37).table)
+    units = [rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in (queries, vectors)]
+    cosines = -np.sort(-units[0] @ units[1].T, axis=1)
+    assert run.table["score"].to_numpy() == pytest.approx(cosines.ravel(), abs=1e-6)
+
+
+def test_a_model_that_gives_nan_is_a_failure():
+    with pytest.raises(SystemFailure, match="not finite"):
+        searched(np.ones((1, 2)), {"d": np.array([[np.nan, 1]])}, 1, 1)

@@ -1,0 +1,79 @@
+import pytest
+from pydantic import ValidationError
+
+from harness.core.errors import HarnessError, SystemFailure
+from harness.core.run import Run
+from harness.systems import torch_models
+from tests.corpora import corpus, run_of, system
+
+FIRST = Run.of({"q": [("a", 90), ("c", 80), ("b", 70), ("e", 60), ("d", 50)]})
+RERANK = {"type": "rerank", "of": {"type": "bm25"}, "top": 3}
+
+
+@pytest.fixture
+def dataset(workspace):
+    documents = {"a": "x", "b": "bear bear", "c": "x", "d": "bear bear bear", "e": "x"}
+    return corpus(workspace, documents, {"q": "bear"})
+
+
+@pytest.fixture
+def reranked(workspace, dataset):
+    def run(body, first=FIRST, start="def"):
+        workspace.write("mine.py", f"{start} score(query, documents):\n    {body}\n")
+        return run_of(dataset, first, function="mine:score", **RERANK)
+
+    return run
+
+
+@pytest.mark.parametrize("start", ["def", "async def"])
+def test_only_the_top_is_reordered_and_ties_keep_the_inputs_order(reranked, capfd, start):
+    run = reranked("print('hi'); return (d.text.count(query) for d in documents)", start=start)
+    hits = [("b", 2), ("a", 0), ("c", 0), ("e", -1), ("d", -2)]
+    assert run.table.select("doc", "score").rows() == hits
+    assert capfd.readouterr().out == ""
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("return 1 / 0", "mine.py:2: ZeroDivisionError"),
+        ("return [1, 2]", "2 scores for 3 documents"),
+        ("return [1, float('nan'), 2]", "the score of c is not a finite number"),
+        ("return [(d.id, 1) for d in documents]", "expected a list with a number for each"),
+        ("return {'1': 1, '2': 2, '3': 3}", "expected a list with a number for each"),
+        ("pass", "expected a list with a number for each"),
+    ],
+)
+def test_a_bad_answer_names_the_query_and_the_cause(reranked, body, message):
+    with pytest.raises(SystemFailure, match=f"mine:score, on query 'q': {message}"):
+        reranked(body)
+
+
+def test_a_document_that_the_corpus_lacks_is_named(reranked):
+    with pytest.raises(HarnessError, match="1 id that docs lacks: zebra"):
+        reranked("return [1]", Run.of({"q": [("zebra", 1)]}))
+
+
+def test_the_function_is_a_source_and_a_component(workspace):
+    workspace.write("mine.py", "score = len")
+    rerank = system(function="mine:score", **RERANK)
+    assert (list(rerank.sources()), rerank.components()) == (["mine.py"], ("mine:score",))
+    assert system(**rerank.model_dump(mode="json")) == rerank
+
+
+@pytest.mark.parametrize(
+    "settings", [RERANK | {"model": "a/cross-encoder"}, {"type": "dense", "runtime": "torch"}]
+)
+def test_a_missing_extra_gives_the_install_command(dataset, monkeypatch, settings):
+    monkeypatch.setattr(torch_models, "find_spec", lambda name: None)
+    with pytest.raises(HarnessError, match=r"pip install '\.\[torch\]'"):
+        run_of(dataset, FIRST, **settings)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({}, "either a `function` or"), ({"model": "m", "of": [{"type": "ql"}] * 2}, "one system")],
+)
+def test_a_mistake_is_refused_in_the_config(settings, message):
+    with pytest.raises(ValidationError, match=message):
+        system(**RERANK | settings)
