@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from harness.api import evaluate
 from harness.cli import output
 from harness.core.errors import HarnessError, nearest
 from harness.report import latex, markdown, queries, terminal
@@ -70,8 +71,6 @@ def _report(args: Namespace) -> Report:
         return score_files(first, others, args.measures, args.relevance_level)
     if args.relevance_level is not None:
         raise HarnessError("--relevance-level goes with loose files; a config sets its own")
-    from harness.experiment.evaluate import evaluate
-
     return evaluate(args.sources, dataset=args.dataset, measures=args.measures)
 
 
