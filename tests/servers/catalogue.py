@@ -21,7 +21,7 @@ def evaluate(workspace, settings):
     workspace.write("queries.tsv", "id\tquery\nq1\tkettle\nq2\tteapot\n")
     workspace.write("key.qrels", "q1 0 whistler 1\nq1 0 kettle 0\nq2 0 teapot 1\n")
     config = {
-        "dataset": {"documents": "documents.json", "queries": "queries.tsv"},
+        "dataset": {"documents": "documents.json", "queries": "queries.tsv", "fields": ["title"]},
         "qrels": "key.qrels",
         "system": settings,
     }
