@@ -95,7 +95,7 @@ class DatasetSpec(Spec):
     @property
     def _label(self) -> str:
         file = self.documents or self.queries
-        parts = (self.id, file and _stem(file), self.split)
+        parts = (self.id, _stem(file) if file else None, self.split)
         return self.name or "/".join(filter(None, parts)) or "files"
 
     @property

@@ -101,7 +101,8 @@ def test_the_empty_dataset_reads_a_key_and_says_what_it_lacks(files, workspace):
 
 def test_a_key_file_is_opened_without_the_slow_imports(files):
     code = (
-        "import sys; from harness.datasets.keys import open_key; key, _ = open_key('judgments.csv');"
+        "import sys; from harness.datasets.keys import open_key;"
+        "key, _ = open_key('judgments.csv');"
         "print(key.queries, {'pydantic', 'ir_datasets', 'tqdm'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "['tea'] set()\n"
