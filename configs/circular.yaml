@@ -1,7 +1,7 @@
 # How not to evaluate: the key is the system's own top five, judged by a rule. What the system
 # missed is never judged, so `harness eval` withholds recall, and `harness audit` shows why.
 dataset: films
-system: {type: rrf, k: 60, of: [bm25.yaml, dense.yaml]}
+system: {type: bm25}
 qrels:
   pool: {depth: 5}
   judge: {type: rule, query_words: 0.5, where: {medium: live-action}}

@@ -1,8 +1,8 @@
 """Queries fell out of the key because nothing relevant was found for them.
 
 Those are the queries on which the system did worst, so a mean over the rest is too high, even for
-precision. The message gives their number, and each measure of the returned documents with those
-queries counted as zero.
+precision. The message gives their number and, for a system behind the key, each measure of the
+returned documents with those queries counted as zero.
 
 Keep them in the key: remove `drop_empty` from its recipe, or add their non-relevant judgments to
 its file. Where the key was not built by harness, the dropped queries are taken to be those of the
@@ -11,6 +11,7 @@ run that a circular key lacks. An honest key may cover only some of a run's quer
 
 from collections.abc import Iterator
 
+from harness.checks.circular_key import is_behind_key
 from harness.checks.family import is_circular
 from harness.checks.judged import reads_relevance
 from harness.checks.remedies import command
@@ -34,7 +35,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     included = [
         f"{m.name} is {scores.by_measure[m.name].value * kept / (kept + dropped):.4f}"
         for m in measures
-        if m.needs == "returned"
+        if m.needs == "returned" and _chose_them(subject)
     ]
     message = (
         f"{dropped:,} of {count(kept + dropped, 'query')} fell out of the key "
@@ -44,4 +45,10 @@ def check(subject: Subject) -> Iterator[Finding]:
         message += f"; with {'it' if dropped == 1 else 'them'} counted as zero, {listed(included)}"
     effects: dict[str, Status] = {measure.name: "qualified" for measure in measures}
     remedy = f"Keep every query in the key: {command('explain', CODE)}"
-    yield Finding(CODE, subject.system, f"{message}.", remedy, effects)
+    yield Finding(CODE, subject.system if included else None, f"{message}.", remedy, effects)
+
+
+def _chose_them(subject: Subject) -> bool:
+    """Another system's results for those queries were never judged, so zero would be a guess."""
+    depths = (contributor.depth for contributor in subject.key.lineage.contributors)
+    return is_behind_key(subject, max(depths, default=1))

@@ -5,7 +5,8 @@ when more than a fifth of the results down to a measure's cutoff are unjudged. I
 twice: with none of those results relevant, and with all of them at the key's best grade.
 
 It is for measures that have a cutoff and do not count all relevant documents, and for keys that
-record non-relevant judgments. A key that lists only relevant documents by design stays quiet.
+record non-relevant judgments. A key that lists only relevant documents by design stays quiet,
+as does a circular one, which has already qualified these figures.
 
 Add the system's results to the key with `harness pool`, which keeps every judgment already made,
 and judge them with `harness judge`.
@@ -15,6 +16,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from harness.checks.family import is_circular
 from harness.checks.judged import (
     if_unjudged_were_relevant,
     lists_non_relevant,
@@ -38,7 +40,8 @@ def check(subject: Subject) -> Iterator[Finding]:
         for measure in subject.measures
         if measure.cutoff and measure.needs != "relevant" and reads_relevance(measure)
     }
-    if not cutoffs or subject.key.sample is not None or not lists_non_relevant(subject.key):
+    key = subject.key
+    if not cutoffs or key.sample is not None or is_circular(key) or not lists_non_relevant(key):
         return
     slots = top_slots(subject, max(cutoffs.values()))
     if subject.scope is not None:

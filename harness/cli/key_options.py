@@ -50,7 +50,7 @@ def gather(
     """Each run file's run and each config's checked run, and the dataset that they are for."""
     spec = dataset_of(dataset) if dataset else None
     override = None if dataset and _is_yaml(dataset) else dataset
-    configs = {name: load_config(name, override) for name in arguments if _is_config(name)}
+    configs = {name: load_config(name, override) for name in arguments if is_config(name)}
     for name, config in configs.items():
         spec = spec or config.dataset
         if config.dataset != spec:
@@ -93,6 +93,6 @@ def _is_yaml(name: str) -> bool:
     return name.lower().endswith((".yaml", ".yml"))
 
 
-def _is_config(name: str) -> bool:
+def is_config(name: str) -> bool:
     bare = not (name == "-" or Path(name).suffix or Path(name).is_file() or "/" in name)
     return bare or _is_yaml(name)

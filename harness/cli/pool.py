@@ -4,7 +4,13 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from harness.checks.family import families
-from harness.cli.key_options import add_systems_and_key, after_growing, gather, whole_number
+from harness.cli.key_options import (
+    add_systems_and_key,
+    after_growing,
+    gather,
+    is_config,
+    whole_number,
+)
 from harness.keys.families import overlap
 from harness.keys.growing import additions, pool
 from harness.keys.store import Store
@@ -36,7 +42,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     runs, spec = gather(args.systems, args.dataset)
-    store = pool(args.output, runs, args.depth, spec, args.extend)
+    asked_all = any(map(is_config, args.systems))
+    store = pool(args.output, runs, args.depth, spec, args.extend, asked_all)
     text = Text([*_warnings(store), *after_growing(store)])
     print(terminal.write([_table(store), text]), end="")
     return 0
@@ -56,7 +63,7 @@ def _table(store: Store) -> Table:
 
 def _warnings(store: Store) -> Iterator[str]:
     lineage = store.selection.lineage
-    if lineage.origin == "sample":
+    if lineage.origin != "pool":
         return
     by_name = {contributor.name: contributor for contributor in lineage.contributors}
     for copy in lineage.contributors:

@@ -8,7 +8,7 @@ import polars as pl
 from harness.core.key import Contributor
 from harness.formats.candidates import PAIR
 
-NEAR_COPY = 0.75
+NEAR_COPY = 0.7
 """The overlap from which two systems count as one. docs/keys.md has the measurements."""
 
 

@@ -35,8 +35,13 @@ def pool(
     depth: int,
     spec: DatasetSpec | None = None,
     start: str | None = None,
+    asked_all: bool = False,
 ) -> Store:
-    """`start` names a key whose judgments a new one begins with."""
+    """`start` names a key whose judgments a new one begins with.
+
+    `asked_all` says that the runs were made for every query of the dataset, so that a query with
+    no candidate has dropped out, and was not just left out.
+    """
     with _growing(path, spec) as store:
         if start:
             _start_from(store, start)
@@ -48,6 +53,8 @@ def pool(
                 )
             queries.update(contribution.run.queries)
         store.selection = store.selection.with_pool(runs, depth)
+        if spec and asked_all:
+            store.selection = store.selection.within(spec.open())
     return store
 
 

@@ -72,10 +72,15 @@ class Selection:
     def within(self, dataset: Dataset) -> "Selection":
         """Note the queries with no candidate, and a pool so deep that it is the whole corpus."""
         pairs, lineage = self.pairs, self.lineage
-        unanswered = sorted(set(dataset.queries()) - set(pairs["query"].unique()))
+        try:
+            unanswered = sorted(set(dataset.queries()) - set(pairs["query"].unique()))
+        except HarnessError:
+            # Run files judged by a key file need no queries.
+            return self
         uniform = pairs.height == pairs["query"].n_unique() * pairs["doc"].n_unique()
-        if uniform and dataset.documents_at_hand() and dataset.ids <= set(pairs["doc"]):
-            lineage = Lineage("independent")
+        could_be_all = uniform and lineage.origin == "pool" and dataset.documents_at_hand()
+        if could_be_all and dataset.ids <= set(pairs["doc"]):
+            lineage = replace(lineage, origin="independent", extends=None)
         return replace(self, lineage=replace(lineage, dropped_queries=tuple(unanswered)))
 
     def keeping(self, pairs: pl.DataFrame, source: str) -> "Selection":

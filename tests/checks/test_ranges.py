@@ -98,7 +98,7 @@ def test_the_range_is_that_of_every_order_of_the_ties(hits):
     values = [score(order, key, scored.measures).by_measure for order in orders]
     row = result(scored.run, key, *measures, loose=True)
     said = " ".join(f.message for f in row.findings if f.code == "tie-order")
-    spans = {m: ends for m, *ends in re.findall(r"(\S+) could be ([\d.]+) to ([\d.]+)", said)}
+    spans = {m: ends for m, *ends in re.findall(r"(\S+) could be ([\d.]+) to (\d\.\d+)", said)}
     for measure in measures:
         low, high = (f"{end(v[measure].value for v in values):.4f}" for end in (min, max))
         assert spans.get(measure) == ([low, high] if low != high else None)

@@ -50,6 +50,13 @@ def test_a_circular_key_file_has_dropped_the_runs_other_queries(lineage):
     assert "10 of 50 queries" in finding(row, "dropped-queries").message
 
 
+def test_no_zero_is_assumed_for_a_system_whose_results_were_never_judged():
+    key = judged_top(lineage=pool_of("mine", dropped_queries=("q40",)))
+    row = result(ranked(order=range(3, 50)), key, system="other")
+    assert codes(row) == ["circular-key", "dropped-queries"]
+    assert "P@5" not in finding(row, "dropped-queries").message
+
+
 def test_an_honest_key_may_cover_only_some_of_the_runs_queries():
     assert codes(result(ranked(200), always_first(20))) == []
 

@@ -151,3 +151,9 @@ def test_odd_ids_survive_every_file(shop):
     done(shop, "judge", "k.qrels", "--from-qrels", "old.json")
     assert grades() == {("q 1", doc): 2 * (doc in ids[:3]) for doc in ids}
     assert len(lineage()["assessors"]) == 1
+
+
+def test_a_query_that_a_config_left_unanswered_is_listed_as_dropped(shop):
+    write_run(shop, "a.trec", [0], queries=["q1"])
+    done(shop, "pool", "a.yaml", "-o", "k.qrels")
+    assert lineage()["dropped_queries"] == ["q2"]

@@ -171,3 +171,10 @@ def test_a_key_source_survives_its_json_dump(shop, qrels):
 def test_a_mistaken_recipe_names_its_line(shop, qrels, cause):
     output = evaluate(shop, qrels)
     assert output.status == 2 and output.err.startswith("my.yaml:4: ") and cause in output.err
+
+
+def test_a_recipe_of_run_files_and_a_key_file_needs_no_dataset(shop):
+    recipe = "{pool: {depth: 5}, judge: {type: qrels, key: truth.qrels}}"
+    shop.write("my.yaml", f"system: {{type: run, path: a.trec}}\nqrels: {recipe}\nmeasures: [P@5]")
+    report = done(shop, "eval", "my.yaml", "--format", "json").json
+    assert report["results"][0]["figures"]["P@5"]["value"] == 0.2

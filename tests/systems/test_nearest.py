@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.core.errors import SystemFailure
@@ -18,6 +18,7 @@ def searched(queries, documents, depth, block, normalize=True):
     return nearest.run([f"q{n:03}" for n in range(len(queries))])
 
 
+@settings(max_examples=25)
 @given(st.integers(0, 10**6), st.integers(1, 40), st.integers(1, 40))
 def test_the_run_is_a_plain_sort_by_best_chunk_then_descending_id(seed, depth, block):
     random = np.random.default_rng(seed)

@@ -1,5 +1,9 @@
 import gzip
 
+import pytest
+
+from harness.core.run import Run
+from harness.formats.runs import write_run
 from tests.corpora import opened, run_of, system
 
 RUN = "1 Q0 1 1 3 x\n1 Q0 2#1 2 2 x\n1 Q0 2#2 3 1 x\n"
@@ -33,3 +37,18 @@ def test_the_source_digest_follows_the_hits(workspace):
     run = RUN + "0 Q0 1 1 1 x\n"
     shuffled = "\r\n".join(reversed(run.replace(" x", "\tother").splitlines()))
     assert digest(shuffled, gzip.compress) == digest(run) != digest(run.replace("2#2", "3"))
+
+
+def test_a_trec_dl_run_is_recorded_and_verified_from_the_judgments_alone(
+    workspace, collection, monkeypatch
+):
+    name = collection("msmarco-passage/trec-dl-2019")
+    monkeypatch.setattr("harness.datasets.downloads._fetch", lambda *_: pytest.fail("a download"))
+    key = opened(name).key().table
+    ideal = key.rename({"grade": "score"}).cast({"score": float})
+    write_run(Run.by_score(ideal), workspace.path / "ideal.trec", "ideal")
+    workspace.write("dl.yaml", f"dataset: {name}\nsystem: {{type: run, path: ideal.trec}}\n")
+    [result] = workspace("eval", "dl.yaml", "-m", "P@100", "--format", "json").json["results"]
+    relevant = key.filter(key["grade"] >= 2)["query"].value_counts()["count"].clip(0, 100).sum()
+    assert result["figures"]["P@100"]["value"] == pytest.approx(relevant / 100 / 43)
+    assert workspace("verify", "--strict").status == 0
