@@ -3,6 +3,12 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
+from harness.cli.output import add_measure_option
+from harness.experiment.session import Options, Session
+from harness.probes.audit import audit
+from harness.report.audit import as_json, as_table
+from harness.suites.evaluation import Request
+
 EXAMPLES = [
     "harness audit configs/circular.yaml",
     "harness audit configs/bm25.yaml --dataset cranfield -m AP",
@@ -10,17 +16,11 @@ EXAMPLES = [
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("config", metavar="CONFIG")
-    parser.add_argument("--dataset", metavar="ID", help="use this dataset instead of the config's")
     parser.add_argument(
-        "-m",
-        "--measure",
-        dest="measures",
-        action="append",
-        default=[],
-        metavar="MEASURE",
-        help="audit this measure instead of the config's; repeatable",
+        "config", metavar="CONFIG", help="a config, or a suite for each of its cells"
     )
+    parser.add_argument("--dataset", metavar="ID", help="use this dataset instead of the config's")
+    add_measure_option(parser)
     parser.add_argument(
         "--ask-models", action="store_true", help="let model judges grade for probes and variants"
     )
@@ -28,9 +28,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from harness.probes.audit import audit
-    from harness.report.audit import as_json, as_table
-
-    found = audit(args.config, args.dataset, args.measures, args.ask_models)
-    sys.stdout.write(as_json(found) if args.format == "json" else as_table(found))
-    return found.report.exit_status
+    cells = Request((args.config,), args.dataset, tuple(args.measures)).cells()
+    session = Session(Options())
+    audits = [audit(cell, session, args.ask_models) for cell in cells]
+    sys.stdout.write(as_json(audits) if args.format == "json" else "\n".join(map(as_table, audits)))
+    return max(found.report.exit_status for found in audits)

@@ -5,8 +5,7 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from harness.cli.key_options import dataset_of, where_it_stands, whole_number
-from harness.config.load import load_config
+from harness.cli.key_options import dataset_in, dataset_of, where_it_stands, whole_number
 from harness.config.yaml_file import load_spec
 from harness.core.errors import file_error, shown
 from harness.core.key import Assessor
@@ -85,7 +84,7 @@ def _existing(name: str) -> ExistingKey:
 
 def _dataset(args: Namespace, store: Store) -> Dataset | None:
     if args.config or args.dataset:
-        spec = load_config(args.config).dataset if args.config else dataset_of(args.dataset)
+        spec = dataset_in(args.config) if args.config else dataset_of(args.dataset)
         return spec.open()
     named = store.dataset_spec()
     if named is None and store.about.dataset and not (args.from_qrels or args.sheet):

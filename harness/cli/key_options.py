@@ -5,15 +5,18 @@ from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from harness.config.load import dataset_named, load_config
+from harness.config.load import dataset_named
 from harness.core.errors import HarnessError, shown
 from harness.core.key import Key
 from harness.core.words import count
 from harness.datasets.spec import DatasetSpec
+from harness.experiment.plan import Experiment
+from harness.experiment.session import Options, Session
 from harness.formats.lineage import judge_command
 from harness.formats.runs import read_run
 from harness.keys.contribution import Contribution
 from harness.keys.store import Store
+from harness.suites.evaluation import Request
 
 
 def add_systems_and_key(parser: ArgumentParser) -> None:
@@ -41,32 +44,42 @@ def whole_number(low: int, high: int) -> Callable[[str], int]:
 
 
 def dataset_of(argument: str) -> DatasetSpec:
-    return load_config(argument).dataset if _is_yaml(argument) else dataset_named(argument)
+    return dataset_in(argument) if _is_yaml(argument) else dataset_named(argument)
+
+
+def dataset_in(config: str) -> DatasetSpec:
+    return _on_one_dataset(config, None)[0].config.dataset
 
 
 def gather(
     arguments: Sequence[str], dataset: str | None
 ) -> tuple[list[Contribution], DatasetSpec | None]:
     """Each run file's run and each config's checked run, and the dataset that they are for."""
-    spec = dataset_of(dataset) if dataset else None
     override = None if dataset and _is_yaml(dataset) else dataset
-    configs = {name: load_config(name, override) for name in arguments if is_config(name)}
-    for name, config in configs.items():
-        spec = spec or config.dataset
-        if config.dataset != spec:
+    configs = {name: _on_one_dataset(name, override) for name in arguments if is_config(name)}
+    spec = dataset_of(dataset) if dataset and not (override and configs) else None
+    for name, (first, *_) in configs.items():
+        spec = spec or first.config.dataset
+        if first.config.dataset != spec:
             raise HarnessError(f"{name} is for another dataset than the rest; add --dataset ID")
     runs = {
-        name: Contribution("stdin" if name == "-" else Path(name).name, read_run(Path(name)))
+        name: [Contribution("stdin" if name == "-" else Path(name).name, read_run(Path(name)))]
         for name in dict.fromkeys(arguments)
         if name not in configs
     }
-    if configs:
-        from harness.experiment.plan import plan
-        from harness.experiment.session import Options, Session
+    session = Session(Options())
+    runs |= {name: list(map(session.contribution, cells)) for name, cells in configs.items()}
+    return [run for name in arguments for run in runs[name]], spec
 
-        session = Session(Options())
-        runs |= {name: session.contribution(plan(config)) for name, config in configs.items()}
-    return [runs[name] for name in arguments], spec
+
+def _on_one_dataset(config: str, dataset: str | None) -> list[Experiment]:
+    cells = Request((config,), dataset).cells()
+    names = list(dict.fromkeys(cell.config.dataset_argument or "" for cell in cells))
+    if len(names) > 1:
+        raise HarnessError(
+            f"a key is for one dataset; choose from {config}'s with --dataset: {', '.join(names)}"
+        )
+    return cells
 
 
 def where_it_stands(path: Path, key: Key) -> list[str]:

@@ -8,7 +8,7 @@ from harness.report.render import FORMATS, render
 from harness.results.report import Report
 
 
-def add_output_options(parser: ArgumentParser) -> None:
+def add_measure_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-m",
         "--measure",
@@ -18,6 +18,10 @@ def add_output_options(parser: ArgumentParser) -> None:
         metavar="MEASURE",
         help="a measure such as nDCG@10, AP or 'P(rel=2)@10'; repeatable",
     )
+
+
+def add_output_options(parser: ArgumentParser) -> None:
+    add_measure_option(parser)
     parser.add_argument("--per-query", action="store_true", help="also give each query's figures")
     parser.add_argument("--format", choices=FORMATS, default="table", help="default: table")
 

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from harness.checks import insensitive_measure, lenient_judge
 from harness.checks.judged import reads_relevance
 from harness.checks.remedies import command
-from harness.config.load import load_config
 from harness.config.variants import Variants
 from harness.core.figure import Finding
 from harness.core.words import count, listed
-from harness.experiment.plan import plan
-from harness.experiment.session import Options, Session
+from harness.experiment.plan import Experiment
+from harness.experiment.session import Session
 from harness.keys.source import KeyFile, Recipe
 from harness.probes.changes import PROBES
 from harness.probes.floors import Floor, floors
@@ -35,15 +33,8 @@ class Audit:
     """Whether each probe got a key of its own."""
 
 
-def audit(
-    name: str | Path,
-    dataset: str | None = None,
-    measures: Sequence[str] = (),
-    ask_models: bool = False,
-) -> Audit:
-    config = load_config(name, dataset)
-    experiment, session = plan(config, measures), Session(Options())
-    result = session.result(experiment)
+def audit(experiment: Experiment, session: Session, ask_models: bool = False) -> Audit:
+    config, result = experiment.config, session.result(experiment)
     if (subject := result._subject) is None:
         return Audit(Report((result,), notes=("No probe was run: the run is not evidence.",)))
     recipe = config.qrels if isinstance(config.qrels, Recipe) else None

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
+from typing import Any
 
 from harness.core.words import count, listed
 from harness.probes import grid
@@ -14,6 +15,7 @@ from harness.report import terminal
 from harness.report.blocks import Block, Column, Table, Text
 from harness.report.json import as_data
 from harness.report.outline import outline
+from harness.results.report import Report
 
 _WORDS = {
     "responds": "moves",
@@ -23,15 +25,23 @@ _WORDS = {
 }
 
 
-def as_json(audit: Audit) -> str:
+def as_json(audits: Sequence[Audit]) -> str:
+    if len(audits) == 1:
+        data = _as_data(audits[0])
+    else:
+        rows = tuple(row for audit in audits for row in audit.report.results)
+        data = as_data(Report(rows)) | {"audits": [_as_data(audit) for audit in audits]}
+    return json.dumps(data, indent=2, allow_nan=False) + "\n"
+
+
+def _as_data(audit: Audit) -> dict[str, Any]:
     cells = [asdict(cell) for cell in audit.grid]
-    data = as_data(audit.report) | {
+    return as_data(audit.report) | {
         "probes": [asdict(response) for response in audit.responses],
         "floors": [asdict(floor) | {"lenient": floor.lenient} for floor in audit.floors],
         "grid": {"diagnostic": True, "cells": cells, "still": grid.still_columns(audit.grid)},
         "leave_out_uniques": [asdict(shift) for shift in audit.shifts],
     }
-    return json.dumps(data, indent=2, allow_nan=False) + "\n"
 
 
 def as_table(audit: Audit) -> str:

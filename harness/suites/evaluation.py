@@ -41,6 +41,10 @@ class Request:
         measures = self._measures(configs)
         return [Column(tuple(plan(config, measures) for config in configs), (), None)], False
 
+    def cells(self) -> list[Experiment]:
+        """A config's experiment, or those of a suite."""
+        return [cell for column in self.plan()[0] for cell in column.cells]
+
     def _measures(self, configs: Sequence[Config]) -> list[str]:
         gates = (*self.verdicts.gates, *(gate for config in configs for gate in config.gates))
         named = self.measures or (name for config in configs for name in config.measures)

@@ -51,15 +51,27 @@ class Column:
 
 def plan_suite(file: YamlFile, dataset: str | None, measures: MeasureChoice) -> list[Column]:
     entries = _dataset_entries(file)
+    several = len(entries) > 1
     if dataset:
-        spec = dataset_named(dataset)
+        named = [entry for entry in entries if _argument_for(entry[0]) == dataset]
+        spec = named[0][0] if named else dataset_named(dataset)
         entries = [e for e in entries if e[0] == spec] or [(spec, {}, ["systems"])]
     _refuse_large_grids(file, len(entries))
     slugs = [spec.slug for spec, _, _ in entries]
     for index, (spec, _, at) in enumerate(entries):
         if spec.slug in slugs[:index]:
             raise file.error(at, f"two datasets are called '{spec.slug}'; give one a `name`")
-    return [_column(file, *entry, dataset, measures) for entry in entries]
+    return [
+        _column(
+            file, spec, entry, at, dataset or (several and _argument_for(spec)) or None, measures
+        )
+        for spec, entry, at in entries
+    ]
+
+
+def _argument_for(dataset: DatasetSpec) -> str:
+    """What `--dataset` calls one of a suite's datasets."""
+    return dataset.id if dataset.id and dataset == dataset_named(dataset.id) else dataset.slug
 
 
 def _dataset_entries(file: YamlFile) -> list[tuple[DatasetSpec, dict[str, Any], Location]]:

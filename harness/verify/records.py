@@ -52,8 +52,7 @@ def _declared(config: str | None, dataset: str | None) -> dict[Store, Experiment
     """The experiments that a record's origin declares today."""
     if config is None or not Path(config).is_file():
         return {}
-    columns, _ = Request((config,), dataset).plan()
-    return {e.store: e for e in with_needs(cell for column in columns for cell in column.cells)}
+    return {e.store: e for e in with_needs(Request((config,), dataset).cells())}
 
 
 def _check(check: Check, session: Session, experiment: Experiment) -> Check:

@@ -1,4 +1,5 @@
 import json
+import shlex
 import shutil
 
 import pytest
@@ -121,3 +122,25 @@ def test_a_mistake_in_a_grid_names_its_line_before_any_work(lab, grid, said):
     output = lab.eval("suite")
     assert (output.status, output.err[:13], lab.calls()) == (2, "suite.yaml:6:", 0)
     assert said in output.err
+
+
+def test_a_remedy_names_the_suites_dataset_and_runs_as_written(lab, two_datasets):
+    lab.write("two.qrels", "q0 0 d1 1\nq0 0 d20 0\n")
+    findings = lab.eval("suite.yaml", "--jobs", "1").json["findings"]
+    (remedy,) = {f["remedy"] for f in findings if (f["system"], f["dataset"]) == ("mine", "two")}
+    assert "harness pool suite.yaml --dataset two " in remedy
+    pooled = lab.run(*shlex.split(remedy.partition("harness ")[2]))
+    assert pooled.status == 0 and "mine" in pooled.out and "other" in pooled.out
+    assert lab.run("verify", "--strict").status == 0
+
+
+def test_a_key_is_drawn_for_one_of_a_suites_datasets(lab, two_datasets):
+    output = lab.run("sample", "suite.yaml", "--budget", "6", "-o", "k.qrels")
+    assert (output.status, output.err.endswith("--dataset: one, two\n")) == (2, True)
+
+
+def test_each_cell_of_a_suite_is_audited(lab, two_datasets):
+    report = lab.run("audit", "suite.yaml", "--format", "json").json
+    rows = [(a["results"][0]["system"], a["results"][0]["dataset"]) for a in report["audits"]]
+    assert rows == [(system, name) for name in ("one", "two") for system in ("mine", "other")]
+    assert [len(audit["probes"]) for audit in report["audits"]] == [3, 3, 6, 6]
