@@ -6,7 +6,9 @@ TOOLS := .tools
 UV := $(TOOLS)/uv/bin/uv
 # uv reads neither pip's certificates nor its local wheels unless told to.
 INSTALL := $(UV) pip install --quiet --system-certs --constraint requirements.lock \
-	$(addprefix --find-links ,$(PIP_FIND_LINKS))
+	--compile-bytecode $(addprefix --find-links ,$(PIP_FIND_LINKS))
+# Where Python may not write bytecode, as in many containers, every command would compile anew.
+FINISH = $(@D)/bin/python -m compileall -q harness && touch $@
 DECLARED := pyproject.toml requirements.lock
 HARNESS := $(VENV)/bin/harness
 
@@ -52,16 +54,16 @@ $(UV):
 
 $(VENV)/.installed: $(DECLARED) | $(UV) $(VENV)/pyvenv.cfg
 	@echo "Installing harness into $(VENV)" >&2
-	@$(INSTALL) --python $(VENV) --editable . && touch $@
+	@$(INSTALL) --python $(VENV) --editable . && $(FINISH)
 
 $(VENV)/.installed-test: $(DECLARED) | $(UV) $(VENV)/pyvenv.cfg
-	$(INSTALL) --python $(VENV) --editable '.[dask]' --group test && touch $@ $(VENV)/.installed
+	$(INSTALL) --python $(VENV) --editable '.[dask]' --group test && $(FINISH) $(VENV)/.installed
 
 .venv-extras/.installed-extras: $(DECLARED) | $(UV) .venv-extras/pyvenv.cfg
-	$(INSTALL) --python .venv-extras --editable '.[dask,torch]' --group test && touch $@
+	$(INSTALL) --python .venv-extras --editable '.[dask,torch]' --group test && $(FINISH)
 
 .venv-bench/.installed-bench: $(DECLARED) | $(UV) .venv-bench/pyvenv.cfg
-	$(INSTALL) --python .venv-bench --editable . --group bench && touch $@
+	$(INSTALL) --python .venv-bench --editable . --group bench && $(FINISH)
 
 $(TOOLS)/servers/conda-meta: PACKAGES := opensearch=3.5.0 meilisearch=1.5.1
 $(TOOLS)/trec_eval/conda-meta: PACKAGES := trec_eval=9.0.8

@@ -22,7 +22,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     inside = set(map(_plain, subject.components))
     judges = [a.name for a in subject.key.lineage.assessors if a.kind in ("model", "function")]
     if shared := [name for name in judges if _plain(name) in inside]:
-        message = f"{listed(shared)} judged the key and is part of the system, so it grades itself"
+        message = f"{listed(shared)} judged the key and is part of the system, so it grades itself."
         again = command("judge", subject.key_argument or "KEY", "--again")
         effects: dict[str, Status] = {measure.name: "qualified" for measure in subject.measures}
         yield Finding(CODE, subject.system, message, f"Judge it yourself: {again}", effects)

@@ -23,5 +23,5 @@ def check(subject: Subject) -> Iterator[Finding]:
         partly = "partly " if len(models) < len(assessors) else ""
         # It touches every figure without lowering one, so that each carries the label.
         effects: dict[str, Status] = {measure.name: "reported" for measure in subject.measures}
-        message = f"the key is {partly}model-labelled, by {listed(models)}"
+        message = f"the key is {partly}model-labelled, by {listed(models)}."
         yield Finding(CODE, None, message, effects=effects)

@@ -27,6 +27,8 @@ def check(subject: Subject) -> Iterator[Finding]:
         status, consequence = "withheld", "and a sample's weights hold only when all have"
     if waiting:
         verb = "has" if waiting == 1 else "have"
-        message = f"{count(waiting, 'candidate')} in the key {verb} no grade yet, {consequence} one"
+        message = (
+            f"{count(waiting, 'candidate')} in the key {verb} no grade yet, {consequence} one."
+        )
         remedy = f"Judge the rest: {command('judge', subject.key_argument or 'KEY')}"
         yield Finding(CODE, None, message, remedy, {m.name: status for m in subject.measures})

@@ -31,6 +31,6 @@ def check(subject: Subject) -> Iterator[Finding]:
     if beyond:
         cutoff = min(beyond, key=lambda measure: measure.family != "R").cutoff or 20
         effects: dict[str, Status] = {measure.name: "withheld" for measure in beyond}
-        message = "the key is a sample of the corpus, on which a figure for each query is biased"
+        message = "the key is a sample of the corpus, on which a figure for each query is biased."
         remedy = f"It gives recall pooled over queries, with an interval: add -m MicroR@{cutoff}"
         yield Finding(CODE, None, message, remedy, effects)

@@ -34,7 +34,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         more = int(float(f"{budget * sample['query'].n_unique() - sample.height:.2g}"))
         message = (
             f"the 95% interval is {width:.2f} wide; roughly {count(more, 'more judgment')}"
-            f" would narrow it to {TARGET}"
+            f" would narrow it to {TARGET}."
         )
         remedy = (
             f"Draw the sample again into the same key, with the same seed and --budget {budget}"

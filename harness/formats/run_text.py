@@ -55,8 +55,9 @@ def _separated(
     offset = rank - (query << 34)
     steps = np.minimum.accumulate(np.where(score < 0, -bits, bits) + offset) - offset
     steps = np.maximum(steps, below - _LARGEST_STEP)
-    size = np.abs(steps).astype(np.int32).view(np.float32)
-    return np.negative(size, out=size, where=steps < 0)
+    lowered: NDArray[np.float32] = np.abs(steps).astype(np.int32).view(np.float32)
+    np.negative(lowered, out=lowered, where=steps < 0)
+    return lowered
 
 
 def _printable(score: NDArray[np.float32]) -> pl.Series:
