@@ -158,7 +158,7 @@ def test_golden_precision_divides_by_the_titles_retrieved(workspace):
         for i, t in enumerate(["Bear", "Shark", "Car", "Cat"])
     ]
     workspace.write("movies.json", json.dumps({"movies": movies}))
-    cases = [{"query": "big wild animal", "relevant_docs": ["Shark", "Bear"]}]
+    cases = [{"query": "big wild bear", "relevant_docs": ["Shark", "Bear"]}]
     workspace.write("golden.json", json.dumps({"test_cases": cases}))
     output = workspace(
         "golden", "--recall", "--golden", "golden.json", "--documents", "movies.json"

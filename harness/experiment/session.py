@@ -75,7 +75,8 @@ class Session:
     def result(self, experiment: Experiment) -> Result:
         report = self.evaluate([experiment])
         if report.failures:
-            raise SystemFailure(report.failures[0].message)
+            failure = report.failures[0]
+            raise SystemFailure(f"{failure.message}\n  {failure.place} could not run")
         return next(row for row in report.results if row.system == experiment.label)
 
     def outcome(self, experiment: Experiment) -> Outcome:

@@ -38,7 +38,7 @@ def _check_grades(table: pl.DataFrame, places: Places) -> None:
     grade = pl.col("grade")
     if row := first_where(table, grade != grade.floor()):
         cause = f"the grade {row['grade']} is not a whole number"
-        if table["grade"].n_unique() > len(table) / 2 > 1:
+        if table.filter(grade != grade.floor()).height > len(table) / 2 > 1:
             cause += f"; {SWAPPED}"
         raise places.error(row["place"], cause)
     if row := first_where(table, grade.abs() > limits.GRADE):

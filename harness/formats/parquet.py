@@ -13,8 +13,8 @@ _LEAST_ROW_BYTES = 40
 
 
 def is_parquet(head: bytes) -> bool:
-    # A text line can start with the magic word too, but no control byte follows it there.
-    return head.startswith(b"PAR1") and head[4:5] not in b"\t\n\r" and head[4] not in range(32, 127)
+    # An id can start with the magic word too. Here Thrift's mark of a first field follows it.
+    return head.startswith(b"PAR1\x15")
 
 
 def read_parquet(

@@ -57,6 +57,7 @@ def test_a_written_run_reads_back_in_its_order(scores, descending):
 
 @settings(max_examples=80)
 @given(grades=nested(st.integers(-2, 5)))
+@example(grades={"PAR1é": {"d": 1}})
 def test_a_written_key_reads_back(tmp_path_factory, grades):
     file = tmp_path_factory.getbasetemp() / "round-trip.qrels"
     file.write_bytes(key_bytes(Key.of(grades)))
