@@ -12,7 +12,8 @@ from harness.checks.judged import JUDGED
 from harness.checks.subject import Subject
 from harness.scoring.outlines import Grading, tallies
 
-Ranks = NDArray[np.uint32]
+Ranks = NDArray[np.int64]
+"""At index d, how many documents lie at rank d or above."""
 _RELEVANT = pl.col("grade") > 0
 
 
@@ -40,7 +41,7 @@ class Spread:
         astray = found.filter(pl.col("rank") > pl.int_range(1, pl.len() + 1).over("query"))
         disordered = pl.concat([astray["rank"], hits["rank"].filter(hits["grade"] == 0)])
         kinds = (hits["rank"], found["rank"], disordered)
-        ranks, relevant_ranks, disordered_ranks = (np.sort(kind.to_numpy()) for kind in kinds)
+        ranks, relevant_ranks, disordered_ranks = map(_running_count, kinds)
         return cls(queries, most, judged, relevant, ranks, relevant_ranks, disordered_ranks)
 
     def within(self, depth: int) -> int:
@@ -58,5 +59,9 @@ class Spread:
         return _down_to(self.disordered_ranks, depth) - _down_to(self.disordered_ranks, below)
 
 
+def _running_count(ranks: pl.Series) -> Ranks:
+    return np.bincount(ranks.to_numpy(), minlength=1).cumsum()
+
+
 def _down_to(ranks: Ranks, depth: int) -> int:
-    return int(np.searchsorted(ranks, depth, side="right"))
+    return int(ranks[min(depth, len(ranks) - 1)])

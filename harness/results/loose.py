@@ -1,11 +1,10 @@
 """Run files that harness did not make, scored and checked on one key."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache
-from itertools import zip_longest
 from pathlib import Path
 
 import polars as pl
@@ -21,7 +20,9 @@ from harness.results.report import Report
 from harness.results.result import Result, assess
 from harness.scoring.measures import DEFAULT_MEASURES, parse_measures
 
-READ_AHEAD_BYTES = 50_000_000
+SMALL_BYTES = 50_000_000
+"""Files below this size are scored side by side. Reading a larger one keeps the cores busy."""
+SIDE_BY_SIDE = 2
 ROWS_KEPT = 2_000_000
 """Once the runs in memory hold this many rows, later ones are let go as soon as they are scored."""
 
@@ -74,11 +75,15 @@ def run_names(paths: Sequence[Path]) -> list[str]:
 
 
 def _results(unnamed: Subject, paths: Sequence[Path], rules: Conventions) -> tuple[Result, ...]:
-    """One run in memory at a time, unless it is small or proves to be the key's source."""
+    """A run is let go once it is scored, unless it is small or proves to be the key's source."""
+
+    def assessed(path: Path, name: str) -> Result:
+        return _assessed(replace(unnamed, system=name, run=_read(path, rules), argument=str(path)))
+
     results, subjects, sources, rows = [], [], [], 0
-    for path, name, run in zip(paths, run_names(paths), _read_ahead(paths, rules), strict=True):
-        subject = replace(unnamed, system=name, run=run, argument=str(path))
-        result = _assessed(subject)
+    for path, result in zip(paths, _side_by_side(assessed, paths), strict=True):
+        subject = result._subject
+        assert subject is not None
         rows += subject.run.table.height
         if inferred_lineage([subject]):
             sources.append(subject)
@@ -100,17 +105,19 @@ def _assessed(subject: Subject) -> Result:
         raise file_error(subject.argument, None, str(error)) from error
 
 
-def _read_ahead(paths: Sequence[Path], rules: Conventions) -> Iterator[Run]:
-    """Scoring keeps one core busy, so a small file is read on another in the meantime."""
-    with ThreadPoolExecutor(1) as helper:
-        ahead = None
-        for path, following in zip_longest(paths, paths[1:]):
-            run = ahead.result() if ahead else _read(path, rules)
-            small = (
-                following and _is_file(following) and following.stat().st_size < READ_AHEAD_BYTES
-            )
-            ahead = helper.submit(_read, following, rules) if small else None
-            yield run
+def _side_by_side(work: Callable[[Path, str], Result], paths: Sequence[Path]) -> Iterator[Result]:
+    """In the order of the paths, so that the first faulty file is the one that is named."""
+    small = all(_is_file(path) and path.stat().st_size < SMALL_BYTES for path in paths)
+    if not small or len(paths) == 1:
+        yield from map(work, paths, run_names(paths))
+        return
+    with ThreadPoolExecutor(SIDE_BY_SIDE) as threads:
+        started: deque[Future[Result]] = deque()
+        for path, name in zip(paths, run_names(paths), strict=True):
+            started.append(threads.submit(work, path, name))
+            if len(started) > SIDE_BY_SIDE:
+                yield started.popleft().result()
+        yield from (future.result() for future in started)
 
 
 def _is_file(path: Path) -> bool:

@@ -5,6 +5,7 @@ of placeholders, and the judgments say which places hold what.
 """
 
 from collections.abc import Iterator, Sequence
+from threading import Lock
 
 import pytrec_eval
 
@@ -20,6 +21,9 @@ MAX_GRADE = 1_000_000
 _BATCH = 50_000
 """Documents in one call: pytrec_eval copies all that it is given before it scores any."""
 
+_ONE_AT_A_TIME = Lock()
+"""trec_eval keeps its measures' parameters and its scratch space in globals."""
+
 
 def evaluate(
     outlines: Sequence[Outline], measures: Sequence[Measure]
@@ -28,7 +32,8 @@ def evaluate(
     names = {measure: _trec_name(measure) for measure in measures}
     scored: dict[str, dict[str, float]] = {}
     for judgments, run in _batches(outlines if measures else []):
-        scored |= pytrec_eval.RelevanceEvaluator(judgments, set(names.values())).evaluate(run)
+        with _ONE_AT_A_TIME:
+            scored |= pytrec_eval.RelevanceEvaluator(judgments, set(names.values())).evaluate(run)
     return {m: [scored[str(n)][name] for n in range(len(outlines))] for m, name in names.items()}
 
 
