@@ -18,6 +18,8 @@ NATURAL_TAIL = 0.25
 """Of an honest key's documents below rank d/2, at least this share lies below rank d too."""
 USUAL_TAIL, SHALLOW, NEXT_TO_NONE = 1 / 3, 30, 2
 """Less proof is asked of a key that ends early and cleanly, and lacks some of the run's queries."""
+EDGE_TAIL = 0.5
+"""Of an honest key's documents below rank 4d/5, at least this share lies below rank d too."""
 SIGNIFICANCE = 0.001
 FEWEST_JUDGED = 25
 SAME_LIST = 0.7
@@ -78,6 +80,10 @@ def _sudden_end(spread: Spread, lacks_queries: bool) -> int | None:
         band = spread.within(depth) - spread.within(depth // 2)
         suspect = lacks_queries and depth <= SHALLOW and beyond <= NEXT_TO_NONE
         chance = at_most(beyond, band + beyond, USUAL_TAIL if suspect else NATURAL_TAIL)
+        if depth > SHALLOW and spread.relevant == spread.judged:
+            # A fusion's ranking of its inputs' pool fades out about here, but has no edge.
+            edge = spread.within(depth) - spread.within(depth * 4 // 5)
+            chance = max(chance, at_most(beyond, edge + beyond, EDGE_TAIL))
         # Without disorder, it is a very good system that has run out of relevant documents.
         if chance < SIGNIFICANCE and spread.disordered(depth // 2, depth) >= LEAST_DISORDER * band:
             chances[depth] = chance, beyond - band

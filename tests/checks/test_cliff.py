@@ -7,7 +7,10 @@ from scipy.stats import binom
 from harness.checks.cliff import at_most, find_cliff
 from harness.core.key import Key
 from harness.core.run import Run
+from harness.datasets.keys import open_key
+from harness.formats.runs import read_run
 from tests.checks.subjects import judged_top, ranked, subject
+from tests.conftest import ROOT
 
 RUN = ranked(100)
 
@@ -75,6 +78,19 @@ def test_a_fusion_on_the_pool_of_its_inputs_shows_no_cliff():
     pooled = {f"q{q}": {1, 2, *random.sample(range(3, 41), 8 + q % 9)} for q in range(100)}
     key = Key.of({q: {f"{q}-{n}": int(n < 3) for n in ranks} for q, ranks in pooled.items()})
     assert find_cliff(subject(RUN, key)) is None
+
+
+@pytest.mark.parametrize("depth", [10, 20])
+def test_real_rrf_shows_no_cliff_in_what_its_inputs_found_but_does_in_its_own(collection, depth):
+    relevant = open_key(collection("cranfield"))[0].table.filter(pl.col("grade") > 0)
+    bm25, dense, rrf = map(read_run, sorted(ROOT.glob("runs/cranfield/*/*.trec.gz")))
+
+    def found_by(*runs):
+        tops = pl.concat(run.top(depth).table for run in runs)
+        return Key(relevant.join(tops, on=["query", "doc"], how="semi"))
+
+    assert find_cliff(subject(rrf, found_by(bm25, dense))) is None
+    assert find_cliff(subject(rrf, found_by(rrf))).depth == depth
 
 
 def test_a_published_key_topped_up_with_the_runs_results_shows_no_cliff():
