@@ -27,6 +27,8 @@ def test_the_run_is_the_servers_own_ranking(opensearch, settings, preset):
 
 
 def test_eval_records_it_and_then_finds_it_identical(workspace, settings):
+    # With each shard's own statistics, the order would depend on where the documents landed.
+    settings |= {"params": {"search_type": "dfs_query_then_fetch"}}
     first, second = (evaluate(workspace, settings).json["results"][0] for _ in range(2))
     assert (first["reproduction"], second["reproduction"]) == ("recorded", "identical")
     assert second["figures"]["RR"]["value"] == 0.75
