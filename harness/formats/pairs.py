@@ -67,7 +67,7 @@ def read_pairs(chunks: Iterator[bytes], path: Path, kind: Kind) -> Pairs:
     if is_parquet(head):
         places = Places(path, unit="row")
         table = read_parquet(joined(chunks, path), path, lambda n: kind.columns(n, path, None))
-        pairs = Pairs(iter([typed(_graded(table), places)]), places)
+        pairs = Pairs(iter([typed(_graded(table, places), places)]), places)
     elif _JSON.match(head):
         pairs = Pairs(*read_nested(decoded(joined(chunks, path), path), path, kind.numbers[0].what))
     else:
@@ -132,11 +132,17 @@ def _below_header(
     for table in text_tables(rows, list(columns)):
         if header.delimiter == ";":
             table = table.with_columns(pl.col(list(columns)[2:]).str.replace(",", "."))
-        yield typed(_graded(table), places)
+        yield typed(_graded(table, places), places)
 
 
-def _graded(table: pl.DataFrame) -> pl.DataFrame:
+def _graded(table: pl.DataFrame, places: Places) -> pl.DataFrame:
     """A blank grade is a pair that nobody has judged yet, not a zero."""
     if "grade" not in table.columns:
         return table
-    return table.filter(pl.col("grade").cast(pl.String) != "")
+    blank = table["grade"].cast(pl.String).fill_null("") == ""
+    if blank.any() and not blank.all():
+        from harness.core.progress import say
+
+        cause = f"left out {count(int(blank.sum()), 'row')} with no grade, starting here"
+        say(str(places.error(table["place"].filter(blank)[0], cause)))
+    return table.filter(~blank)

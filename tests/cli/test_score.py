@@ -93,3 +93,11 @@ def test_score_reads_standard_input_and_imports_nothing_slow(workspace):
     assert "stdin" in done.stdout
     slow = {"pydantic", "ir_datasets", "scipy", "matplotlib", "jinja2", "tqdm", "pandas"}
     assert slow & set(done.stderr.split()) == set()
+
+
+def test_rows_with_no_grade_are_left_out_and_said_to_be(workspace):
+    workspace.write("key.csv", "query,docid,rating\nq,a,1\nq,b,\nq,c,\n")
+    workspace.write("run.trec", "q Q0 b 1 2 t\nq Q0 a 2 1 t\n")
+    output = workspace("score", "key.csv", "run.trec", "-m", "Judged@2", "--format", "json")
+    assert output.json["results"][0]["figures"]["Judged@2"]["value"] == 0.5
+    assert output.err == "key.csv:3: left out 2 rows with no grade, starting here\n"
