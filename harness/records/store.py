@@ -78,7 +78,7 @@ class Store:
         return self.folder / record.file_name
 
     def run_path(self, digest: str) -> Path:
-        return self.folder / f"{digest[:12]}.trec.gz"
+        return self.folder / f"{self.folder.name}-{digest[:12]}.trec.gz"
 
     def read_run(self, record: Record) -> RunText:
         path = self.run_path(record.run_sha256)
