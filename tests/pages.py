@@ -8,6 +8,7 @@ command must have printed, where `…` stands for any text.
 
 import re
 import shlex
+from glob import glob
 from pathlib import Path
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -40,7 +41,8 @@ def examples(page, containing):
 
 def _run(line, workspace):
     marked = re.search(r"#\s*exits (\d+)", line)
-    output = workspace(*shlex.split(line, comments=True)[1:])
+    words = shlex.split(line, comments=True)[1:]
+    output = workspace(*(found for word in words for found in sorted(glob(word)) or [word]))  # noqa: PTH207
     assert output.status == (int(marked[1]) if marked else 0), f"{line}\n{output.out}{output.err}"
     return output
 

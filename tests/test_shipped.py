@@ -173,6 +173,10 @@ def test_a_docs_page_runs_as_written(workspace, page):
     assert run_page(f"{page}.md", workspace)[-1].out
 
 
+def test_the_readme_runs_as_written(clone):
+    assert "rrf-" in run_page("../README.md", clone)[-1].out
+
+
 def test_the_python_example_runs_and_every_public_name_exists(clone, capfd):
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)[1])
     assert "bm25 nDCG@10 reported 0." in capfd.readouterr().out
