@@ -30,7 +30,7 @@ def shown(path: Path | str) -> str:
 
 def nearest(word: str, valid: Iterable[str]) -> str:
     """The end of a sentence about a wrong word: the nearest valid one, or else all of them."""
-    by_folded = {choice.casefold(): choice for choice in valid}
+    by_folded = {choice.casefold(): choice for choice in sorted(valid, reverse=True)}
     if close := get_close_matches(word.casefold(), by_folded, n=1, cutoff=0.5):
         return f"did you mean '{by_folded[close[0]]}'?"
     return f"choose from {', '.join(sorted(by_folded.values()))}"
