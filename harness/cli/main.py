@@ -1,11 +1,13 @@
 """The `harness` command. Only the chosen command's module is imported, to start quickly."""
 
+import gc
 import io
 import os
 import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from harness.core.errors import HarnessError, shown
 
@@ -72,8 +74,21 @@ def _parser(chosen: str) -> ArgumentParser:
             name, help=summary, description=summary, formatter_class=RawDescriptionHelpFormatter
         )
         if name == chosen:
-            module = import_module(f"harness.cli.{module_name}")
+            module = _loaded(module_name)
             command.epilog = "example:\n" + "\n".join(f"  {line}" for line in module.EXAMPLES)
             module.configure(command)
             command.set_defaults(run=module.run)
     return parser
+
+
+def _loaded(command: str) -> ModuleType:
+    """Libraries live until exit, and searching them for garbage is a tenth of a small `score`."""
+    name = f"harness.cli.{command}"
+    if name not in sys.modules:
+        gc.disable()
+        try:
+            import_module(name)
+            gc.freeze()
+        finally:
+            gc.enable()
+    return sys.modules[name]

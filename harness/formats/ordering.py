@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 
 from harness.core.run import HITS, Run
 from harness.formats.cells import SWAPPED, Places, cited, first_repeat
-from harness.formats.spans import Lengths, numbers, ranks, spans, whole_queries
-
-Flags = NDArray[np.bool_]
+from harness.formats.spans import Flags, Lengths, numbers, ranks, spans, ties_by_id, whole_queries
 
 
 class _Ordered(NamedTuple):
@@ -77,7 +75,7 @@ def _ordered(rows: pl.DataFrame, lengths: Lengths, places: Places) -> _Ordered:
     if "score" not in rows.columns and tied.any():
         _refuse_repeated_ranks(rows, places)
     conflicts = _conflicts(rows["rank"].to_numpy(), query, tied) if "rank" in rows.columns else 0
-    return _Ordered(_ties_by_id(rows, tied), lengths, conflicts)
+    return _Ordered(ties_by_id(rows, tied), lengths, conflicts)
 
 
 def _refuse_repeated_documents(
@@ -107,21 +105,4 @@ def _conflicts(rank: NDArray[np.float32], query: NDArray[np.uint32], tied: Flags
     starts = np.flatnonzero(np.r_[True, ~tied])
     best, worst = np.minimum.reduceat(rank, starts), np.maximum.reduceat(rank, starts)
     of = query[starts]
-    return len(np.unique(of[1:][(best[1:] < worst[:-1]) & (of[1:] == of[:-1])]))
-
-
-def _ties_by_id(rows: pl.DataFrame, tied: Flags) -> pl.DataFrame:
-    """`tied` says of each row after the first whether it ties with the row above."""
-    if not tied.any():
-        return rows
-    with_above = np.r_[False, tied]
-    at = np.flatnonzero(with_above | np.r_[tied, False])
-    ties = pl.DataFrame({"tie": np.cumsum(~with_above[at]), "doc": rows["doc"][at]})
-    moved = at[
-        ties.select(pl.arg_sort_by("tie", "doc", descending=[False, True])).to_series().to_numpy()
-    ]
-    if np.array_equal(moved, at):
-        return rows
-    order = np.arange(len(rows), dtype=np.uint32)
-    order[at] = moved
-    return pl.DataFrame([column if column.name == "query" else column[order] for column in rows])
+    return len(set(of[1:][(best[1:] < worst[:-1]) & (of[1:] == of[:-1])].tolist()))

@@ -1,6 +1,7 @@
 """A run as TREC text, in which a sort by rank and a sort by score find the same order."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 
 import numpy as np
@@ -23,7 +24,8 @@ def trec_chunks(run: Run, tag: str) -> Iterator[bytes]:
     stretches = spans(run.table["query"])
     stretches = stretches.with_columns(start=pl.col("len").cum_sum() - pl.col("len")).sort("value")
     queries, lengths = escape_all(stretches["value"]), stretches["len"].to_numpy()
-    for some in batches(lengths):
+
+    def text_of(some: slice) -> bytes:
         rank = ranks(lengths[some])
         rows = np.repeat(stretches["start"][some].to_numpy(), lengths[some]) + rank - 1
         score = run.table["score"].gather(rows).cast(pl.Float32).to_numpy()
@@ -36,7 +38,12 @@ def trec_chunks(run: Run, tag: str) -> Iterator[bytes]:
             tag=pl.lit(escape(tag)),
         )
         lines.write_csv(text := BytesIO(), separator=" ", include_header=False, quote_style="never")
-        yield text.getvalue()
+        return text.getvalue()
+
+    pending = batches(lengths)
+    with ThreadPoolExecutor(2) as pool:  # Two batches at a time, so that the text never piles up.
+        for start in range(0, len(pending), 2):
+            yield from pool.map(text_of, pending[start : start + 2])
 
 
 def _separated(

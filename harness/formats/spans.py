@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 BATCH_ROWS = 125_000
 """Small enough that the temporary columns of a large run cost little memory."""
 
+Flags = NDArray[np.bool_]
 Lengths = NDArray[np.uint32]
 
 
@@ -45,3 +46,20 @@ def whole_queries(tables: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         pending.append(piece[cut:])
     if pending:
         yield pl.concat(pending)
+
+
+def ties_by_id(rows: pl.DataFrame, tied: Flags) -> pl.DataFrame:
+    """Ties by descending id. `tied` marks the rows after the first that tie with the row above."""
+    if not tied.any():
+        return rows
+    with_above = np.r_[False, tied]
+    at = np.flatnonzero(with_above | np.r_[tied, False])
+    ties = pl.DataFrame({"tie": np.cumsum(~with_above[at]), "doc": rows["doc"][at]})
+    moved = at[
+        ties.select(pl.arg_sort_by("tie", "doc", descending=[False, True])).to_series().to_numpy()
+    ]
+    if np.array_equal(moved, at):
+        return rows
+    order = np.arange(len(rows), dtype=np.uint32)
+    order[at] = moved
+    return pl.DataFrame([column if column.name == "query" else column[order] for column in rows])

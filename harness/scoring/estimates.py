@@ -6,6 +6,7 @@ an estimate for the part that was not drawn. The interval comes from draws of th
 
 import math
 from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,9 @@ from harness.core.run import Run
 from harness.scoring.measures import Measure
 from harness.scoring.scorer import score
 from harness.scoring.scores import Score, Scores
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
 
 _PAIR = ["query", "doc"]
 _DRAWS = 4000
@@ -100,7 +104,7 @@ def _estimated(measure: Measure, slots: pl.DataFrame, pairs: pl.DataFrame, level
     return _with_interval(found / (found + missed), shares)
 
 
-def _found(returned: pl.DataFrame, undrawn: int, random: np.random.Generator) -> Estimate:
+def _found(returned: pl.DataFrame, undrawn: int, random: "Generator") -> Estimate:
     """The returned documents that were not drawn are relevant as often as those that were."""
     relevant = returned["relevant"].to_numpy()
     stands_for = returned["weight"].to_numpy() - 1
@@ -113,7 +117,7 @@ def _found(returned: pl.DataFrame, undrawn: int, random: np.random.Generator) ->
     return seen + undrawn * rate, seen + random.binomial(undrawn, rates).astype(np.float64)
 
 
-def _missed(others: pl.DataFrame, random: np.random.Generator) -> Estimate:
+def _missed(others: pl.DataFrame, random: "Generator") -> Estimate:
     """The weighted count, with a gamma posterior on what each stratum hides."""
     total = float(others["relevant"].sum())
     draws = np.full(_DRAWS, total)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from harness.core.errors import HarnessError
 from harness.core.run import Run
-from harness.formats.spans import BATCH_ROWS, ranks, spans
+from harness.formats.spans import BATCH_ROWS, ranks, spans, ties_by_id
 
 Points = Callable[[int, pl.DataFrame], pl.Series]
 """From an input's position, and whole queries of its run, to each row's points."""
@@ -78,14 +78,16 @@ def _fused(
 
     def fuse(chosen: list[str]) -> pl.DataFrame:
         # Numbers stand for the queries: they group and sort in half the time of text.
-        earned = []
+        earned, number = [], np.min_scalar_type(len(chosen))
         for n, own in enumerate(rankings):
             if present := {at: own[query] for at, query in enumerate(chosen) if query in own}:
                 rows = pl.concat(present.values(), rechunk=True)
-                query = np.repeat(list(present), [len(ranking) for ranking in present.values()])
+                lengths = [len(ranking) for ranking in present.values()]
+                query = np.repeat(np.array(list(present), number), lengths)
                 earned.append(rows.select(query=query, doc="doc", points=points(n, rows)))
-        summed = pl.concat(earned).group_by("query", "doc").agg(score=score)
-        return _top(summed, depth).with_columns(query=pl.lit(pl.Series(chosen)).gather("query"))
+        summed = pl.concat(earned).lazy().group_by("query", "doc").agg(score=score)
+        top = _top(summed.collect(engine="streaming").rechunk(), depth)
+        return top.with_columns(query=pl.lit(pl.Series(chosen)).gather("query"))
 
     step = max(1, BATCH_ROWS * len(queries) // sum(run.table.height for run in runs))
     batches = (queries[start : start + step] for start in range(0, len(queries), step))
@@ -94,7 +96,12 @@ def _fused(
 
 
 def _top(summed: pl.DataFrame, depth: int) -> pl.DataFrame:
-    ranked = summed.sort("query", "score", "doc", descending=[False, True, True])
+    # Sorting the numbers, and then the ids of ties alone, takes half the time of one sort by all.
+    query, score = summed["query"].to_numpy(), summed["score"].to_numpy()
+    order = np.argsort(-score)
+    order = order[np.argsort(query[order], kind="stable")]
+    query, score = query[order], score[order]
+    ranked = ties_by_id(summed[order], (query[1:] == query[:-1]) & (score[1:] == score[:-1]))
     rank = pl.Series(ranks(spans(ranked["query"])["len"].to_numpy()))
     return ranked.with_columns(rank=rank).filter(rank <= depth)
 
