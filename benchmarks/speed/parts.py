@@ -16,7 +16,7 @@ from benchmarks.speed.timing import Command, Failed, Timing, in_turn, timed, typ
 HARNESS = Path(sys.executable).with_name("harness")
 AS_JSON = [*(word for name in MEASURES for word in ("-m", name)), "--format", "json"]
 REPEATS = 3
-PEER_LIMIT = 180
+PEER_LIMIT = 600
 TINY = 20
 
 # trec_eval prints four decimals, and ranx orders tied scores in its own way.
@@ -108,8 +108,13 @@ def compare(bench: Bench) -> Iterator[Row]:
 
 def start(bench: Bench) -> Iterator[Row]:
     yield within("`harness --help`", _repeated([HARNESS, "--help"], 11), 0.2)
-    small = _repeated([HARNESS, "score", *bench.files("large", TINY, 1)], 11)
+    score: Command = [HARNESS, "score", *bench.files("large", TINY, 1)]
+    imports = [sys.executable, "-c", "import polars, pytrec_eval"]
+    small, floor = map(
+        typical, zip(*((timed(score), timed(imports)) for _ in range(11)), strict=True)
+    )
     yield within(f"score {TINY} queries × 1,000 hits", small, 0.6)
+    yield Row("Python importing polars and pytrec_eval, and no more", str(floor), "", "", met=True)
 
 
 def growth(bench: Bench) -> Iterator[Row]:
