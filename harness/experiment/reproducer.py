@@ -27,7 +27,7 @@ from harness.experiment.retriever import FreshRun, Retriever
 from harness.keys.contribution import Contribution
 from harness.keys.source import Recipe
 from harness.records.record import Record, SecondRun
-from harness.records.store import BrokenRun, RunText
+from harness.records.store import BrokenRun, RunText, Store
 from harness.results.result import Reproduction
 
 T = TypeVar("T")
@@ -54,6 +54,9 @@ class Reproducer:
             experiment,
             lambda: _each(self.contribution, experiment.contributors, "its key's contributor"),
         )
+
+    def stored_run(self, store: Store, record: Record) -> RunText:
+        return self._once(("stored", store, record.run_sha256), lambda: store.read_run(record))
 
     def _outcome(self, experiment: Experiment) -> Outcome:
         """The one way through."""
@@ -95,7 +98,7 @@ class Reproducer:
                 raise unrecorded(identity, None)
             return Reference(identity, self._fresh(identity, 1).text)
         try:
-            stored = Reference(identity, store.read_run(record), record)
+            stored = Reference(identity, self.stored_run(store, record), record)
         except BrokenRun as fault:
             if not self.options.accept:
                 raise broken(experiment, fault, self._recreated(identity, record)) from None

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -23,6 +23,7 @@ from harness.formats.key_files import KeyFiles
 from harness.keys.contribution import Contribution
 from harness.records.locks import taking_turns
 from harness.records.sharing import ignored_by_git
+from harness.records.store import Store
 from harness.results.gates import check_published
 from harness.results.report import Failure, Report
 from harness.results.result import Result, assess
@@ -82,6 +83,22 @@ class Session:
     def outcome(self, experiment: Experiment) -> Outcome:
         with self._turn([experiment]):
             return self._reproducer.outcome(experiment)
+
+    @contextmanager
+    def reading_ahead(self, stores: Sequence[Store]) -> Iterator[None]:
+        """Read their current runs on another core. A fault shows when that run is asked for."""
+
+        def read(store: Store) -> None:
+            if record := store.current():
+                _ = self._reproducer.stored_run(store, record).run
+
+        reader = ThreadPoolExecutor(1)
+        try:
+            for store in stores:
+                reader.submit(read, store)
+            yield
+        finally:
+            reader.shutdown(cancel_futures=True)
 
     def dataset(self, experiment: Experiment) -> Dataset:
         return self._reproducer.materials.dataset(experiment)

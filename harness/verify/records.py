@@ -22,9 +22,14 @@ from harness.verify.check import Check
 
 
 def verify_records(options: Options) -> Iterator[Check]:
-    session = Session(options)
+    session, stores = Session(options), Store.all_under(Path.cwd() / "runs")
+    with session.reading_ahead(stores):
+        yield from _checks(stores, session, options)
+
+
+def _checks(stores: list[Store], session: Session, options: Options) -> Iterator[Check]:
     declared = cache(_declared)
-    for store in Store.all_under(Path.cwd() / "runs"):
+    for store in stores:
         record = store.current()
         assert record is not None
         check = Check(
