@@ -16,7 +16,7 @@ REPRODUCTION: dict[Reproduction, str] = {
     "recorded": "recorded (two runs agreed)",
     "unchecked": "unchecked (no second run)",
     "identical": "identical to the record",
-    "within-noise": "within-noise of the record (the stored run is scored)",
+    "within-noise": "within-noise of the record",
     "rescored": "rescored from the stored run (not run again)",
 }
 
