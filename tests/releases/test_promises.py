@@ -1,0 +1,181 @@
+"""What a release stored still opens, and a program written against it still runs.
+
+Each folder here is one release: a `workspace/` that its code made and a `program.py`. Neither is
+edited afterwards. In a workspace, `drifting` has a differing run, and every other config exits 0.
+"""
+
+import gzip
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import harness
+from harness.cli.main import main
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/workspace"))
+DIFFERING = "drifting"
+
+
+def each(pattern):
+    """Every release with each of its files that match."""
+    return [
+        pytest.param(release, name, id=f"{release.name}-{name}")
+        for release in RELEASES
+        for path in sorted((release / "workspace").glob(pattern))
+        for name in [path.relative_to(release / "workspace").as_posix()]
+    ]
+
+
+every_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+@pytest.fixture(autouse=True)
+def frozen(release, tmp_path, monkeypatch):
+    """The release's own workspace. The current folder is a copy of it."""
+    monkeypatch.chdir(shutil.copytree(release / "workspace", tmp_path / "copy"))
+    monkeypatch.delenv("SHOP_INDEX", raising=False)
+    return release / "workspace"
+
+
+@pytest.fixture
+def cli(capfd):
+    def run(*arguments, status=0):
+        found = main(list(arguments))
+        out, err = capfd.readouterr()
+        assert found == status, out + err
+        return json.loads(out) if "json" in arguments else out
+
+    return run
+
+
+def records(folder):
+    return {
+        path.relative_to(folder).as_posix(): json.loads(path.read_text())
+        for path in folder.glob("runs/**/[0-9]*.json")
+    }
+
+
+def lines(path):
+    return path.read_text(encoding="utf-8").splitlines()
+
+
+def assert_nothing_is_lost(frozen):
+    """Records, runs and keys keep their content, and logs their beginning."""
+    for old in (path for path in frozen.glob("[rq]*/**/*") if path.is_file()):
+        new = old.relative_to(frozen)
+        if old.name == "current":
+            continue
+        if old.suffix == ".gz":
+            assert gzip.decompress(new.read_bytes()) == gzip.decompress(old.read_bytes()), new
+        elif old.name.endswith(".log.jsonl"):
+            assert new.read_bytes().startswith(old.read_bytes()), new
+        elif old.name.endswith(".lineage.json"):
+            was, now = (json.loads(path.read_text()) for path in (old, new))
+            assert now["origin"] == was["origin"], new
+            for field in ("contributors", "assessors"):
+                assert all(
+                    any(entry.items() <= other.items() for other in now[field])
+                    for entry in was[field]
+                ), new
+        elif old.name.endswith(".candidates.tsv"):
+            was, now = ({tuple(row.split("\t")[:2]) for row in lines(path)} for path in (old, new))
+            assert was <= now, new
+        elif new.parts[0] == "qrels":
+            assert set(lines(old)) <= set(lines(new)), new
+        else:
+            assert new.read_bytes() == old.read_bytes(), new
+
+
+@every_release
+def test_every_record_verifies_but_the_one_that_differed(cli, frozen):
+    checks = cli("verify", "--format", "json", status=1)["results"]
+    assert len(checks) == len(list(frozen.glob("runs/**/current")))
+    for check in checks:
+        assert check["status"] == ("failed" if DIFFERING in check["place"] else "passed"), check
+    assert_nothing_is_lost(frozen)
+
+
+@every_release
+def test_every_table_verifies(cli, frozen):
+    checks = cli("verify", "results.md", "--strict", "--format", "json")["results"]
+    assert len(checks) == (frozen / "results.md").read_text().count("<!-- harness table")
+    assert Path("results.md").read_bytes() == (frozen / "results.md").read_bytes()
+
+
+@every_release
+def test_an_edited_number_fails_each_table(cli):
+    document = Path("results.md")
+    first_figure = r"(<!-- harness table.*?\d\.\d{3})(\d)"
+    text, tables = re.subn(
+        first_figure, lambda m: f"{m[1]}{(int(m[2]) + 1) % 10}", document.read_text(), flags=re.S
+    )
+    document.write_text(text)
+    checks = cli("verify", "results.md", "--format", "json", status=1)["results"]
+    assert [check["status"] for check in checks] == ["failed"] * tables
+
+
+@every_release
+def test_history_lists_every_record_with_its_figures(cli, frozen):
+    stored, listed = records(frozen), {}
+    for name in sorted({path.split("/")[2] for path in stored}):
+        listed |= {e["record"]: e for e in cli("history", name, "--format", "json")["records"]}
+    assert listed.keys() == stored.keys()
+    for path, record in stored.items():
+        hidden = record["system"] == DIFFERING
+        figures = {m: None if hidden else f["value"] for m, f in record["figures"].items()}
+        assert listed[path]["figures"] == figures, path
+
+
+@pytest.mark.parametrize(("release", "config"), each("configs/*.yaml"))
+def test_an_unedited_config_evaluates_as_it_did(cli, frozen, config):
+    differs = DIFFERING in config
+    report = cli("eval", config, "--jobs", "1", "--format", "json", status=int(differs))
+    assert ("not-reproduced" in {finding["code"] for finding in report["findings"]}) == differs
+    assert_nothing_is_lost(frozen)
+
+
+@every_release
+def test_a_differing_run_is_cleared_by_one_that_agrees(cli, monkeypatch):
+    cli("eval", DIFFERING, "--rescore", status=1)
+    monkeypatch.setenv("SHOP_INDEX", "earlier")
+    cli("eval", DIFFERING)
+    cli("verify", "--strict")
+
+
+@pytest.mark.parametrize(("release", "key"), each("qrels/**/*.qrels"))
+def test_a_key_opens_whole_and_can_be_judged_further(cli, frozen, key):
+    report = cli("score", key, "data/a.trec", "-m", "P@5", "--format", "json")
+    assert not {"edited-key", "open-pairs"} & {finding["code"] for finding in report["findings"]}
+    cli("pool", "data/tied.trec", "--depth", "12", "-o", key)
+    cli("judge", key, "--from-qrels", "data/shop.qrels")
+    for name in (key, f"{key}.log.jsonl"):
+        assert len(lines(Path(name))) > len(lines(frozen / name))
+    assert_nothing_is_lost(frozen)
+
+
+@every_release
+def test_a_persons_grades_still_beat_a_later_judge(cli, frozen):
+    key = "qrels/pool.qrels"
+    log = map(json.loads, lines(frozen / f"{key}.log.jsonl"))
+    given = {f"{e['query']} 0 {e['doc']} {e['grade']}" for e in log if e["kind"] == "person"}
+    cli("judge", key, "--from-qrels", "data/shop.qrels", "--again")
+    assert given and given <= set(lines(Path(key)))
+    assert "first-judge" in cli("judge", key, "--agreement")
+
+
+@every_release
+def test_the_program_runs(release):
+    source = str(Path(harness.__file__).parent.parent)
+    done = subprocess.run(
+        [sys.executable, release / "program.py"],
+        env=os.environ | {"PYTHONPATH": source},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
