@@ -13,15 +13,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.circular_cases import Case, cases, runs_on
-from harness.checks.cliff import at_most
-from harness.checks.spread import Spread
-from harness.checks.subject import Subject
+from harness.checks.inference.cliff import at_most
+from harness.checks.inference.spread import Spread
 from harness.core.files import cache_folder
 from harness.datasets.spec import DatasetSpec
 from harness.report import markdown
 from harness.report.blocks import Column, Table
 from harness.results.result import assess
 from harness.scoring.measures import parse_measures
+from harness.scoring.scored_run import ScoredRun
 
 COLLECTIONS = ("beir/scifact/test", "cranfield", "vaswani")
 MEASURES = parse_measures(["R@5", "R@10", "R@20", "R@100"])
@@ -38,7 +38,7 @@ class Verdict:
 
 
 def judge(case: Case) -> Verdict:
-    subject = Subject("system", case.run, case.key, MEASURES)
+    subject = ScoredRun("system", case.run, case.key, MEASURES)
     figures = assess(subject).figures.values()
     withheld = all(figure.status == "withheld" for figure in figures)
     clean_one = any(f.status == "reported" and f"{f.value:.4f}" == "1.0000" for f in figures)

@@ -12,8 +12,7 @@ from harness.core.key import Key
 from harness.core.run import Run
 from harness.datasets.base import Dataset
 from harness.formats.runs import read_run, write_run
-from harness.systems.base import AnySystem
-from harness.systems.retrieve import retrieve
+from harness.systems.base import AnySystem, retrieve
 
 DEPTHS = (5, 10, 20)
 FEW_QUERIES = 50

@@ -19,14 +19,13 @@ from harness.core.run import Run
 from harness.datasets.base import Dataset
 from harness.datasets.spec import DatasetSpec
 from harness.formats.runs import read_run, write_run
-from harness.keys.contribution import Contribution
-from harness.keys.selection import fused_ranks
+from harness.judging.contribution import Contribution
+from harness.judging.selection import fused_ranks
 from harness.scoring.estimates import estimate
 from harness.scoring.measures import parse_measure
 from harness.scoring.scorer import score
 from harness.stats.sampling import draw
-from harness.systems.base import AnySystem
-from harness.systems.retrieve import retrieve
+from harness.systems.base import AnySystem, retrieve
 
 COLLECTIONS = ("vaswani", "cranfield", "beir/scifact/test")
 CONTRIBUTOR = "bm25"
@@ -43,7 +42,7 @@ class Coverage:
 
 def judged_samples(dataset: Dataset, run: Run, budget: int, seeds: int) -> Iterator[Key]:
     ranked = fused_ranks([Contribution(CONTRIBUTOR, run)])
-    queries, ids, truth = sorted(dataset.queries()), sorted(dataset.ids), dataset.key().table
+    queries, ids, truth = sorted(dataset.query_texts()), sorted(dataset.ids), dataset.key().table
     for seed in range(seeds):
         sample = draw(ranked, queries, ids, budget, seed)
         graded = sample.join(truth, on=["query", "doc"], how="left")

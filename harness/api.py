@@ -22,11 +22,11 @@ def evaluate(
 ) -> Report:
     """`harness eval`. A suite's cells run in this process."""
     # Imported here, so that scoring files does not pay for the config classes.
+    from harness.experiment.evaluation import Request, run_request
     from harness.experiment.options import Options
-    from harness.experiment.verdicts import Verdicts
-    from harness.suites.evaluation import Request, run_request
+    from harness.experiment.verdicts import ComparisonOptions
 
-    request = Request(_each(configs), dataset, _each(measures), Verdicts(baseline))
+    request = Request(_each(configs), dataset, _each(measures), ComparisonOptions(baseline))
     return run_request(request, Options(accept=accept, strict=strict, rescore=rescore))
 
 

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import dedent
@@ -12,7 +13,8 @@ from harness.cli.main import main
 from tests.lab import Lab
 
 ROOT = Path(__file__).parent.parent
-LOCAL_COLLECTIONS = ROOT.parent / "shared" / "data" / "ir_datasets"
+DATA = ROOT.parent / "shared" / "data"
+LOCAL_COLLECTIONS = DATA / "ir_datasets"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -46,6 +48,18 @@ def collection():
         return name
 
     return require
+
+
+@pytest.fixture(scope="session")
+def dl21(tmp_path_factory):
+    """The passage task of TREC Deep Learning 2021: `qrels.txt`, `runs/` and `models/`."""
+    archive = DATA / "trec-dl-2021.tar.xz"
+    if not archive.is_file():
+        pytest.skip("the official runs of TREC DL 2021 are not at hand")
+    folder = tmp_path_factory.mktemp("dl21")
+    with tarfile.open(archive) as files:
+        files.extractall(folder, filter="data")
+    return next(folder.rglob("qrels.txt")).parent
 
 
 @pytest.fixture(scope="session")

@@ -5,8 +5,7 @@ import json
 from pydantic import TypeAdapter
 
 from harness.datasets.spec import DatasetSpec
-from harness.systems.base import AnySystem
-from harness.systems.retrieve import retrieve
+from harness.systems.base import AnySystem, retrieve
 
 
 def opened(settings=None, **keys):

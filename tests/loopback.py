@@ -29,7 +29,7 @@ def system(**settings):
 
 
 def search(settings, queries=None, depth=10, checkpoint=None):
-    dataset = SimpleNamespace(queries=lambda: queries or {"q1": "bear"})
+    dataset = SimpleNamespace(query_texts=lambda: queries or {"q1": "bear"})
     return system(**settings).search(Task(dataset, depth, checkpoint=checkpoint))
 
 

@@ -3,7 +3,6 @@
 import random
 from dataclasses import replace
 
-from harness.checks.subject import Subject
 from harness.core.figure import Figure
 from harness.core.key import Contributor, Key, Lineage
 from harness.core.run import Run
@@ -11,6 +10,7 @@ from harness.results.comparisons import with_comparisons
 from harness.results.report import Failure, Report
 from harness.results.result import Result, assess
 from harness.scoring.measures import parse_measures
+from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scores import QueryCounts
 
 QUERIES = [f"q{n}" for n in range(1, 31)]
@@ -54,7 +54,7 @@ def key_from(name, ranked, depth=5):
 
 def assessed(name, ranked, key=None, measures=("nDCG@10", "P@5"), **more):
     key = key or complete_key(ranked)
-    return assess(Subject(name, Run.of(ranked), key, parse_measures(measures), **more))
+    return assess(ScoredRun(name, Run.of(ranked), key, parse_measures(measures), **more))
 
 
 def compared(*results, **options):

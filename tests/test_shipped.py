@@ -16,9 +16,9 @@ import pytest
 import harness
 from harness.cli.main import COMMANDS
 from harness.core.run import Run
-from harness.suites.evaluation import Request
+from harness.experiment.evaluation import Request
 from harness.systems.base import Retrieval
-from harness.systems.dense import Dense
+from harness.systems.dense.system import Dense
 from tests.conftest import ROOT
 from tests.lab import messages, values
 from tests.pages import run_page

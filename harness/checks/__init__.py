@@ -1,1 +1,1 @@
-"""One file for each finding: its code, its page and the check that raises it."""
+"""Whether a figure is evidence: the findings, and what they reason from."""

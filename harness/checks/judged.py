@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from harness.checks.subject import Subject
 from harness.core.key import Key
 from harness.scoring.measures import Measure
+from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scorer import score
 from harness.scoring.scores import Score
 
@@ -28,23 +28,23 @@ def reads_relevance(measure: Measure) -> bool:
     return measure.lowest_grade(1) > 0
 
 
-def top_slots(subject: Subject, depth: int) -> pl.DataFrame:
+def top_slots(scored: ScoredRun, depth: int) -> pl.DataFrame:
     """The top results for the key's queries: query, doc, rank, and grade or null if unjudged."""
-    top = subject.run.table.lazy().filter(pl.col("rank") <= depth)
-    top = top.filter(pl.col("query").is_in(subject.key.queries)).select("query", "doc", "rank")
-    grades = subject.hits.lazy().filter(JUDGED, pl.col("rank") <= depth)
+    top = scored.run.table.lazy().filter(pl.col("rank") <= depth)
+    top = top.filter(pl.col("query").is_in(scored.key.queries)).select("query", "doc", "rank")
+    grades = scored.hits.lazy().filter(JUDGED, pl.col("rank") <= depth)
     grades = grades.select("query", "rank", "grade")
     return top.join(grades, on=["query", "rank"], how="left", maintain_order="left").collect()
 
 
 def if_unjudged_were_relevant(
-    subject: Subject, slots: pl.DataFrame, measures: Sequence[Measure]
+    scored: ScoredRun, slots: pl.DataFrame, measures: Sequence[Measure]
 ) -> Mapping[str, Score]:
     """The scores when every unjudged one of these slots gets the key's best grade."""
-    levels = (measure.lowest_grade(subject.relevance_level) for measure in measures)
-    best = max(subject.key.table.select(pl.max("grade")).item(), *levels)
+    levels = (measure.lowest_grade(scored.relevance_level) for measure in measures)
+    best = max(scored.key.table.select(pl.max("grade")).item(), *levels)
     added = slots.filter(pl.col("grade").is_null()).with_columns(grade=pl.lit(best, pl.Int32))
-    key = Key(pl.concat([subject.key.table.filter(JUDGED), added.drop("rank")]))
-    hits = pl.concat([subject.hits.filter(JUDGED), added]).sort("query", "rank")
-    level, scope = subject.relevance_level, subject.scope
-    return score(subject.run, key, measures, level, scope, hits).by_measure
+    key = Key(pl.concat([scored.key.table.filter(JUDGED), added.drop("rank")]))
+    hits = pl.concat([scored.hits.filter(JUDGED), added]).sort("query", "rank")
+    level, scope = scored.relevance_level, scored.scope
+    return score(scored.run, key, measures, level, scope, hits).by_measure

@@ -8,7 +8,7 @@ _HEAD = """\
 
 A finding is the reason why a figure is qualified or withheld, or a note beside it. Its code is
 stable, and `harness explain CODE` prints its page. This file is the output of
-`harness explain --all`; each page is the docstring of the finding's file in `harness/checks/`.
+`harness explain --all`; each page is the docstring of a file in `harness/checks/findings/`.
 
 | code | meaning |
 |---|---|"""

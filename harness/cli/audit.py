@@ -3,11 +3,11 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
+from harness.audit.audit import audit
 from harness.cli.output import add_measure_option
+from harness.experiment.evaluation import Request
 from harness.experiment.session import Options, Session
-from harness.probes.audit import audit
 from harness.report.audit import as_json, as_table
-from harness.suites.evaluation import Request
 
 EXAMPLES = [
     "harness audit configs/circular.yaml",

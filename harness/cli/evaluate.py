@@ -5,9 +5,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from harness.cli.output import add_comparison_options, add_output_options, show
+from harness.experiment.evaluation import Request, run_request
 from harness.experiment.options import Options
-from harness.experiment.verdicts import Verdicts
-from harness.suites.evaluation import Request, run_request
+from harness.experiment.verdicts import ComparisonOptions
 from harness.verify.tables import write_table
 
 EXAMPLES = [
@@ -38,7 +38,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    verdicts = Verdicts(args.baseline, args.test, args.seed, tuple(args.gates))
+    verdicts = ComparisonOptions(args.baseline, args.test, args.seed, tuple(args.gates))
     request = Request(tuple(args.configs), args.dataset, tuple(args.measures), verdicts)
     options = Options(accept=args.accept, strict=args.strict, rescore=args.rescore)
     report = run_request(request, options, args.jobs, args.scheduler, args.rerun)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from harness.cli.main import main
 from harness.core.errors import HarnessError
+from harness.experiment.golden import Case, golden_cases
 from harness.report.blocks import printable
-from harness.suites.golden import Case, golden_cases
 
 EXAMPLES = [
     "harness golden --limit 6",

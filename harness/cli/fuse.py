@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from harness.core.errors import HarnessError, file_error, shown
+from harness.core.errors import HarnessError, display_path, file_error
 from harness.core.words import count
 from harness.formats.runs import read_run, write_run
 from harness.systems.fusion import METHODS, Fusion
@@ -40,7 +40,7 @@ def run(args: Namespace) -> int:
     fused = fusion.fuse([read_run(path) for path in args.runs], fusion.depth)
     write_run(fused, args.output, fusion.type)
     size = f"{count(len(fused.queries), 'query')}, up to {count(fusion.depth, 'document')} each"
-    print(f"wrote {shown(args.output)}: {size}", file=sys.stderr)
+    print(f"wrote {display_path(args.output)}: {size}", file=sys.stderr)
     return 0
 
 

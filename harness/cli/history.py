@@ -8,6 +8,7 @@ from dataclasses import asdict
 from harness.config.load import dataset_named
 from harness.core.progress import say
 from harness.core.words import count
+from harness.core.workspace import Workspace
 from harness.records.locks import taking_turns
 from harness.report.blocks import printable
 from harness.verify.history import Entry, history, stores_of
@@ -24,7 +25,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    stores = stores_of(args.config, dataset_named(args.dataset).slug if args.dataset else None)
+    stores = stores_of(
+        args.config, dataset_named(args.dataset, Workspace()).slug if args.dataset else None
+    )
     if args.prune:
         with taking_turns(stores):
             say(f"Deleted {count(sum(len(store.prune()) for store in stores), 'file')}.")

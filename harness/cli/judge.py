@@ -7,19 +7,20 @@ from pathlib import Path
 
 from harness.cli.key_options import dataset_in, dataset_of, where_it_stands, whole_number
 from harness.config.yaml_file import load_spec
-from harness.core.errors import file_error, shown
+from harness.core.errors import display_path, file_error
 from harness.core.key import Assessor
 from harness.core.words import count
+from harness.core.workspace import Workspace
 from harness.datasets.base import Dataset
-from harness.formats.lineage import judge_command
-from harness.keys.agreement import agreements
-from harness.keys.judges.base import AnyJudge
-from harness.keys.judges.existing import ExistingKey
-from harness.keys.judging import judge_key
-from harness.keys.page.server import serve
-from harness.keys.page.sitting import Sitting
-from harness.keys.sheet import export_sheet, import_sheet
-from harness.keys.store import Store, stored
+from harness.judging.agreement import agreements
+from harness.judging.grading import judge_key
+from harness.judging.judges.base import AnyJudge
+from harness.judging.judges.existing import ExistingKey
+from harness.judging.page.server import serve
+from harness.judging.page.session import JudgingSession
+from harness.judging.sheet import export_sheet, import_sheet
+from harness.judging.store import JudgmentStore, stored
+from harness.keys.lineage import judge_command
 from harness.report import terminal
 from harness.report.blocks import Block, Column, Table, Text
 
@@ -62,19 +63,23 @@ def run(args: Namespace) -> int:
 
 def _judge(args: Namespace, dataset: Dataset | None) -> list[str]:
     if args.from_qrels or args.judge:
-        judge = load_spec(args.judge, AnyJudge) if args.judge else _existing(args.from_qrels)
+        judge = (
+            load_spec(args.judge, AnyJudge, Workspace())
+            if args.judge
+            else _existing(args.from_qrels)
+        )
         judge_key(args.key, judge, dataset, args.again)
         return []
     person = Assessor("person", args.name or _login())
     if args.export:
         pairs = export_sheet(args.key, args.export, dataset, person, args.again)
         bare = "" if dataset else " They have ids and no texts; --dataset or --config adds those."
-        return [f"Wrote {count(pairs, 'pair')} to {shown(args.export)}.{bare}"]
+        return [f"Wrote {count(pairs, 'pair')} to {display_path(args.export)}.{bare}"]
     if args.sheet:
         return [f"Read {count(import_sheet(args.key, args.sheet, person), 'new grade')}."]
-    sitting = Sitting(args.key, dataset, person, args.max_grade, args.again)
-    if sitting.queue:
-        serve(sitting, args.port)
+    session = JudgingSession(args.key, dataset, person, args.max_grade, args.again)
+    if session.queue:
+        serve(session, args.port)
     return []
 
 
@@ -82,7 +87,7 @@ def _existing(name: str) -> ExistingKey:
     return ExistingKey(type="qrels", key=name)
 
 
-def _dataset(args: Namespace, store: Store) -> Dataset | None:
+def _dataset(args: Namespace, store: JudgmentStore) -> Dataset | None:
     if args.config or args.dataset:
         spec = dataset_in(args.config) if args.config else dataset_of(args.dataset)
         return spec.open()
@@ -100,15 +105,15 @@ def _login() -> str:
         return "unnamed"
 
 
-def _status(args: Namespace, store: Store) -> list[str]:
+def _status(args: Namespace, store: JudgmentStore) -> list[str]:
     standing, next_step = where_it_stands(args.key, store.key())
     if args.export:
-        sheet = shlex.quote(shown(args.export))
+        sheet = shlex.quote(display_path(args.export))
         next_step = f"Fill in the grade column, then: {judge_command(args.key)} --import {sheet}"
     return [standing, next_step]
 
 
-def _agreement(store: Store, asked: bool) -> list[Block]:
+def _agreement(store: JudgmentStore, asked: bool) -> list[Block]:
     spec = store.dataset_spec()
     level = spec.open().conventions.relevance_level if spec else 1
     rows = agreements([*store.log, *store.pending], level)

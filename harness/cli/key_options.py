@@ -6,17 +6,18 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from harness.config.load import dataset_named
-from harness.core.errors import HarnessError, shown
+from harness.core.errors import HarnessError, display_path
 from harness.core.key import Key
 from harness.core.words import count
+from harness.core.workspace import Workspace
 from harness.datasets.spec import DatasetSpec
+from harness.experiment.evaluation import Request
 from harness.experiment.plan import Experiment
 from harness.experiment.session import Options, Session
-from harness.formats.lineage import judge_command
 from harness.formats.runs import read_run
-from harness.keys.contribution import Contribution
-from harness.keys.store import Store
-from harness.suites.evaluation import Request
+from harness.judging.contribution import Contribution
+from harness.judging.store import JudgmentStore
+from harness.keys.lineage import judge_command
 
 
 def add_systems_and_key(parser: ArgumentParser) -> None:
@@ -44,7 +45,7 @@ def whole_number(low: int, high: int) -> Callable[[str], int]:
 
 
 def dataset_of(argument: str) -> DatasetSpec:
-    return dataset_in(argument) if _is_yaml(argument) else dataset_named(argument)
+    return dataset_in(argument) if _is_yaml(argument) else dataset_named(argument, Workspace())
 
 
 def dataset_in(config: str) -> DatasetSpec:
@@ -84,7 +85,7 @@ def _on_one_dataset(config: str, dataset: str | None) -> list[Experiment]:
 
 def where_it_stands(path: Path, key: Key) -> list[str]:
     """How much is judged, and the next command."""
-    name, waiting = shown(path), key.lineage.open_pairs
+    name, waiting = display_path(path), key.lineage.open_pairs
     judged = f"{name}: {count(key.table.height, 'pair')} judged"
     if waiting:
         return [f"{judged}, {count(waiting, 'judgment')} needed.", f"Next: {judge_command(path)}"]
@@ -92,7 +93,7 @@ def where_it_stands(path: Path, key: Key) -> list[str]:
     return [f"{judged}, none open.", f"Next: harness score {shlex.quote(name)} RUN{measure}"]
 
 
-def after_growing(store: Store) -> list[str]:
+def after_growing(store: JudgmentStore) -> list[str]:
     lines = where_it_stands(store.files.key, store.key())
     if store.about.recipe:
         lines.append(

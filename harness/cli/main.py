@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
 
-from harness.core.errors import HarnessError, shown
+from harness.core.errors import HarnessError, display_path
 
 COMMANDS = {
     "init": ("init", "make a workspace with the shipped configs"),
@@ -52,7 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except OSError as error:
-        place = f"{shown(error.filename)}: " if isinstance(error.filename, str) else ""
+        place = f"{display_path(error.filename)}: " if isinstance(error.filename, str) else ""
         print(f"{place}{error.strerror or error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

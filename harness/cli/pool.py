@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
-from harness.checks.family import families
+from harness.checks.inference.family import families
 from harness.cli.key_options import (
     add_systems_and_key,
     after_growing,
@@ -11,9 +11,9 @@ from harness.cli.key_options import (
     is_config,
     whole_number,
 )
-from harness.keys.families import overlap
-from harness.keys.growing import additions, pool
-from harness.keys.store import Store
+from harness.judging.families import overlap
+from harness.judging.growing import additions, pool
+from harness.judging.store import JudgmentStore
 from harness.report import terminal
 from harness.report.blocks import Column, Table, Text
 from harness.systems.base import MAX_DEPTH
@@ -49,7 +49,7 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _table(store: Store) -> Table:
+def _table(store: JudgmentStore) -> Table:
     rows = additions(store)
     numbers = {
         "depth": [row.contributor.depth for row in rows],
@@ -61,7 +61,7 @@ def _table(store: Store) -> Table:
     return Table([names, *(Column.of(n, [f"{x:,}" for x in xs]) for n, xs in numbers.items())])
 
 
-def _warnings(store: Store) -> Iterator[str]:
+def _warnings(store: JudgmentStore) -> Iterator[str]:
     lineage = store.selection.lineage
     if lineage.origin != "pool":
         return

@@ -6,7 +6,7 @@ import polars as pl
 
 from harness.cli.key_options import add_systems_and_key, after_growing, gather, whole_number
 from harness.core.errors import HarnessError
-from harness.keys.growing import sample
+from harness.judging.growing import sample
 from harness.report import terminal
 from harness.report.blocks import Column, Table, Text
 from harness.stats.sampling import MAX_BUDGET, MIN_BUDGET, STRATA

@@ -8,8 +8,9 @@ from pydantic import ValidationError
 
 from harness.config.model import Config, ConfigFile
 from harness.config.yaml_file import Location, YamlFile, read_yaml
-from harness.core.errors import HarnessError, nearest, shown
-from harness.core.spec import Context, mistake
+from harness.core.errors import HarnessError, display_path, nearest
+from harness.core.spec import Context, config_error
+from harness.core.workspace import Workspace
 from harness.datasets.spec import DatasetSpec
 from harness.systems.base import Input, System
 
@@ -17,9 +18,9 @@ MAX_INCLUDES = 200
 MAX_INCLUDE_DEPTH = 20
 
 
-def find_config(name: str | Path, folder: Path | None = None) -> Path:
+def find_config(name: str | Path, workspace: Workspace, folder: Path | None = None) -> Path:
     """A path, or a bare name in `configs/`, with or without its suffix."""
-    folders = [*filter(None, [folder]), Path.cwd(), Path.cwd() / "configs"]
+    folders = [*filter(None, [folder]), workspace.root, workspace.root / "configs"]
     for place in (f / f"{name}{suffix}" for f in folders for suffix in ("", ".yaml", ".yml")):
         if place.is_file():
             return place.resolve() if ".." in place.parts else place
@@ -28,8 +29,8 @@ def find_config(name: str | Path, folder: Path | None = None) -> Path:
     raise HarnessError(f"no config '{name}'; {hint}")
 
 
-def load_config(name: str | Path, dataset: str | None = None) -> Config:
-    file = read_yaml(find_config(name))
+def load_config(name: str | Path, workspace: Workspace, dataset: str | None = None) -> Config:
+    file = read_yaml(find_config(name, workspace), workspace)
     if is_suite(file):
         raise file.error(["systems"], "this is a suite, and one system's config is needed here")
     return config_from(file, dataset)
@@ -40,14 +41,14 @@ def is_suite(file: YamlFile) -> bool:
 
 
 def config_from(file: YamlFile, dataset: str | None = None) -> Config:
-    spec = dataset_named(dataset) if dataset else own_dataset(file)
-    config = Includes(spec).config(file, file.data)
+    spec = dataset_named(dataset, file.workspace) if dataset else own_dataset(file)
+    config = Includes(spec, file.workspace).config(file, file.data)
     return replace(config, dataset_argument=dataset) if dataset and spec.id is None else config
 
 
-def dataset_named(name: str) -> DatasetSpec:
+def dataset_named(name: str, workspace: Workspace) -> DatasetSpec:
     try:
-        return DatasetSpec.model_validate(name)
+        return DatasetSpec.model_validate(name, context=Context(workspace.root, workspace))
     except ValidationError as invalid:
         raise HarnessError(invalid.errors()[0]["msg"]) from None
 
@@ -57,7 +58,9 @@ def own_dataset(file: YamlFile) -> DatasetSpec:
 
 
 def dataset_at(file: YamlFile, value: Any, at: Location) -> DatasetSpec:
-    spec: DatasetSpec = file.check(DatasetSpec, value, Context(file.path.parent), at)
+    spec: DatasetSpec = file.check(
+        DatasetSpec, value, Context(file.path.parent, file.workspace), at
+    )
     return spec
 
 
@@ -71,14 +74,16 @@ def _default_dataset(data: dict[str, Any]) -> Any:
 class Includes:
     """Loads the configs that one file includes, each for that file's dataset."""
 
-    def __init__(self, dataset: DatasetSpec) -> None:
-        self._dataset = dataset
+    def __init__(self, dataset: DatasetSpec, workspace: Workspace) -> None:
+        self._dataset, self._workspace = dataset, workspace
         self._open: list[Path] = []
         self._loaded = 0
 
     def context(self, file: YamlFile) -> Context:
         folder = file.path.parent
-        return Context(folder, self._dataset.slug, lambda name: self._include(name, folder))
+        return Context(
+            folder, self._workspace, self._dataset.slug, lambda name: self._include(name, folder)
+        )
 
     def config(self, file: YamlFile, data: dict[str, Any]) -> Config:
         dataset = self._dataset
@@ -92,25 +97,29 @@ class Includes:
             if (figure.dataset == dataset.id if figure.dataset else as_written)
         )
         return replace(
-            Config(file.path.stem, file.path, **dict(spec)),
+            Config(file.workspace, file.path.stem, file.path, **dict(spec)),
             published=published,
             dataset_argument=None if as_written else dataset.id,
         )
 
     def _include(self, name: str, folder: Path) -> Input:
         try:
-            path = find_config(name.replace("{dataset}", self._dataset.slug), folder)
+            path = find_config(
+                name.replace("{dataset}", self._dataset.slug), self._workspace, folder
+            )
         except HarnessError as error:
-            raise mistake(str(error)) from None
+            raise config_error(str(error)) from None
         if path in self._open:
             circle = [*self._open[self._open.index(path) :], path]
-            raise mistake(f"configs include each other: {' → '.join(map(shown, circle))}")
+            raise config_error(
+                f"configs include each other: {' → '.join(map(display_path, circle))}"
+            )
         self._loaded += 1
         if self._loaded > MAX_INCLUDES or len(self._open) >= MAX_INCLUDE_DEPTH:
-            raise mistake(f"more than {MAX_INCLUDES} includes, or {MAX_INCLUDE_DEPTH} deep")
-        file = read_yaml(path)
+            raise config_error(f"more than {MAX_INCLUDES} includes, or {MAX_INCLUDE_DEPTH} deep")
+        file = read_yaml(path, self._workspace)
         if is_suite(file):
-            raise mistake(f"{shown(path)} is a suite, which cannot be included")
+            raise config_error(f"{display_path(path)} is a suite, which cannot be included")
         # An input is scored on the including config's key, so a recipe of its own is not built.
         qrels = file.data.get("qrels")
         recipe = isinstance(qrels, dict) and bool(qrels.keys() & {"pool", "sample"})
@@ -125,7 +134,9 @@ class Includes:
 
     def _by_id(self) -> bool:
         """Whether `--dataset` could name this dataset."""
-        return self._dataset.id is not None and self._dataset == dataset_named(self._dataset.id)
+        return self._dataset.id is not None and self._dataset == dataset_named(
+            self._dataset.id, self._workspace
+        )
 
 
 def _own(file: YamlFile) -> DatasetSpec | None:

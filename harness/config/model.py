@@ -8,10 +8,11 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from harness.config.variants import Variants
 from harness.core.errors import HarnessError
-from harness.core.spec import Spec, mistake
+from harness.core.spec import Spec, config_error
+from harness.core.workspace import Workspace
 from harness.datasets.conditions import Condition
 from harness.datasets.spec import DatasetSpec
-from harness.keys.source import KeySource, OwnKey, Qrels
+from harness.judging.key_source import KeySource, OwnKey, Qrels
 from harness.results.gates import parse_gate
 from harness.scoring.measures import DEFAULT_MEASURES, parse_measure
 from harness.systems.base import AnySystem, System
@@ -21,14 +22,14 @@ def _measure(text: str) -> str:
     try:
         return parse_measure(text).name
     except HarnessError as error:
-        raise mistake(str(error)) from None
+        raise config_error(str(error)) from None
 
 
 def _gate(text: str) -> str:
     try:
         parse_gate(text)
     except HarnessError as error:
-        raise mistake(str(error)) from None
+        raise config_error(str(error)) from None
     return text
 
 
@@ -71,6 +72,7 @@ class ConfigFile(Evaluation):
 
 @dataclass(frozen=True)
 class Config:
+    workspace: Workspace
     name: str
     path: Path | None
     """The file that declares it; None for one made in code."""

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from harness.core.spec import Spec
 from harness.datasets.conditions import Condition
-from harness.keys.judges.base import AnyJudge
+from harness.judging.judges.base import AnyJudge
 
 MOST_VARIANTS = 20
 

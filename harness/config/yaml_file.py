@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 
 from harness.core.errors import HarnessError, Unavailable, file_error, nearest
 from harness.core.spec import Bare, Context
+from harness.core.workspace import Workspace
 from harness.formats.text import read_text
 
 MAX_BYTES = 250_000
@@ -25,6 +26,7 @@ Location = Sequence[str | int]
 @dataclass(frozen=True)
 class YamlFile:
     path: Path
+    workspace: Workspace
     data: dict[str, Any]
     lines: dict[tuple[str | int, ...], int]
 
@@ -53,7 +55,7 @@ class YamlFile:
             raise error from None
 
 
-def read_yaml(path: Path) -> YamlFile:
+def read_yaml(path: Path, workspace: Workspace) -> YamlFile:
     if path.stat().st_size > MAX_BYTES:
         raise file_error(path, 1, f"a config may have at most {MAX_BYTES:,} bytes")
     text = read_text(path)
@@ -73,13 +75,13 @@ def read_yaml(path: Path) -> YamlFile:
         raise file_error(path, 1, "expected `key: value` lines, such as `system: {type: bm25}`")
     builder = _Builder(path)
     builder.lines[()] = root.start_mark.line + 1
-    return YamlFile(path, builder.build(root, ()), builder.lines)
+    return YamlFile(path, workspace, builder.build(root, ()), builder.lines)
 
 
-def load_spec(path: Path, kind: Any) -> Any:
+def load_spec(path: Path, kind: Any, workspace: Workspace) -> Any:
     """A whole file as one instance of `kind`."""
-    file = read_yaml(path)
-    return file.check(kind, file.data, Context(path.absolute().parent))
+    file = read_yaml(path, workspace)
+    return file.check(kind, file.data, Context(path.absolute().parent, workspace))
 
 
 def _refuse_deep_nesting(path: Path, text: str) -> None:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from hashlib import sha256
+from hashlib import file_digest, sha256
 from pathlib import Path
 
 
@@ -20,14 +20,23 @@ def digest_of_items(items: Iterable[object]) -> tuple[str, int]:
     return digest_of([total % 2**256, length]), length
 
 
-def digest_of_source(path: Path) -> str:
-    """The digest of a file, or of a folder's files, whatever their line ends."""
+def digest_of_source(path: Path, all_text: bool = False) -> str:
+    """The digest of a file, or of a folder's files. Line ends count in binary files only.
+
+    `all_text` takes every file for text, as the first release's records did.
+    """
     if path.is_dir():
         files = (f for f in path.rglob("*") if f.is_file() and "__pycache__" not in f.parts)
-        return digest_of({f.relative_to(path).as_posix(): digest_of_source(f) for f in files})
+        each = {f.relative_to(path).as_posix(): digest_of_source(f, all_text) for f in files}
+        return digest_of(each)
     digest = sha256()
-    # Latin-1 maps every byte to itself, so text mode only translates the line ends.
-    with path.open(encoding="latin-1") as stream:
-        while block := stream.read(1 << 20):
-            digest.update(block.encode("latin-1"))
+    try:
+        with path.open(encoding="latin-1" if all_text else "utf-8") as text:
+            while block := text.read(1 << 20):
+                if "\0" in block and not all_text:
+                    raise UnicodeError
+                digest.update(block.encode(text.encoding))
+    except UnicodeError:
+        with path.open("rb") as stream:
+            digest = file_digest(stream, "sha256")
     return digest.hexdigest()

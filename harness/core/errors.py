@@ -19,10 +19,12 @@ class Unavailable(HarnessError):
 
 def file_error(path: Path | str, line: int | None, cause: str) -> HarnessError:
     """An error that starts with `file:line:`, the form that editors can jump to."""
-    return HarnessError(f"{shown(path)}:{line}: {cause}" if line else f"{shown(path)}: {cause}")
+    return HarnessError(
+        f"{display_path(path)}:{line}: {cause}" if line else f"{display_path(path)}: {cause}"
+    )
 
 
-def shown(path: Path | str) -> str:
+def display_path(path: Path | str) -> str:
     """A path as the user would type it in the workspace."""
     path = Path(path)
     return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()

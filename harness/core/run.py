@@ -1,7 +1,7 @@
 """A run: what a system returned for each query, in order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
@@ -20,6 +20,8 @@ class Run:
     table: pl.DataFrame
     rank_conflicts: int = 0
     """In how many queries the file's own rank column contradicted its scores."""
+    stated_ranks: pl.DataFrame | None = None
+    """Where it did, that column: query, doc and rank."""
 
     @classmethod
     def in_order(cls, hits: pl.DataFrame) -> "Run":
@@ -43,7 +45,12 @@ class Run:
         return sorted(self.table.filter(pl.col("rank") == 1)["query"])
 
     def top(self, depth: int) -> "Run":
-        return Run(self.table.filter(pl.col("rank") <= depth))
+        return replace(self, table=self.table.filter(pl.col("rank") <= depth))
+
+    def without_own_documents(self) -> "Run":
+        """Less the hits whose id is their query's."""
+        others = self.table.filter(pl.col("query") != pl.col("doc"))
+        return replace(self, table=Run.in_order(others).table)
 
     def ranking(self, query: str) -> list[str]:
         return self.table.filter(pl.col("query") == query)["doc"].to_list()

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,12 +12,15 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     PlainSerializer,
+    PrivateAttr,
+    SerializationInfo,
     ValidationInfo,
     model_validator,
 )
 from pydantic_core import PydanticCustomError
 
-from harness.core.errors import nearest, shown
+from harness.core.errors import nearest
+from harness.core.workspace import Workspace
 
 
 class Bare(str):
@@ -29,6 +32,7 @@ class Context:
     """What a field may need to know about the config that it stands in."""
 
     folder: Path
+    workspace: Workspace = field(default_factory=Workspace)
     dataset: str = ""
     """What `{dataset}` stands for in a path."""
     include: Callable[[str], Any] | None = None
@@ -36,13 +40,14 @@ class Context:
 
     @staticmethod
     def of(info: ValidationInfo) -> "Context":
-        return info.context or Context(Path.cwd())
+        return info.context or Context(Workspace().root)
 
     def find(self, name: str) -> Path | None:
         """A file beside the config, or else in the workspace."""
         written = Path(name.replace("{dataset}", self.dataset)).expanduser()
-        places = (self.folder / written, Path.cwd() / written)
-        return next((_tidy(place) for place in places if place.exists()), None)
+        places = [_tidy(folder / written) for folder in (self.folder, self.workspace.root)]
+        stored = (p for p in places if self.workspace.portable(p) in self.workspace.stored_copies)
+        return next(filter(Path.exists, places), None) or next(stored, None)
 
 
 def _tidy(path: Path) -> Path:
@@ -50,7 +55,9 @@ def _tidy(path: Path) -> Path:
     return path.resolve() if ".." in path.parts else path
 
 
-def mistake(cause: str, key: str | None = None, missing_file: bool = False) -> PydanticCustomError:
+def config_error(
+    cause: str, key: str | None = None, missing_file: bool = False
+) -> PydanticCustomError:
     """An error for a validator to raise. `key` points it at that key's line."""
     details = {"key": key, "missing_file": missing_file, "cause": cause}
     return PydanticCustomError("mistake", "{cause}", details)
@@ -66,8 +73,22 @@ class Spec(BaseModel):
     def _refuse_unknown_keys(cls, data: Any) -> Any:
         for key in data if isinstance(data, dict) else ():
             if key not in cls.model_fields:
-                raise mistake(f"unknown key '{key}'; {nearest(key, cls.model_fields)}", key)
+                raise config_error(f"unknown key '{key}'; {nearest(key, cls.model_fields)}", key)
         return data
+
+    def recorded(self, workspace: Workspace, declared: bool = False) -> Any:
+        """As a record holds it. What is `declared` leaves out the settings at their default."""
+        return self.model_dump(mode="json", exclude_defaults=declared, context=workspace)
+
+
+class SpecInWorkspace(Spec):
+    """Settings that are acted on in the workspace that they were read in."""
+
+    _workspace: Workspace = PrivateAttr(default_factory=Workspace)
+
+    def model_post_init(self, context: Context | None) -> None:
+        if context:
+            self._workspace = context.workspace
 
 
 def by_type(what: str, classes: Mapping[str, str]) -> BeforeValidator:
@@ -78,18 +99,20 @@ def by_type(what: str, classes: Mapping[str, str]) -> BeforeValidator:
             return data
         name = data.get("type") if isinstance(data, dict) else None
         if not isinstance(name, str):
-            raise mistake(f"a {what} is written {{type: NAME}}, with one of {', '.join(classes)}")
+            raise config_error(
+                f"a {what} is written {{type: NAME}}, with one of {', '.join(classes)}"
+            )
         if name not in classes:
-            raise mistake(f"unknown {what} type '{name}'; {nearest(name, classes)}", "type")
+            raise config_error(f"unknown {what} type '{name}'; {nearest(name, classes)}", "type")
         module, _, attribute = classes[name].partition(":")
         return getattr(import_module(module), attribute).model_validate(data, context=info.context)
 
     return BeforeValidator(build)
 
 
-def portable(path: Path) -> str:
-    """A path for a record: relative to the workspace, or else only its name."""
-    return shown(path) if path.is_relative_to(Path.cwd()) else path.name
+def portable(value: Path | str, info: SerializationInfo) -> str:
+    """Serialises a path for `Spec.recorded`, and leaves a name as it is."""
+    return (info.context or Workspace()).portable(value) if isinstance(value, Path) else value
 
 
 def _existing(name: Any, info: ValidationInfo) -> Any:
@@ -99,10 +122,10 @@ def _existing(name: Any, info: ValidationInfo) -> Any:
     if found := context.find(name):
         return found
     name = name.replace("{dataset}", context.dataset)
-    folders = (context.folder / name).parent, (Path.cwd() / name).parent
+    folders = (context.folder / name).parent, (context.workspace.root / name).parent
     hint = nearest(Path(name).name, (file.name for f in folders for file in f.glob("*")))
     where = f"no file '{name}' beside the config or in the workspace"
-    raise mistake(f"{where}; {hint}" if hint.endswith("?") else where, missing_file=True)
+    raise config_error(f"{where}; {hint}" if hint.endswith("?") else where, missing_file=True)
 
 
 def _typed(value: Any) -> Any:

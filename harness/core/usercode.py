@@ -14,8 +14,9 @@ from typing import Annotated, Any
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 
 from harness.core.digests import digest_of_source
-from harness.core.errors import SystemFailure, nearest, shown
-from harness.core.spec import Context, mistake, portable
+from harness.core.errors import SystemFailure, display_path, nearest
+from harness.core.spec import Context, config_error
+from harness.core.workspace import Workspace
 
 _loading = Lock()
 
@@ -26,9 +27,10 @@ class UserCode:
     source: Path
     root: Path | None
     """The folder that it is imported from; None for an installed package."""
+    workspace: Workspace
 
-    def sources(self) -> dict[str, str]:
-        return {portable(self.source): digest_of_source(self.source)}
+    def sources(self) -> dict[Path, str]:
+        return {self.source: digest_of_source(self.source)}
 
     def load(self) -> Any:
         """The object, from a fresh execution of its file, so no run inherits another's state."""
@@ -41,18 +43,18 @@ class UserCode:
         if not hasattr(module, attribute):
             public = [word for word in vars(module) if not word.startswith("_")]
             hint = f"; {nearest(attribute, public)}" if public else ""
-            raise SystemFailure(f"{shown(self.source)} has no '{attribute}'{hint}")
+            raise SystemFailure(f"{display_path(self.source)} has no '{attribute}'{hint}")
         return getattr(module, attribute)
 
     def explain(self, error: BaseException) -> str:
         """An exception in one line, with its place in the user's file."""
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(self.source)]
-        place = f"{shown(self.source)}:{lines[-1]}: " if lines else ""
+        place = f"{display_path(self.source)}:{lines[-1]}: " if lines else ""
         return f"{place}{type(error).__name__}: {error}"
 
     def _execute(self, name: str) -> ModuleType:
-        sys.path[:0] = [p for p in (str(self.root), str(Path.cwd())) if p not in sys.path]
+        sys.path[:0] = [p for p in (str(self.root), str(self.workspace.root)) if p not in sys.path]
         module = ModuleType(name)
         module.__file__ = str(self.source)
         module.__package__ = name if self.source.stem == "__init__" else name.rpartition(".")[0]
@@ -70,18 +72,21 @@ def _locate(reference: Any, info: ValidationInfo) -> UserCode:
     name, _, attribute = str(reference).partition(":")
     parts = name.split(".")
     if name.endswith(".py") or not all(word.isidentifier() for word in (*parts, attribute)):
-        raise mistake(f"'{reference}' should be written module:function, such as mysearch:search")
-    for root in (Context.of(info).folder, Path.cwd()):
+        raise config_error(
+            f"'{reference}' should be written module:function, such as mysearch:search"
+        )
+    context = Context.of(info)
+    for root in (context.folder, context.workspace.root):
         stem = root.joinpath(*parts)
         for source in (stem.with_suffix(".py"), stem / "__init__.py"):
             if source.is_file():
-                return UserCode(str(reference), source, root)
+                return UserCode(str(reference), source, root, context.workspace)
     spec = find_spec(parts[0])
     for part in parts[1:]:
         spec = spec and PathFinder.find_spec(part, spec.submodule_search_locations or [])
     if not (spec and spec.origin and spec.has_location):
-        raise mistake(f"no module '{name}' beside the config, in the workspace or installed")
-    return UserCode(str(reference), Path(spec.origin), None)
+        raise config_error(f"no module '{name}' beside the config, in the workspace or installed")
+    return UserCode(str(reference), Path(spec.origin), None, context.workspace)
 
 
 Function = Annotated[

@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from harness.core.correction import Correction
 from harness.core.digests import digest_of_items
 from harness.core.key import Key
 
@@ -25,11 +26,21 @@ class Document:
 
 
 @dataclass(frozen=True)
+class Query:
+    id: str
+    text: str
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    """Its other columns, such as a tenant or a narrative."""
+
+
+@dataclass(frozen=True)
 class Conventions:
     """How a collection's published figures are made."""
 
     drop_own_document: bool = False
     relevance_level: int = 1
+    corrections: tuple[Correction, ...] = ()
+    """Those that these conventions hold, beyond the first release's."""
 
     def described(self) -> list[str]:
         """What a table has to say about them: nothing for the usual ones."""
@@ -54,8 +65,11 @@ class Dataset(ABC):
         """Whether the corpus can be streamed with no download, and is small enough to scan."""
 
     @abstractmethod
-    def queries(self) -> Mapping[str, str]:
-        """Text by id."""
+    def queries(self) -> Mapping[str, Query]:
+        """By id."""
+
+    def query_texts(self) -> dict[str, str]:
+        return {query.id: query.text for query in self.queries().values()}
 
     @abstractmethod
     def key(self) -> Key:
@@ -75,7 +89,7 @@ class Dataset(ABC):
 
     @cached_property
     def queries_digest(self) -> tuple[str, int]:
-        return digest_of_items(self.queries().items())
+        return digest_of_items(self.query_texts().items())
 
     @cached_property
     def ids(self) -> frozenset[str]:

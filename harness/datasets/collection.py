@@ -16,7 +16,7 @@ from harness.core.digests import digest_of
 from harness.core.errors import HarnessError, Unavailable, nearest
 from harness.core.files import cache_folder, write_atomic
 from harness.core.key import JUDGMENTS, Key, Lineage
-from harness.datasets.base import Conventions, Dataset, Document
+from harness.datasets.base import Conventions, Dataset, Document, Query
 from harness.datasets.downloads import downloading
 from harness.datasets.fields import as_text, joined, spelled
 from harness.datasets.published import fields_of
@@ -50,7 +50,7 @@ class Collection(Dataset):
     def documents_at_hand(self) -> bool:
         return self._at_hand
 
-    def queries(self) -> Mapping[str, str]:
+    def queries(self) -> Mapping[str, Query]:
         return self._queries
 
     def key(self) -> Key:
@@ -58,12 +58,12 @@ class Collection(Dataset):
 
     def read_key(self, path: Path) -> Key:
         from harness.datasets.resolve import with_query_ids
-        from harness.formats.lineage import read_key
+        from harness.keys.lineage import read_key
 
         key = read_key(path)
         # Only a key that names queries by their text is worth a download of the queries.
         by_text = any(len(query.split()) > 1 for query in key.queries)
-        return with_query_ids(key, self.queries(), path) if by_text else key
+        return with_query_ids(key, self.query_texts(), path) if by_text else key
 
     @cached_property
     def corpus_digest(self) -> tuple[str, int]:
@@ -91,11 +91,16 @@ class Collection(Dataset):
         return size is not None and size <= SCANNABLE
 
     @cached_property
-    def _queries(self) -> dict[str, str]:
+    def _queries(self) -> dict[str, Query]:
         source = self._having("queries")
         chosen = [self.query_field] if self.query_field else []
         text = self._text(source.queries_cls(), chosen, "query_field")
-        return {str(q.query_id): text(q) for q in self._stream(source.queries_iter, self.download)}
+        queries = {}
+        for query in self._stream(source.queries_iter, self.download):
+            fields = query._asdict()
+            name = str(fields.pop("query_id"))
+            queries[name] = Query(name, text(query), fields)
+        return queries
 
     @cached_property
     def _key(self) -> Key:

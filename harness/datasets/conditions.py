@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, RootModel, model_validator
 
 from harness.core.errors import HarnessError, nearest
-from harness.core.spec import Spec, mistake
+from harness.core.spec import Spec, config_error
 from harness.datasets.base import Dataset, Document
 from harness.datasets.fields import spelled
 
@@ -14,7 +14,7 @@ from harness.datasets.fields import spelled
 def _texts(values: Any) -> Any:
     items = values if isinstance(values, list | tuple) else [values]
     if not items or any(isinstance(item, dict | list) for item in items):
-        raise mistake("expected a value, or a list of values")
+        raise config_error("expected a value, or a list of values")
     return tuple("" if item is None else str(item) for item in items)
 
 
@@ -33,9 +33,9 @@ class FieldTest(Spec):
     @model_validator(mode="after")
     def _tests_something(self) -> Self:
         if all(part is None for _, part in self):
-            raise mistake(f"give a value, or one of {', '.join(type(self).model_fields)}")
+            raise config_error(f"give a value, or one of {', '.join(type(self).model_fields)}")
         if self.min is not None and self.max is not None and self.min > self.max:
-            raise mistake(f"min {self.min:g} is above max {self.max:g}", "min")
+            raise config_error(f"min {self.min:g} is above max {self.max:g}", "min")
         return self
 
     def holds(self, value: Any) -> bool:
@@ -80,7 +80,7 @@ class Condition(RootModel[dict[str, Annotated[FieldTest, BeforeValidator(_shorth
     @classmethod
     def _names_a_field(cls, data: Any) -> Any:
         if not isinstance(data, Condition | dict):
-            raise mistake("a condition is written {FIELD: VALUE}, such as {medium: animated}")
+            raise config_error("a condition is written {FIELD: VALUE}, such as {medium: animated}")
         return data
 
     def __hash__(self) -> int:

@@ -10,9 +10,9 @@ from harness.datasets.base import Document
 from harness.datasets.fields import joined
 from harness.datasets.table import Table
 from harness.datasets.text_folder import folder_rows
-from harness.formats.cells import cited
 from harness.formats.columns import DOC_ID, Column, quoted
 from harness.formats.tables import read_rows
+from harness.formats.typed_rows import cited
 
 ID = Column("id", [("id", *DOC_ID, "pid"), ("sku", "asin", "uid", "uuid", "key", "slug")])
 TITLE = Column("title", [("title",), ("name", "product_name", "product_title", "headline")])

@@ -14,7 +14,7 @@ def open_key(argument: str) -> tuple[Key, Dataset | None]:
     """From a file, or from `films`, an ir_datasets id or a BEIR folder, with that dataset."""
     path = Path(argument)
     if argument == "-" or (path.exists() and not path.is_dir()):
-        from harness.formats.lineage import read_key
+        from harness.keys.lineage import read_key
 
         return read_key(path), None
     dataset = _dataset(argument)

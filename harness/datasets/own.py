@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.core.errors import HarnessError
 from harness.core.key import Key, Lineage
-from harness.datasets.base import Conventions, Dataset, Document
+from harness.datasets.base import Conventions, Dataset, Document, Query
 from harness.datasets.documents import DocumentFiles
 from harness.datasets.queries import QueryFile
 from harness.datasets.resolve import with_document_ids, with_query_ids
@@ -34,25 +34,25 @@ class OwnFiles(Dataset):
             return self.corpus.documents_at_hand()
         return self.corpus is not None
 
-    def queries(self) -> Mapping[str, str]:
+    def queries(self) -> Mapping[str, Query]:
         return self._queries
 
     def key(self) -> Key:
         return self._key
 
     def read_key(self, path: Path) -> Key:
-        from harness.formats.lineage import read_key
+        from harness.keys.lineage import read_key
 
         return self._resolved(read_key(path), path)
 
     @cached_property
-    def _queries(self) -> dict[str, str]:
+    def _queries(self) -> dict[str, Query]:
         if self.query_file is None:
             raise HarnessError("there are no queries; set `queries` under `dataset`")
         if self.split is None:
-            return self.query_file.texts
+            return self.query_file.queries
         judged = set(self._key.queries)
-        return {name: text for name, text in self.query_file.texts.items() if name in judged}
+        return {name: query for name, query in self.query_file.queries.items() if name in judged}
 
     @cached_property
     def _key(self) -> Key:
@@ -67,7 +67,8 @@ class OwnFiles(Dataset):
 
     def _resolved(self, key: Key, path: Path) -> Key:
         if self.query_file:
-            key = with_query_ids(key, self.query_file.texts, path)
+            texts = {query.id: query.text for query in self.query_file.queries.values()}
+            key = with_query_ids(key, texts, path)
         if isinstance(self.corpus, DocumentFiles):
             key = with_document_ids(key, self.corpus.documents(), path)
         return key

@@ -1,7 +1,7 @@
 """How the published baselines of well-known collections are made."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from harness.datasets.base import Conventions
 
@@ -14,7 +14,8 @@ _FIELDS = {
 }
 
 
-def conventions_of(collection: str) -> Conventions:
+def conventions_of(collection: str, without: Collection[str] = ()) -> Conventions:
+    """`without` names corrections to leave out, for a record that was made before them."""
     return Conventions(
         drop_own_document=bool(_OWN_DOCUMENT.match(collection)),
         relevance_level=2 if _GRADE_TWO.match(collection) else 1,

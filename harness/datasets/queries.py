@@ -5,11 +5,12 @@ from pathlib import Path
 
 from harness.core.errors import file_error
 from harness.datasets import topics
+from harness.datasets.base import Query
 from harness.datasets.fields import as_text
 from harness.datasets.table import Rows, Table
-from harness.formats.cells import cited
 from harness.formats.columns import DOC, GRADE, QUERY_ID, QUERY_TEXT, Column, quoted
 from harness.formats.tables import read_rows
+from harness.formats.typed_rows import cited
 
 TEXT = Column("query", [("query", "query_text"), (*QUERY_TEXT, "text"), ("title",), ("topic",)])
 ID = Column("query's id", [QUERY_ID, ("id", "num", "number")])
@@ -26,21 +27,24 @@ class QueryFile:
         return self._is_golden or self._is_judgments
 
     @cached_property
-    def texts(self) -> dict[str, str]:
-        """Text by id. A query may stand on many rows, as it does among judgments."""
+    def queries(self) -> dict[str, Query]:
+        """By id. A query may stand on many rows, as it does among judgments."""
         table, text_column = self._table, self._text_column()
         id_column = self._id_column(text_column)
-        found: dict[str, tuple[int, str]] = {}
+        # Among judgments, the other columns are a pair's and not the query's.
+        not_fields = {text_column, id_column, "relevant_docs", *table.columns * self._is_judgments}
+        found: dict[str, tuple[int, Query]] = {}
         for line, row in table.rows():
             if not (text := as_text(row.get(text_column))):
                 raise file_error(self.path, line, f"'{text_column}' is blank or missing")
             lacks_id = id_column is None or (self._is_golden and row.get(id_column) is None)
             name = text if lacks_id else table.id_in(row, str(id_column), line)
-            first_line, first = found.setdefault(name, (line, text))
-            if first != text:
-                texts = f"{cited(text)} here and {cited(first)} on line {first_line}"
+            fields = {k: v for k, v in row.items() if k not in not_fields}
+            first_line, first = found.setdefault(name, (line, Query(name, text, fields)))
+            if first.text != text:
+                texts = f"{cited(text)} here and {cited(first.text)} on line {first_line}"
                 raise file_error(self.path, line, f"the id {cited(name)} is repeated: {texts}")
-        return {name: text for name, (_, text) in found.items()}
+        return {name: query for name, (_, query) in found.items()}
 
     @property
     def _is_golden(self) -> bool:

@@ -12,8 +12,8 @@ from harness.core.errors import HarnessError, file_error
 from harness.core.key import Key
 from harness.core.words import listed
 from harness.datasets.base import Document
-from harness.formats.cells import cited
 from harness.formats.text import read_lines
+from harness.formats.typed_rows import cited
 
 
 def with_query_ids(key: Key, queries: Mapping[str, str], path: Path) -> Key:

@@ -1,13 +1,14 @@
 """A config's `dataset`: `films`, an ir_datasets id, a BEIR folder, or the user's own files."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from harness.core.spec import Context, File, Spec, mistake
+from harness.core.spec import Context, File, Spec, config_error
 from harness.datasets.base import Conventions, Dataset
 from harness.datasets.published import conventions_of
 
@@ -40,14 +41,14 @@ class DatasetSpec(Spec):
         if is_beir(found):
             return {"documents": data}
         if _unknown(data):
-            raise mistake(f"your own files are written {{documents: {data}, queries: FILE}}")
+            raise config_error(f"your own files are written {{documents: {data}, queries: FILE}}")
         return {"id": data}
 
     @field_validator("id")
     @classmethod
     def _known(cls, name: str | None) -> str | None:
         if name is not None and (cause := _unknown(name)):
-            raise mistake(cause)
+            raise config_error(cause)
         return name
 
     @field_validator("fields", mode="before")
@@ -58,13 +59,15 @@ class DatasetSpec(Spec):
     @model_validator(mode="after")
     def _settings_apply(self) -> Self:
         if self.id and self.documents:
-            raise mistake("give either `id` or `documents`, not both", "documents")
+            raise config_error("give either `id` or `documents`, not both", "documents")
         if self.split and not self._beir:
-            raise mistake("`split` is for a BEIR folder; an ir_datasets id has its own", "split")
+            raise config_error(
+                "`split` is for a BEIR folder; an ir_datasets id has its own", "split"
+            )
         if self.id_field and not self.documents:
-            raise mistake("`id_field` is for your own `documents`", "id_field")
+            raise config_error("`id_field` is for your own `documents`", "id_field")
         if self.query_id_field and not self.queries:
-            raise mistake("`query_id_field` is for your own `queries`", "query_id_field")
+            raise config_error("`query_id_field` is for your own `queries`", "query_id_field")
         return self
 
     @property
@@ -80,11 +83,14 @@ class DatasetSpec(Spec):
         """A safe name for a folder."""
         return re.sub(r"[^\w.]+", "-", self._label).strip("-.") or "files"
 
-    def open(self, download: bool = True) -> Dataset:
-        """With download=False, what is not on this machine raises `Unavailable`."""
+    def open(self, download: bool = True, without: Collection[str] = ()) -> Dataset:
+        """With download=False, what is not on this machine raises `Unavailable`.
+
+        `without` names corrections to leave out of its conventions.
+        """
         from harness.datasets.opening import open_dataset
 
-        return open_dataset(self, self._label, self._conventions, download)
+        return open_dataset(self, self._label, self._conventions(without), download)
 
     @property
     def _beir(self) -> bool:
@@ -98,10 +104,9 @@ class DatasetSpec(Spec):
         parts = (self.id, _stem(file) if file else None, self.split)
         return self.name or "/".join(filter(None, parts)) or "files"
 
-    @property
-    def _conventions(self) -> Conventions:
+    def _conventions(self, without: Collection[str]) -> Conventions:
         folder = f"beir/{self.documents.name}" if self.documents and self._beir else ""
-        published = conventions_of("" if self.queries else self.id or folder)
+        published = conventions_of("" if self.queries else self.id or folder, without)
         chosen = self.model_dump(include=set(vars(published)), exclude_none=True)
         return replace(published, **chosen)
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from harness.core.errors import HarnessError, file_error, nearest
 from harness.datasets.fields import spelled
-from harness.formats.cells import cited
 from harness.formats.columns import Column, quoted
+from harness.formats.typed_rows import cited
 
 Rows = Iterator[tuple[int, dict[str, Any]]]
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from unicodedata import normalize
 
-from harness.core.errors import file_error, shown
+from harness.core.errors import display_path, file_error
 from harness.core.words import count, listed
 from harness.datasets.table import Rows
 from harness.formats.text import read_text
@@ -22,7 +22,10 @@ def folder_rows(folder: Path) -> Rows:
         from harness.core.progress import say
 
         examples = listed(map(str, others), most=3)
-        say(f"{shown(folder)}: left out {count(len(others), 'file')} of other types: {examples}")
+        say(
+            f"{display_path(folder)}: left out {count(len(others), 'file')} "
+            f"of other types: {examples}"
+        )
     for name in texts:
         # macOS stores accents in names decomposed, and people type them composed.
         path = Path(normalize("NFC", str(_unpacked(name))))

@@ -11,10 +11,9 @@ from pydantic import BaseModel
 
 from harness.core.digests import digest_of
 from harness.core.key import Key, Lineage
-from harness.core.spec import portable
 from harness.datasets.base import Dataset
 from harness.experiment.plan import Experiment
-from harness.keys.source import KeyFile, Recipe
+from harness.judging.key_source import KeyFile, Recipe
 from harness.records.record import Content, Facts, KeyContent
 
 
@@ -66,7 +65,8 @@ class Identity:
         scorers = ("harness", "pytrec-eval-terrier")
         return Facts(
             config={name: _dump(getattr(config, name)) for name in parts},
-            sources=self._sources | config.qrels.sources(),
+            sources=self._sources
+            | {config.workspace.portable(p): d for p, d in config.qrels.sources().items()},
             inputs={name: run for name, (_, run) in self.inputs.items()},
             corpus=_content(self.dataset.corpus_digest) if corpus else None,
             queries=_content(self.dataset.queries_digest) if queries else None,
@@ -88,7 +88,8 @@ class Identity:
 
     @cached_property
     def _sources(self) -> dict[str, str]:
-        return self.experiment.config.system.sources()
+        config = self.experiment.config
+        return {config.workspace.portable(p): d for p, d in config.system.sources().items()}
 
     def _retrieval_id(self, system: dict[str, Any]) -> str:
         spec = self.experiment.config.dataset
@@ -103,7 +104,7 @@ class Identity:
         return digest_of([system, self._sources, data, self.inputs])
 
     def _key_content(self, key: Key) -> KeyContent:
-        file = portable(self.key_file) if self.key_file else None
+        file = self.experiment.config.workspace.portable(self.key_file) if self.key_file else None
         lineage = _lineage(key.lineage)
         return KeyContent(sha256=key.digest, count=key.table.height, lineage=lineage, file=file)
 

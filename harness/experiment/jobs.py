@@ -7,8 +7,7 @@ from harness.core.files import cache_folder
 from harness.core.run import Run
 from harness.datasets.base import Dataset
 from harness.datasets.spec import DatasetSpec
-from harness.systems.base import Retrieval, System
-from harness.systems.retrieve import retrieve
+from harness.systems.base import Retrieval, System, retrieve
 
 
 @dataclass(frozen=True)

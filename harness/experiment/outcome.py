@@ -4,8 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
-from harness.checks.subject import Subject
-from harness.core.errors import HarnessError, shown
+from harness.core.errors import HarnessError, display_path
 from harness.core.key import Key
 from harness.experiment.identity import Identity
 from harness.experiment.plan import Experiment
@@ -14,6 +13,7 @@ from harness.records.difference import run_change
 from harness.records.record import Record
 from harness.records.store import BrokenRun, RunText
 from harness.results.result import Latency, Reproduction
+from harness.scoring.scored_run import ScoredRun
 
 
 class NotEvidence(HarnessError):
@@ -45,7 +45,7 @@ class Outcome:
     state: Reproduction
     record: Record
     identity: Identity = field(repr=False)
-    subject: Subject = field(repr=False)
+    scored: ScoredRun = field(repr=False)
     notes: tuple[str, ...] = ()
     latency: Latency | None = None
     not_run_because: str | None = None
@@ -58,7 +58,7 @@ def accept_remedy(experiment: Experiment) -> str:
 
 def broken(experiment: Experiment, fault: BrokenRun, recorded: RunText | None) -> NotEvidence:
     """`recorded` is the run as it should be, if running the system has given it again."""
-    folder, accept = shown(experiment.store.folder), experiment.command("--accept")
+    folder, accept = display_path(experiment.store.folder), experiment.command("--accept")
     remedy = f"Restore {folder} from git or a backup, or record it anew: {accept}"
     message = str(fault)
     if fault.found and recorded:

@@ -9,9 +9,9 @@ from pathlib import Path
 from harness.config.model import Config
 from harness.config.variants import Variants
 from harness.core.digests import digest_of
-from harness.core.errors import shown
-from harness.keys.source import Recipe
-from harness.records.store import Store
+from harness.core.errors import display_path
+from harness.judging.key_source import Recipe
+from harness.records.store import RecordStore
 from harness.scoring.measures import Measure, parse_measures
 from harness.systems.base import Input
 
@@ -22,7 +22,7 @@ class Experiment:
 
     name: str
     config: Config
-    store: Store
+    store: RecordStore
     measures: tuple[Measure, ...]
     """Those to show. The config's own are recorded too."""
     key_path: Path
@@ -45,7 +45,7 @@ class Experiment:
         dataset = (
             ("--dataset", self.config.dataset_argument) if self.config.dataset_argument else ()
         )
-        return shlex.join(["harness", verb, shown(self.config.path), *dataset, *flags])
+        return shlex.join(["harness", verb, display_path(self.config.path), *dataset, *flags])
 
 
 class Planner:
@@ -89,7 +89,9 @@ class Planner:
             self._contributors += own if qrels.uses_own_run else map(self.add, qrels.contributors)
 
     def _plan(self, given_name: str, config: Config, folder: Path) -> Experiment:
-        experiment = Experiment(config.name, config, Store(folder), self._measures, self._key_path)
+        experiment = Experiment(
+            config.name, config, RecordStore(folder), self._measures, self._key_path
+        )
         experiment.contributors, experiment.label = self._contributors, config.name
         self._planned.append((given_name, experiment))
         experiment.inputs = tuple(map(self.add, config.system.inputs))

@@ -6,13 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
-from harness.checks.subject import Subject
 from harness.core.errors import HarnessError, Unavailable
 from harness.core.key import Key
 from harness.experiment import recording, second_run
 from harness.experiment.identity import Identity
 from harness.experiment.materials import Materials
-from harness.experiment.once import Once
+from harness.experiment.memo import Memo
 from harness.experiment.options import Options
 from harness.experiment.outcome import (
     NotEvidence,
@@ -24,11 +23,12 @@ from harness.experiment.outcome import (
 )
 from harness.experiment.plan import Experiment
 from harness.experiment.retriever import FreshRun, Retriever
-from harness.keys.contribution import Contribution
-from harness.keys.source import Recipe
+from harness.judging.contribution import Contribution
+from harness.judging.key_source import Recipe
 from harness.records.record import Record, SecondRun
-from harness.records.store import BrokenRun, RunText, Store
+from harness.records.store import BrokenRun, RecordStore, RunText
 from harness.results.result import Reproduction
+from harness.scoring.scored_run import ScoredRun
 
 T = TypeVar("T")
 
@@ -40,10 +40,10 @@ class Reproducer:
         self.options = options
         self.materials = Materials(options)
         self._retriever = Retriever(executor, options.download)
-        self._once = Once()
+        self._memo = Memo()
 
     def outcome(self, experiment: Experiment) -> Outcome:
-        return self._once(("outcome", experiment.store), lambda: self._outcome(experiment))
+        return self._memo(("outcome", experiment.store), lambda: self._outcome(experiment))
 
     def contribution(self, experiment: Experiment) -> Contribution:
         parts = tuple(part.name for part in experiment.parts)
@@ -55,8 +55,8 @@ class Reproducer:
             lambda: _each(self.contribution, experiment.contributors, "its key's contributor"),
         )
 
-    def stored_run(self, store: Store, record: Record) -> RunText:
-        return self._once(("stored", store, record.run_sha256), lambda: store.read_run(record))
+    def stored_run(self, store: RecordStore, record: Record) -> RunText:
+        return self._memo(("stored", store, record.run_sha256), lambda: store.read_run(record))
 
     def _outcome(self, experiment: Experiment) -> Outcome:
         """The one way through."""
@@ -64,11 +64,9 @@ class Reproducer:
         if not isinstance(experiment.config.qrels, Recipe):
             self.key(experiment)  # A faulty key should not cost a long retrieval first.
         reference = self._reference(experiment)
-        subject = self.materials.subject(reference, self.key(experiment))
+        scored = self.materials.scored(reference, self.key(experiment))
         before = experiment.store.current()
-        outcome = (
-            self._met(reference, subject) if reference.record else self._new(reference, subject)
-        )
+        outcome = self._met(reference, scored) if reference.record else self._new(reference, scored)
         if not self.options.rescore:
             self._retriever.forget(reference.identity)
         if self.options.writes:
@@ -79,7 +77,7 @@ class Reproducer:
         return outcome
 
     def _reference(self, experiment: Experiment) -> Reference:
-        return self._once(("reference", experiment.store), lambda: self._find_run(experiment))
+        return self._memo(("reference", experiment.store), lambda: self._find_run(experiment))
 
     def _find_run(self, experiment: Experiment) -> Reference:
         """The stored run of this retrieval if it has one, and otherwise its first."""
@@ -119,29 +117,29 @@ class Reproducer:
                 return fresh if fresh.sha256 == record.run_sha256 else None
         return None
 
-    def _new(self, reference: Reference, subject: Subject) -> Outcome:
+    def _new(self, reference: Reference, scored: ScoredRun) -> Outcome:
         """A first run becomes a record once a second agrees."""
         identity = reference.identity
-        _ = subject.scores  # A run that the key cannot score should not cost a second one.
+        _ = scored.scores  # A run that the key cannot score should not cost a second one.
         waived = not identity.experiment.config.system.second_run
-        agreed: SecondRun = "waived" if waived else self._run_again(reference, subject, 2)
+        agreed: SecondRun = "waived" if waived else self._run_again(reference, scored, 2)
         latency = self._fresh(identity, 1).latency
-        record = recording.new_record(reference, subject, agreed)
+        record = recording.new_record(reference, scored, agreed)
         identity.experiment.store.set_disagreement(identity.retrieval_id, None)
         return Outcome(
             _first_state(record),
             record,
             identity,
-            subject,
+            scored,
             _agreement_note(agreed, identity),
             latency,
         )
 
-    def _met(self, reference: Reference, subject: Subject) -> Outcome:
+    def _met(self, reference: Reference, scored: ScoredRun) -> Outcome:
         """A stored run is run again, unless only the way that it is scored has changed."""
         identity, options = reference.identity, self.options
         experiment, store = identity.experiment, identity.experiment.store
-        record = self._sound_record(reference, subject)
+        record = self._sound_record(reference, scored)
         added = [
             name for name in experiment.config.measures if record and name not in record.figures
         ]
@@ -150,7 +148,7 @@ class Reproducer:
         agreed = reason = None
         if doubted or not (options.rescore or options.resume or edited):
             try:
-                agreed = self._run_again(reference, subject, 1)
+                agreed = self._run_again(reference, scored, 1)
             except Unavailable as error:
                 if standing := store.disagreement(identity.retrieval_id):
                     raise NotEvidence(
@@ -159,41 +157,41 @@ class Reproducer:
                 reason = str(error)
         if record is None:
             assert reference.record is not None
-            record = recording.new_record(reference, subject, reference.record.second_run)
+            record = recording.new_record(reference, scored, reference.record.second_run)
             return Outcome(
-                _first_state(record), record, identity, subject, ("the stored run was reused",)
+                _first_state(record), record, identity, scored, ("the stored run was reused",)
             )
         if edited:
-            record = recording.with_measures(record, subject, added, store)
+            record = recording.with_measures(record, scored, added, store)
         if agreed is None:
             notes = (f"not run again: {reason}",) if reason else ()
-            return Outcome("rescored", record, identity, subject, notes, not_run_because=reason)
+            return Outcome("rescored", record, identity, scored, notes, not_run_because=reason)
         state: Reproduction = "identical" if agreed == "identical" else "within-noise"
         latency = self._fresh(identity, 1).latency
-        return Outcome(state, record, identity, subject, _agreement_note(agreed, identity), latency)
+        return Outcome(state, record, identity, scored, _agreement_note(agreed, identity), latency)
 
-    def _sound_record(self, reference: Reference, subject: Subject) -> Record | None:
+    def _sound_record(self, reference: Reference, scored: ScoredRun) -> Record | None:
         """This experiment's record, whose figures the run still gives; None if one is due."""
         identity, store = reference.identity, reference.identity.experiment.store
         record = store.latest(
-            experiment_id=identity.experiment_id(subject.key), run_sha256=reference.text.sha256
+            experiment_id=identity.experiment_id(scored.key), run_sha256=reference.text.sha256
         )
         if record is None:
             if not self.options.writes:
-                raise unrecorded(identity, subject.key)
+                raise unrecorded(identity, scored.key)
             return None
         fault = recording.figure_fault(
-            record, subject, store, lambda: identity.facts(subject.key, collection=False)
+            record, scored, store, lambda: identity.facts(scored.key, collection=False)
         )
         if fault and not self.options.accept:
             raise NotEvidence("differs", fault, accept_remedy(identity.experiment))
         return None if fault else record
 
-    def _run_again(self, reference: Reference, subject: Subject, attempt: int) -> SecondRun:
+    def _run_again(self, reference: Reference, scored: ScoredRun, attempt: int) -> SecondRun:
         identity, store = reference.identity, reference.identity.experiment.store
         fresh = self._fresh(identity, attempt).text
         self._retriever.forget(identity)
-        agreed = second_run.agreement(reference, fresh, subject, self.options.strict)
+        agreed = second_run.agreement(reference, fresh, scored, self.options.strict)
         found = None if agreed else second_run.disagreement(reference, fresh)
         if self.options.writes:
             store.set_disagreement(identity.retrieval_id, found)
@@ -210,7 +208,7 @@ class Reproducer:
             inputs = [self._reference(part).text.run for part in experiment.inputs]
             return self._retriever.fresh(identity, inputs, attempt)
 
-        return self._once(("fresh", experiment.store, attempt), retrieve)
+        return self._memo(("fresh", experiment.store, attempt), retrieve)
 
 
 def _each(get: Callable[[Experiment], T], needed: Sequence[Experiment], role: str) -> list[T]:

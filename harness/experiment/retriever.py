@@ -12,7 +12,7 @@ from harness.core.errors import HarnessError, SystemFailure
 from harness.core.run import Run
 from harness.experiment.identity import Identity
 from harness.experiment.jobs import Job, run_on_worker
-from harness.experiment.once import Once
+from harness.experiment.memo import Memo
 from harness.experiment.plan import folder_name
 from harness.records.store import RunText
 from harness.results.result import Latency
@@ -28,13 +28,13 @@ class FreshRun:
 class Retriever:
     def __init__(self, executor: Executor | None, download: bool) -> None:
         self._executor, self._download = executor, download
-        self._once = Once()
+        self._memo = Memo()
 
     def fresh(self, identity: Identity, inputs: Sequence[Run], attempt: int) -> FreshRun:
         """Two attempts share indexes and embeddings, never a query's results."""
         job = self._job(identity, inputs, attempt)
         executor = self._executor if job.system.reads_queries else None
-        retrieval = self._once(
+        retrieval = self._memo(
             (identity.retrieval_id, attempt),
             lambda: _on_worker(executor, job) if executor else job.run(identity.dataset),
         )

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from harness.core.errors import HarnessError, shown
+from harness.core.errors import HarnessError, display_path
 from harness.experiment.plan import Experiment
-from harness.keys.source import Recipe
+from harness.judging.key_source import Recipe
 
 
 def distinct_rows(experiments: Iterable[Experiment]) -> list[Experiment]:
@@ -16,7 +16,9 @@ def distinct_rows(experiments: Iterable[Experiment]) -> list[Experiment]:
         first = rows.setdefault(experiment.store.folder, experiment)
         if first is not experiment:
             if _declared(first) != _declared(experiment):
-                paths = " and ".join(shown(e.config.path or e.name) for e in (first, experiment))
+                paths = " and ".join(
+                    display_path(e.config.path or e.name) for e in (first, experiment)
+                )
                 raise HarnessError(f"{paths} would both be '{first.name}'; rename one of them")
             experiment.label = first.label
             continue

@@ -7,10 +7,9 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 
-from harness.checks import evidence_not_shared, not_reproduced, not_run_twice
+from harness.checks.findings import evidence_not_shared, not_reproduced, not_run_twice
 from harness.checks.registry import inferred_lineage
-from harness.checks.subject import Subject
-from harness.core.errors import HarnessError, SystemFailure, Unavailable, shown
+from harness.core.errors import HarnessError, SystemFailure, Unavailable, display_path
 from harness.core.figure import Figure, Finding, Status
 from harness.core.words import listed
 from harness.datasets.base import Dataset
@@ -19,14 +18,15 @@ from harness.experiment.outcome import NotEvidence, Outcome
 from harness.experiment.plan import Experiment, with_needs
 from harness.experiment.reproducer import Reproducer
 from harness.experiment.rows import distinct_rows
-from harness.formats.key_files import KeyFiles
-from harness.keys.contribution import Contribution
+from harness.judging.contribution import Contribution
+from harness.keys.key_files import KeyFiles
 from harness.records.locks import taking_turns
 from harness.records.sharing import ignored_by_git
-from harness.records.store import Store
+from harness.records.store import RecordStore
 from harness.results.gates import check_published
 from harness.results.report import Failure, Report
 from harness.results.result import Result, assess
+from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scores import QueryCounts
 
 __all__ = ["Options", "Session"]
@@ -57,9 +57,9 @@ class Session:
                     threads.shutdown(wait=False, cancel_futures=True)
             else:
                 answers = list(map(attempt, rows))
-        subjects = _with_inferred_lineage([a.subject for a in answers if isinstance(a, Outcome)])
+        scored_runs = _with_inferred_lineage([a.scored for a in answers if isinstance(a, Outcome)])
         results = [
-            self._row(row, answer, next(subjects))
+            self._row(row, answer, next(scored_runs))
             if isinstance(answer, Outcome)
             else self._withheld_row(row, answer)
             for row, answer in zip(rows, answers, strict=True)
@@ -85,10 +85,10 @@ class Session:
             return self._reproducer.outcome(experiment)
 
     @contextmanager
-    def reading_ahead(self, stores: Sequence[Store]) -> Iterator[None]:
+    def reading_ahead(self, stores: Sequence[RecordStore]) -> Iterator[None]:
         """Read their current runs on another core. A fault shows when that run is asked for."""
 
-        def read(store: Store) -> None:
+        def read(store: RecordStore) -> None:
             if record := store.current():
                 _ = self._reproducer.stored_run(store, record).run
 
@@ -125,14 +125,14 @@ class Session:
             dataset = self.dataset(experiment).label
             return Failure(experiment.label, dataset, str(error), isinstance(error, Unavailable))
 
-    def _row(self, experiment: Experiment, outcome: Outcome, subject: Subject) -> Result:
-        if subject.measures != experiment.measures:
-            subject = replace(subject, measures=experiment.measures)
+    def _row(self, experiment: Experiment, outcome: Outcome, scored: ScoredRun) -> Result:
+        if scored.measures != experiment.measures:
+            scored = replace(scored, measures=experiment.measures)
         result = replace(
-            assess(subject, outcome.state),
+            assess(scored, outcome.state),
             notes=outcome.notes,
             latency=outcome.latency,
-            record=shown(experiment.store.record_path(outcome.record)),
+            record=display_path(experiment.store.record_path(outcome.record)),
             run_sha256=outcome.record.run_sha256,
         )
         findings = [*self._unchecked(experiment), *unshared(outcome)]
@@ -188,10 +188,10 @@ def _on_all(experiment: Experiment, status: Status) -> dict[str, Status]:
     return {measure.name: status for measure in experiment.measures}
 
 
-def _with_inferred_lineage(subjects: Sequence[Subject]) -> Iterator[Subject]:
+def _with_inferred_lineage(scored_runs: Sequence[ScoredRun]) -> Iterator[ScoredRun]:
     """A key that proves to be built from one system is no fairer to the others."""
     keys = {}
-    for key in dict.fromkeys(subject.key for subject in subjects):
-        if lineage := inferred_lineage([subject for subject in subjects if subject.key is key]):
+    for key in dict.fromkeys(scored.key for scored in scored_runs):
+        if lineage := inferred_lineage([scored for scored in scored_runs if scored.key is key]):
             keys[key] = replace(key, lineage=lineage)
-    return (replace(s, key=keys[s.key]) if s.key in keys else s for s in subjects)
+    return (replace(s, key=keys[s.key]) if s.key in keys else s for s in scored_runs)

@@ -16,14 +16,16 @@ PREVIOUS = "previous"
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class ComparisonOptions:
     baseline: str | None = None
     test: str = "t"
     seed: int = 0
     gates: tuple[str, ...] = ()
 
 
-def with_verdicts(report: Report, asked: Sequence[Experiment], verdicts: Verdicts) -> Report:
+def with_verdicts(
+    report: Report, asked: Sequence[Experiment], verdicts: ComparisonOptions
+) -> Report:
     """Test every row against the baseline, and hold the systems that were asked for to gates."""
     baseline = _named_baseline(asked, verdicts)
     if baseline is None and len({experiment.label for experiment in asked}) > 1:
@@ -47,14 +49,16 @@ def with_verdicts(report: Report, asked: Sequence[Experiment], verdicts: Verdict
     return replace(report, results=tuple(rows))
 
 
-def check_baseline(asked: Sequence[Experiment], verdicts: Verdicts, later: Sequence[str]) -> None:
+def check_baseline(
+    asked: Sequence[Experiment], verdicts: ComparisonOptions, later: Sequence[str]
+) -> None:
     """Refuse an unknown baseline before any work. `later` names rows that work will add."""
     names = [*(row.label for row in distinct_rows(with_needs(asked))), *later, PREVIOUS]
     if (name := _named_baseline(asked, verdicts)) and name not in names:
         raise HarnessError(f"no system '{name}' to be the baseline; {nearest(name, names)}")
 
 
-def _named_baseline(asked: Sequence[Experiment], verdicts: Verdicts) -> str | None:
+def _named_baseline(asked: Sequence[Experiment], verdicts: ComparisonOptions) -> str | None:
     names = (verdicts.baseline, *(experiment.config.baseline for experiment in asked))
     return next((name.removesuffix(".yaml") for name in names if name), None)
 
@@ -71,13 +75,13 @@ def _baseline_row(report: Report, experiment: Experiment, baseline: str | None) 
 
 
 def _against_previous(
-    report: Report, asked: Sequence[Experiment], verdicts: Verdicts
+    report: Report, asked: Sequence[Experiment], verdicts: ComparisonOptions
 ) -> tuple[Report, dict[Experiment, Result | None]]:
     baselines: dict[Experiment, Result | None] = {}
     single = len({experiment.label for experiment in asked}) == 1
     for experiment in asked:
         row = row_of(report, experiment)
-        if row is None or row._subject is None:
+        if row is None or row.scored is None:
             continue
         name = PREVIOUS if single else f"{row.system} ({PREVIOUS})"
         previous, note = _previous_row(experiment, row, name)
@@ -97,7 +101,7 @@ def _against_previous(
 
 def _previous_row(experiment: Experiment, row: Result, name: str) -> tuple[Result | None, str]:
     """The newest record of another run, so that asking again cannot turn a miss into a pass."""
-    assert row._subject is not None
+    assert row.scored is not None
     store = experiment.store
     others = [record for record in store.records() if record.file_name not in (row.record or "")]
     if not others and row.reproduction in ("recorded", "unchecked"):
@@ -108,5 +112,5 @@ def _previous_row(experiment: Experiment, row: Result, name: str) -> tuple[Resul
         run = store.read_run(record).run
     except BrokenRun as fault:
         return None, f"{row.system} cannot be compared with record {record.number}: {fault}."
-    previous = assess(replace(row._subject, system=name, run=run), "rescored")
+    previous = assess(replace(row.scored, system=name, run=run), "rescored")
     return previous, f"{name} is record {record.number} of {row.system}, scored on today's key."

@@ -15,7 +15,7 @@ import polars as pl
 
 from harness.core.words import count
 from harness.formats import ids
-from harness.formats.cells import IDS, NUMBERS, Places, text_tables, typed
+from harness.formats.typed_rows import IDS, NUMBERS, Places, text_tables, typed
 
 _UNUSED = ("Q0", "0", "tag")
 _NUMBER = re.compile(rb"[-+]?(\d++\.?\d*+|\.\d++)([eE][-+]?\d++)?")

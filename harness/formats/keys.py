@@ -6,11 +6,11 @@ import polars as pl
 
 from harness.core.key import JUDGMENTS, Key
 from harness.formats import limits
-from harness.formats.cells import IDS, SWAPPED, Places, cited, first_repeat, first_where
 from harness.formats.columns import GRADE
 from harness.formats.ids import escape_all
 from harness.formats.pairs import Kind, read_pairs
 from harness.formats.streams import read_chunks
+from harness.formats.typed_rows import IDS, SWAPPED, Places, cited, first_repeat, first_where
 
 _KEY = Kind("key", [GRADE], {4: ("query", "0", "doc", "grade"), 3: ("query", "doc", "grade")})
 _LONGEST_SCALE = 5

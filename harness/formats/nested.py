@@ -11,8 +11,8 @@ from typing import Any
 import polars as pl
 
 from harness.core.errors import HarnessError, file_error
-from harness.formats.cells import SWAPPED, Places, cited, text_tables, typed
 from harness.formats.json_text import Members, line_of, parse_as_written
+from harness.formats.typed_rows import SWAPPED, Places, cited, text_tables, typed
 
 _CASES = "test_cases"
 

@@ -12,8 +12,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from harness.core.run import HITS, Run
-from harness.formats.cells import SWAPPED, Places, cited, first_repeat
-from harness.formats.spans import Flags, Lengths, numbers, ranks, spans, ties_by_id, whole_queries
+from harness.formats.query_groups import (
+    Flags,
+    Lengths,
+    numbers,
+    ranks,
+    spans,
+    ties_by_id,
+    whole_queries,
+)
+from harness.formats.typed_rows import SWAPPED, Places, cited, first_repeat
 
 
 class _Ordered(NamedTuple):
@@ -32,10 +40,11 @@ def ordered_run(tables: Iterable[pl.DataFrame], places: Places) -> Run:
         rows = rows.sort("query")
         done, _ = _order_while_adjacent(whole_queries([rows]), places)
     conflicts, pieces = sum(piece.conflicts for piece in done), []
+    stated = pl.concat(piece.rows["query", "doc", "rank"] for piece in done) if conflicts else None
     while done:  # Piece by piece, so that the file's own columns are freed as ranks are made.
         rows, lengths, _ = done.pop(0)
         pieces.append(_with_score(rows)[list(HITS)].with_columns(rank=pl.Series(ranks(lengths))))
-    return Run(pl.concat(pieces), conflicts)
+    return Run(pl.concat(pieces), conflicts, stated)
 
 
 def _order_while_adjacent(

@@ -15,11 +15,11 @@ import polars as pl
 from harness.core.errors import file_error
 from harness.core.words import count
 from harness.formats import delimited, fields
-from harness.formats.cells import SWAPPED, Places, text_tables, typed
 from harness.formats.columns import DOC, QUERY, Column
 from harness.formats.nested import read_nested
 from harness.formats.parquet import is_parquet, read_parquet
 from harness.formats.streams import blocks_of, decoded, joined, lines_of
+from harness.formats.typed_rows import SWAPPED, Places, text_tables, typed
 
 Blocks = Iterator[tuple[int, bytes]]
 

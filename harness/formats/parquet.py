@@ -7,7 +7,7 @@ import polars as pl
 
 from harness.core.errors import file_error
 from harness.formats import limits
-from harness.formats.cells import IDS
+from harness.formats.typed_rows import IDS
 
 _LEAST_ROW_BYTES = 40
 

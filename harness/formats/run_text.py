@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from harness.core.run import Run
 from harness.formats.ids import escape, escape_all
-from harness.formats.spans import Lengths, batches, numbers, ranks, spans
+from harness.formats.query_groups import Lengths, batches, numbers, ranks, spans
 
 _LARGEST = np.finfo(np.float32).max
 _LARGEST_STEP = int(_LARGEST.view(np.int32))
@@ -20,7 +20,9 @@ _LARGEST_STEP = int(_LARGEST.view(np.int32))
 _MISREAD, _READ_BACK = "7.038531e-26", "7.0385307e-26"
 
 
-def trec_chunks(run: Run, tag: str) -> Iterator[bytes]:
+def trec_chunks(run: Run, tag: str, verbatim: bool = False) -> Iterator[bytes]:
+    """A `verbatim` copy of a run file keeps its ties, and ranks that contradict its scores."""
+    stated = _stated_ranks(run) if verbatim else None
     stretches = spans(run.table["query"])
     stretches = stretches.with_columns(start=pl.col("len").cum_sum() - pl.col("len")).sort("value")
     queries, lengths = escape_all(stretches["value"]), stretches["len"].to_numpy()
@@ -29,12 +31,16 @@ def trec_chunks(run: Run, tag: str) -> Iterator[bytes]:
         rank = ranks(lengths[some])
         rows = np.repeat(stretches["start"][some].to_numpy(), lengths[some]) + rank - 1
         score = run.table["score"].gather(rows).cast(pl.Float32).to_numpy()
+        if verbatim:
+            score = np.clip(score, -_LARGEST, _LARGEST) + np.float32(0)
+        else:
+            score = _separated(score, rank, lengths[some])
         lines = pl.select(
             query=queries[some][numbers(lengths[some])],
             iteration=pl.lit("Q0"),
             doc=escape_all(run.table["doc"].gather(rows)),
-            rank=pl.Series(rank),
-            score=_printable(_separated(score, rank, lengths[some])),
+            rank=pl.Series(rank) if stated is None else stated.gather(rows),
+            score=_printable(score),
             tag=pl.lit(escape(tag)),
         )
         lines.write_csv(text := BytesIO(), separator=" ", include_header=False, quote_style="never")
@@ -44,6 +50,14 @@ def trec_chunks(run: Run, tag: str) -> Iterator[bytes]:
     with ThreadPoolExecutor(2) as pool:  # Two batches at a time, so that the text never piles up.
         for start in range(0, len(pending), 2):
             yield from pool.map(text_of, pending[start : start + 2])
+
+
+def _stated_ranks(run: Run) -> pl.Series | None:
+    if run.stated_ranks is None:
+        return None
+    pair = ["query", "doc"]
+    stated = run.table[pair].join(run.stated_ranks, on=pair, how="left", maintain_order="left")
+    return stated.select(pl.col("rank").rank("min").over("query"))["rank"]
 
 
 def _separated(

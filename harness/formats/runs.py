@@ -9,13 +9,13 @@ import polars as pl
 
 from harness.core.files import replacing
 from harness.core.run import Run
-from harness.formats.cells import first_where
 from harness.formats.columns import RANK, SCORE
 from harness.formats.ordering import ordered_run
 from harness.formats.pairs import Kind, Pairs, read_pairs
 from harness.formats.run_text import trec_chunks
 from harness.formats.streams import chunks_of, read_chunks
 from harness.formats.text import gzip_into
+from harness.formats.typed_rows import first_where
 
 _RUN = Kind(
     "run",
@@ -33,9 +33,9 @@ def parse_run(content: bytes, name: Path) -> Run:
     return _run_of(chunks_of(BytesIO(content), name), name)
 
 
-def run_bytes(run: Run, tag: str) -> bytes:
-    """The same bytes for the same run: its order is kept, and its scores strictly descend."""
-    return b"".join(trec_chunks(run, tag))
+def run_bytes(run: Run, tag: str, verbatim: bool = False) -> bytes:
+    """The same bytes for the same run: its order is kept, and no scores tie unless `verbatim`."""
+    return b"".join(trec_chunks(run, tag, verbatim))
 
 
 def write_run(run: Run, path: Path, tag: str) -> None:

@@ -1,1 +1,1 @@
-"""Runs in, judgments out: pools, samples, judges and the files that hold their work."""
+"""A key's files: its judgments, lineage, candidates and log."""

@@ -9,10 +9,10 @@ import polars as pl
 from harness.core.key import Key
 from harness.core.words import count
 from harness.records.record import Content, Facts, KeyContent
-from harness.records.store import Store
+from harness.records.store import RecordStore
 
 
-def changes(old: Facts, new: Facts, store: Store, key: Key | None = None) -> list[str]:
+def changes(old: Facts, new: Facts, store: RecordStore, key: Key | None = None) -> list[str]:
     """One phrase a change. `key` is the new account's key, when the store does not hold it."""
     found = [*_settings(old.config, new.config)]
     found += [
@@ -92,7 +92,7 @@ def _content(name: str, unit: str, old: Content | None, new: Content | None) -> 
     return [f"{name}: {old.count:,} → {count(new.count, unit)}"]
 
 
-def _key(old: KeyContent, new: KeyContent, store: Store, key: Key | None) -> list[str]:
+def _key(old: KeyContent, new: KeyContent, store: RecordStore, key: Key | None) -> list[str]:
     found = [f"key lineage: {old.lineage} → {new.lineage}"] if old.lineage != new.lineage else []
     if old.sha256 == new.sha256:
         return found

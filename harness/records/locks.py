@@ -9,11 +9,11 @@ from filelock import FileLock, Timeout
 from harness.core.digests import digest_of
 from harness.core.files import cache_folder
 from harness.core.progress import say
-from harness.records.store import Store
+from harness.records.store import RecordStore
 
 
 @contextmanager
-def taking_turns(stores: Sequence[Store]) -> Iterator[None]:
+def taking_turns(stores: Sequence[RecordStore]) -> Iterator[None]:
     """The locks live in the cache, to keep the tree clean, and end with their process."""
     with ExitStack() as held:
         for slug in sorted(

@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
-from harness.core.errors import HarnessError, shown
+from harness.core.errors import HarnessError, display_path
 from harness.core.files import write_atomic
 from harness.core.key import Key
 from harness.core.run import Run
@@ -50,13 +50,13 @@ class BrokenRun(HarnessError):
 
 
 @dataclass(frozen=True)
-class Store:
+class RecordStore:
     """Files are written whole, and a record only after all that it names."""
 
     folder: Path
 
     @classmethod
-    def all_under(cls, folder: Path) -> list["Store"]:
+    def all_under(cls, folder: Path) -> list["RecordStore"]:
         return [cls(path) for path in sorted({f.parent for f in folder.rglob(RECORD_FILES)})]
 
     def records(self) -> list[Record]:
@@ -83,13 +83,13 @@ class Store:
     def read_run(self, record: Record) -> RunText:
         path = self.run_path(record.run_sha256)
         if not path.is_file():
-            raise BrokenRun("missing", f"the stored run {shown(path)} is gone")
+            raise BrokenRun("missing", f"the stored run {display_path(path)} is gone")
         try:
             stored = RunText(read_bytes(path).replace(b"\r\n", b"\n"), path)
         except HarnessError:
             stored = None
         if stored is None or stored.sha256 != record.run_sha256:
-            message = f"the stored run {shown(path)} no longer has its recorded SHA-256 hash"
+            message = f"the stored run {display_path(path)} no longer has its recorded SHA-256 hash"
             raise BrokenRun("differs", message, stored)
         return stored
 

@@ -9,7 +9,7 @@ import httpx
 from pydantic import AfterValidator
 
 from harness.core.errors import SystemFailure
-from harness.core.spec import mistake
+from harness.core.spec import config_error
 from harness.remote.calls import CallFailed
 from harness.remote.secrets import VARIABLE, Secrets, literal_credential
 
@@ -74,7 +74,7 @@ def _encoded(value: str) -> str:
 
 def _split(template: str) -> tuple[str, ...]:
     if not (parts := _URL.fullmatch(template)):
-        raise mistake("a url starts with http://, https:// or a ${VARIABLE}")
+        raise config_error("a url starts with http://, https:// or a ${VARIABLE}")
     return parts.groups()
 
 
@@ -88,7 +88,7 @@ def leaves(template: Any) -> Iterator[Any]:
 
 def without_credentials(settings: Any) -> Any:
     if what := literal_credential(settings):
-        raise mistake(
+        raise config_error(
             f"{what} holds a credential, and configs go into records; "
             "write ${NAME} in its place and export NAME"
         )
@@ -99,11 +99,11 @@ def _checked_url(template: str) -> str:
     without_credentials(template)
     _, user, host, _ = _split(template)
     if PLACEHOLDER.search(user + host):
-        raise mistake("a {placeholder} cannot choose the host; a variable is written ${NAME}")
+        raise config_error("a {placeholder} cannot choose the host; a variable is written ${NAME}")
     if user and ":" not in user and not VARIABLE.search(user):
         without_credentials({"token": user})
     if "#" in template or not template.isprintable():
-        raise mistake("a url cannot hold '#' or a line break")
+        raise config_error("a url cannot hold '#' or a line break")
     return template
 
 

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from harness.audit import grid
+from harness.audit.audit import Audit
+from harness.audit.floors import Floor
+from harness.audit.responses import Response
+from harness.audit.uniques import Shift
 from harness.core.words import count, listed
-from harness.probes import grid
-from harness.probes.audit import Audit
-from harness.probes.floors import Floor
-from harness.probes.responses import Response
-from harness.probes.uniques import Shift
 from harness.report import terminal
 from harness.report.blocks import Block, Column, Table, Text
 from harness.report.json import as_data
-from harness.report.outline import outline
+from harness.report.layout import layout
 from harness.results.report import Report
 
 _WORDS = {
@@ -45,7 +45,7 @@ def _as_data(audit: Audit) -> dict[str, Any]:
 
 
 def as_table(audit: Audit) -> str:
-    figures, counts, *findings = outline(audit.report)
+    figures, counts, *findings = layout(audit.report)
     blocks = [figures, counts]
     blocks += _probes(audit.responses, audit.rebuilt) if audit.responses else []
     blocks += _grid(audit.grid) if audit.grid else []

@@ -17,7 +17,7 @@ from harness.report.blocks import (
     Text,
     printable,
 )
-from harness.report.outline import failures, outline
+from harness.report.layout import failures, layout
 from harness.report.tables import per_query_tables
 from harness.results.report import Report
 
@@ -53,7 +53,7 @@ _ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]"
 
 def render(report: Report, per_query: bool) -> str:
     queries = write(per_query_tables(report)) if per_query else ""
-    parts = _parts([*outline(report), *failures(report)])
+    parts = _parts([*layout(report), *failures(report)])
     table = "\n\n\\smallskip\n".join(parts)
     head = "% Needs \\usepackage{booktabs}.\n\\begin{table}[htbp]\n\\centering"
     return f"{head}\n{table}\n\\end{{table}}\n{queries}"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from harness.report.blocks import Block, Cell, Notice, Table, Text, printable
-from harness.report.outline import failures, outline, stable_outline
+from harness.report.layout import failures, layout, stable_layout
 from harness.results.report import Report
 
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
@@ -13,12 +13,12 @@ _STARTS_A_BLOCK = re.compile(r"^(\d+(?=[.)]\s)|(?=[#+=-]))")
 
 
 def render(report: Report, per_query: bool) -> str:
-    return write([*outline(report, per_query), *failures(report)])
+    return write([*layout(report, per_query), *failures(report)])
 
 
 def stable_markdown(report: Report) -> str:
     """The same text from a fresh run as from a re-score, so that a document can be verified."""
-    return write(stable_outline(report))
+    return write(stable_layout(report))
 
 
 def write(blocks: Iterable[Block]) -> str:

@@ -7,9 +7,9 @@ from harness.core.errors import HarnessError, nearest
 from harness.core.words import count, listed
 from harness.report import sentences
 from harness.report.blocks import Block, Column, Table, Text
-from harness.report.outline import legend
+from harness.report.comparisons import signed
+from harness.report.layout import legend
 from harness.report.tables import figure_cell, in_natural_order, measures_of
-from harness.report.verdicts import signed
 from harness.results import listings
 from harness.results.comparisons import no_verdict, query_differences
 from harness.results.listings import Entry, Listing, shortened
@@ -89,7 +89,7 @@ def _moves_table(report: Report, measure: str, heading: str, moves: Mapping[str,
 
 def _query_id(results: Sequence[Result], texts: Mapping[str, str], asked: str) -> str:
     """A query of the key, named by its id or its text."""
-    known = {q for result in results if result._subject for q in result._subject.key.queries}
+    known = {q for result in results if result.scored for q in result.scored.key.queries}
     ids = {text: id_ for id_, text in texts.items() if id_ in known} | {id_: id_ for id_ in known}
     if asked in ids or not known:
         return ids.get(asked, asked)

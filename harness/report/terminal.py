@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable
 
 from harness.report.blocks import Block, Cell, Column, Notice, Table, Text, printable, width
-from harness.report.outline import outline
+from harness.report.layout import layout
 from harness.results.report import Report
 
 WIDTH = 100
@@ -14,7 +14,7 @@ _COMMAND = re.compile(r"\b(?:harness|git|make) ")
 
 
 def render(report: Report, per_query: bool) -> str:
-    return write(outline(report, per_query))
+    return write(layout(report, per_query))
 
 
 def write(blocks: Iterable[Block]) -> str:

@@ -1,4 +1,4 @@
-"""Verdicts: each system against its dataset's baseline."""
+"""ComparisonOptions: each system against its dataset's baseline."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence

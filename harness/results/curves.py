@@ -21,12 +21,12 @@ class Curves:
 
 def curves(result: Result) -> Curves | None:
     """Down to the run's depth. None when nothing more may be worked out from this run."""
-    subject = result._subject
-    if subject is None:
+    scored = result.scored
+    if scored is None:
         return None
-    depth = subject.run.table.select(pl.max("rank")).item()
+    depth = scored.run.table.select(pl.max("rank")).item()
     cutoffs = [k for k in CUTOFFS if k <= depth]
-    families = ("P", "R" if subject.key.sample is None else "MicroR")
+    families = ("P", "R" if scored.key.sample is None else "MicroR")
     precision, recall = ({k: Measure(family, k) for k in cutoffs} for family in families)
     figures = further_figures(result, [*precision.values(), *recall.values()])
     if figures is None:
@@ -36,10 +36,10 @@ def curves(result: Result) -> Curves | None:
 
 def further_figures(result: Result, measures: Sequence[Measure]) -> Mapping[str, Figure] | None:
     """Other measures of the run. None if it has a figure withheld for more than the checks see."""
-    if result._subject is None:
+    if result.scored is None:
         return None
-    wanted = tuple(dict.fromkeys((*result._subject.measures, *measures)))
-    figures = assess(replace(result._subject, measures=wanted)).figures
+    wanted = tuple(dict.fromkeys((*result.scored.measures, *measures)))
+    figures = assess(replace(result.scored, measures=wanted)).figures
     withheld = (name for name, figure in result.figures.items() if figure.status == "withheld")
     if any(name not in figures or figures[name].status != "withheld" for name in withheld):
         return None

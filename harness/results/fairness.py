@@ -3,19 +3,19 @@
 from pathlib import PurePath
 from weakref import WeakKeyDictionary
 
-from harness.checks.circular_key import is_behind_key
-from harness.checks.family import is_circular
-from harness.checks.subject import Subject
+from harness.checks.findings.circular_key import is_behind_key
+from harness.checks.inference.family import is_circular
 from harness.results.result import Result
+from harness.scoring.scored_run import ScoredRun
 
-_judged: WeakKeyDictionary[Subject, bool] = WeakKeyDictionary()
+_judged: WeakKeyDictionary[ScoredRun, bool] = WeakKeyDictionary()
 
 
 def unfair(baseline: Result, result: Result) -> str | None:
     """Why their difference would say nothing about the systems, if so."""
     if baseline.dataset != result.dataset:
         return "they ran on different datasets"
-    ours, theirs = baseline._subject, result._subject
+    ours, theirs = baseline.scored, result.scored
     if ours is None or theirs is None:
         return None
     if ours.key is not theirs.key and ours.key.digest != theirs.key.digest:
@@ -29,29 +29,29 @@ def unfair(baseline: Result, result: Result) -> str | None:
     return None
 
 
-def _scope(subject: Subject) -> frozenset[str] | None:
-    return None if subject.scope is None else frozenset(subject.scope)
+def _scope(scored: ScoredRun) -> frozenset[str] | None:
+    return None if scored.scope is None else frozenset(scored.scope)
 
 
-def _sole_builder(*pair: Subject) -> Subject | None:
+def _sole_builder(*pair: ScoredRun) -> ScoredRun | None:
     """A run that a pool has wholly judged stands level with the pool's contributors."""
     key = pair[0].key
     if key.lineage.origin != "pool" or not key.lineage.contributors:
         return None
-    builders = [subject for subject in pair if _is_judged(subject)]
+    builders = [scored for scored in pair if _is_judged(scored)]
     # On a circular key what the runs hold outweighs a name, which an edited system keeps.
     if not (builders and is_circular(key)):
-        builders = [subject for subject in pair if subject in builders or _is_named(subject)]
+        builders = [scored for scored in pair if scored in builders or _is_named(scored)]
     return builders[0] if len(builders) == 1 else None
 
 
-def _is_judged(subject: Subject) -> bool:
-    if subject not in _judged:
-        depth = min(contributor.depth for contributor in subject.key.lineage.contributors)
-        _judged[subject] = is_behind_key(subject, depth)
-    return _judged[subject]
+def _is_judged(scored: ScoredRun) -> bool:
+    if scored not in _judged:
+        depth = min(contributor.depth for contributor in scored.key.lineage.contributors)
+        _judged[scored] = is_behind_key(scored, depth)
+    return _judged[scored]
 
 
-def _is_named(subject: Subject) -> bool:
-    names = (subject.system, PurePath(subject.system).name.partition(".")[0])
-    return any(contributor.name in names for contributor in subject.key.lineage.contributors)
+def _is_named(scored: ScoredRun) -> bool:
+    names = (scored.system, PurePath(scored.system).name.partition(".")[0])
+    return any(contributor.name in names for contributor in scored.key.lineage.contributors)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from harness.checks import gate_missed, published_mismatch
+from harness.checks.findings import gate_missed, published_mismatch
 from harness.core.errors import HarnessError
 from harness.core.figure import Finding
 from harness.core.words import listed

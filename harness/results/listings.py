@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from harness.checks.subject import Subject
 from harness.core.errors import HarnessError
 from harness.datasets.base import Dataset
 from harness.results.curves import further_figures
 from harness.results.result import Result
 from harness.scoring.measures import Measure
+from harness.scoring.scored_run import ScoredRun
 
 DEPTH = 10
 _TITLE_LENGTH = 120
@@ -41,13 +41,13 @@ def listings(
     countable = not any(_withheld(result) for result in results)
     found: list[Mapping[str, Listing] | None] = []
     for result in results:
-        if result._subject is None or any(m.needs != "relevant" for m in _withheld(result)):
+        if result.scored is None or any(m.needs != "relevant" for m in _withheld(result)):
             found.append(None)
             continue
         recall = Measure("R", depth)
         figures = further_figures(result, [recall]) if countable else None
         known = figures is not None and figures[recall.name].status != "withheld"
-        found.append(_listings(result._subject, queries, depth, known))
+        found.append(_listings(result.scored, queries, depth, known))
     return found
 
 
@@ -55,7 +55,7 @@ def query_texts(results: Sequence[Result]) -> Mapping[str, str]:
     """Empty for loose files, and for a collection whose queries are not at hand."""
     dataset = _dataset_at_hand(results)
     try:
-        return dataset.queries() if dataset else {}
+        return dataset.query_texts() if dataset else {}
     except HarnessError:
         return {}
 
@@ -73,29 +73,29 @@ def shortened(text: str, length: int) -> str:
 
 
 def _dataset_at_hand(results: Sequence[Result]) -> Dataset | None:
-    datasets = (result._subject.dataset for result in results if result._subject)
+    datasets = (result.scored.dataset for result in results if result.scored)
     return next((dataset for dataset in datasets if dataset and dataset.documents_at_hand()), None)
 
 
 def _withheld(result: Result) -> list[Measure]:
-    measures = result._subject.measures if result._subject else ()
+    measures = result.scored.measures if result.scored else ()
     figures = result.figures
     return [m for m in measures if m.name in figures and figures[m.name].status == "withheld"]
 
 
 def _listings(
-    subject: Subject, queries: Collection[str], depth: int, with_missed: bool
+    scored: ScoredRun, queries: Collection[str], depth: int, with_missed: bool
 ) -> dict[str, Listing]:
     chosen = pl.col("query").is_in(pl.Series(list(queries), dtype=pl.String).implode())
-    ranks = subject.run.table.filter(chosen).select("query", "doc", "rank")
-    grades = subject.key.table.filter(chosen, pl.col("grade") >= 0).select("query", "doc", "grade")
+    ranks = scored.run.table.filter(chosen).select("query", "doc", "rank")
+    grades = scored.key.table.filter(chosen, pl.col("grade") >= 0).select("query", "doc", "grade")
     top = ranks.filter(pl.col("rank") <= depth).join(grades, on=["query", "doc"], how="left")
     below = (
-        grades.filter(pl.col("grade") >= subject.relevance_level)
+        grades.filter(pl.col("grade") >= scored.relevance_level)
         .join(ranks, on=["query", "doc"], how="left")
         .filter(pl.col("rank").fill_null(depth + 1) > depth)
     )
-    returned, missed = (_entries(rows, subject.relevance_level) for rows in (top, below))
+    returned, missed = (_entries(rows, scored.relevance_level) for rows in (top, below))
     listed = {query: Listing(returned.get(query, ()), missed.get(query, ())) for query in queries}
     return listed if with_missed else {q: replace(one, missed=None) for q, one in listed.items()}
 

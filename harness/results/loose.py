@@ -10,7 +10,6 @@ from pathlib import Path
 import polars as pl
 
 from harness.checks.registry import inferred_lineage
-from harness.checks.subject import Subject
 from harness.core.errors import HarnessError, file_error
 from harness.core.run import Run
 from harness.datasets.base import Conventions
@@ -19,12 +18,13 @@ from harness.formats.runs import read_run
 from harness.results.report import Report
 from harness.results.result import Result, assess
 from harness.scoring.measures import DEFAULT_MEASURES, parse_measures
+from harness.scoring.scored_run import ScoredRun
 
 SMALL_BYTES = 50_000_000
 """Files below this size are scored side by side. Reading a larger one keeps the cores busy."""
 SIDE_BY_SIDE = 2
 ROWS_KEPT = 2_000_000
-"""Once the runs in memory hold this many rows, later ones are let go as soon as they are scored."""
+"""Memo the runs in memory hold this many rows, later ones are let go as soon as they are scored."""
 
 
 def score_files(
@@ -45,7 +45,7 @@ def score_files(
     conventions = replace(
         conventions, relevance_level=relevance_level or conventions.relevance_level
     )
-    unnamed = Subject(
+    unnamed = ScoredRun(
         "",
         Run.of({}),
         key,
@@ -74,35 +74,35 @@ def run_names(paths: Sequence[Path]) -> list[str]:
     return names
 
 
-def _results(unnamed: Subject, paths: Sequence[Path], rules: Conventions) -> tuple[Result, ...]:
+def _results(unnamed: ScoredRun, paths: Sequence[Path], rules: Conventions) -> tuple[Result, ...]:
     """A run is let go once it is scored, unless it is small or proves to be the key's source."""
 
     def assessed(path: Path, name: str) -> Result:
         return _assessed(replace(unnamed, system=name, run=_read(path, rules), argument=str(path)))
 
-    results, subjects, sources, rows = [], [], [], 0
+    results, scored_runs, sources, rows = [], [], [], 0
     for path, result in zip(paths, _side_by_side(assessed, paths), strict=True):
-        subject = result._subject
-        assert subject is not None
-        rows += subject.run.table.height
-        if inferred_lineage([subject]):
-            sources.append(subject)
+        scored = result.scored
+        assert scored is not None
+        rows += scored.run.table.height
+        if inferred_lineage([scored]):
+            sources.append(scored)
         elif rows > ROWS_KEPT and len(paths) > 1 and _is_file(path):
-            subject = replace(subject, run=_RunOnDisk(path, rules, subject.run.rank_conflicts))
-            result = replace(result, _subject=subject)
-        subjects.append(subject)
+            scored = replace(scored, run=_RunOnDisk(path, rules, scored.run.rank_conflicts))
+            result = replace(result, scored=scored)
+        scored_runs.append(scored)
         results.append(result)
     if lineage := inferred_lineage(sources):
         key = replace(unnamed.key, lineage=lineage)
-        return tuple(_assessed(replace(subject, key=key)) for subject in subjects)
+        return tuple(_assessed(replace(scored, key=key)) for scored in scored_runs)
     return tuple(results)
 
 
-def _assessed(subject: Subject) -> Result:
+def _assessed(scored: ScoredRun) -> Result:
     try:
-        return assess(subject)
+        return assess(scored)
     except HarnessError as error:
-        raise file_error(subject.argument, None, str(error)) from error
+        raise file_error(scored.argument, None, str(error)) from error
 
 
 def _side_by_side(work: Callable[[Path, str], Result], paths: Sequence[Path]) -> Iterator[Result]:

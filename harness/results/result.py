@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from harness.checks.registry import findings_for
-from harness.checks.subject import Subject
 from harness.core.figure import Figure, Finding, Status
+from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scores import QueryCounts, Score
 
 Reproduction = Literal[
@@ -41,7 +41,7 @@ class Result:
     record: str | None = None
     """The record's path in the workspace."""
     run_sha256: str | None = None
-    _subject: Subject | None = field(default=None, repr=False, compare=False)
+    scored: ScoredRun | None = field(default=None, repr=False, compare=False)
     """For reports that look into queries. None when the run itself is not evidence."""
 
     def with_findings(self, findings: Iterable[Finding]) -> "Result":
@@ -51,13 +51,13 @@ class Result:
         return replace(self, figures=figures, findings=self.findings + added)
 
 
-def assess(subject: Subject, reproduction: Reproduction = "unrecorded") -> Result:
+def assess(scored: ScoredRun, reproduction: Reproduction = "unrecorded") -> Result:
     """Score, check, and keep the values that survive."""
-    scores = subject.scores
-    figures = {m.name: _figure(scores.by_measure.get(m.name)) for m in subject.measures}
-    dataset = subject.dataset.label if subject.dataset else ""
-    result = Result(subject.system, reproduction, scores.counts, figures, (), dataset)
-    return replace(result, _subject=subject).with_findings(findings_for(subject))
+    scores = scored.scores
+    figures = {m.name: _figure(scores.by_measure.get(m.name)) for m in scored.measures}
+    dataset = scored.dataset.label if scored.dataset else ""
+    result = Result(scored.system, reproduction, scores.counts, figures, (), dataset)
+    return replace(result, scored=scored).with_findings(findings_for(scored))
 
 
 def _figure(score: Score | None) -> Figure:

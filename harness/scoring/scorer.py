@@ -12,9 +12,9 @@ from harness.core.run import Run
 from harness.core.words import listed
 from harness.scoring import trec
 from harness.scoring.formulas import FORMULAS
+from harness.scoring.graded_rankings import GradedRanking, Grading, Tally, graded_rankings, tallies
 from harness.scoring.matching import matched
 from harness.scoring.measures import Measure
-from harness.scoring.outlines import Grading, Outline, Tally, outlines, tallies
 from harness.scoring.scores import QueryCounts, Score, Scores
 
 
@@ -52,7 +52,7 @@ def score(
     rows = run.table if scope is None else _within(run, scope, measures)
     hits = judged_hits(run, key) if hits is None else hits
     if all(m.lowest_grade(relevance_level) and not m.traits.sees_nonrelevant for m in measures):
-        hits = hits.filter(pl.col("grade") > 0)  # Once, and not again for each group below.
+        hits = hits.filter(pl.col("grade") > 0)  # Memo, and not again for each group below.
     if scope is None:
         hits = hits.with_columns(slot="rank")
     else:
@@ -64,7 +64,7 @@ def score(
             _refuse_huge_grades(in_key)
         counted = any(measure.traits.counts_returned for measure in alike)
         lengths = _lengths(rows, cutoff) if counted else None
-        found = outlines(grading.apply(_cut(hits, cutoff)), alike, in_key, lengths)
+        found = graded_rankings(grading.apply(_cut(hits, cutoff)), alike, in_key, lengths)
         scores.update(_scores(alike, found, in_key, key.queries))
     return Scores(counts, {measure.name: scores[measure] for measure in measures})
 
@@ -107,11 +107,11 @@ def _refuse_huge_grades(in_key: Mapping[str, Tally]) -> None:
 
 def _scores(
     measures: Sequence[Measure],
-    found: Mapping[str, Outline],
+    found: Mapping[str, GradedRanking],
     in_key: Mapping[str, Tally],
     queries: Sequence[str],
 ) -> Iterator[tuple[Measure, Score]]:
-    numbers: dict[Outline, int] = {}
+    numbers: dict[GradedRanking, int] = {}
     number_of = {query: numbers.setdefault(o, len(numbers)) for query, o in found.items()}
     by_trec = trec.evaluate(list(numbers), [m for m in measures if m.traits.trec_name])
     for measure in measures:

@@ -9,8 +9,8 @@ from threading import Lock
 
 import pytrec_eval
 
+from harness.scoring.graded_rankings import GradedRanking
 from harness.scoring.measures import MAX_CUTOFF, Measure
-from harness.scoring.outlines import Outline
 
 Judgments = dict[str, dict[str, int]]
 Rankings = dict[str, dict[str, float]]
@@ -26,28 +26,30 @@ _ONE_AT_A_TIME = Lock()
 
 
 def evaluate(
-    outlines: Sequence[Outline], measures: Sequence[Measure]
+    graded_rankings: Sequence[GradedRanking], measures: Sequence[Measure]
 ) -> dict[Measure, list[float]]:
     """Each measure's value on each outline, in order. They are already cut to its cutoff."""
     names = {measure: _trec_name(measure) for measure in measures}
     scored: dict[str, dict[str, float]] = {}
-    for judgments, run in _batches(outlines if measures else []):
+    for judgments, run in _batches(graded_rankings if measures else []):
         with _ONE_AT_A_TIME:
             scored |= pytrec_eval.RelevanceEvaluator(judgments, set(names.values())).evaluate(run)
-    return {m: [scored[str(n)][name] for n in range(len(outlines))] for m, name in names.items()}
+    return {
+        m: [scored[str(n)][name] for n in range(len(graded_rankings))] for m, name in names.items()
+    }
 
 
 def _trec_name(measure: Measure) -> str:
     return str(measure.traits.trec_name).format(k=measure.cutoff or MAX_CUTOFF)
 
 
-def _size(outline: Outline) -> int:
-    return outline.returned + sum(size for _, size in outline.in_key)
+def _size(graded: GradedRanking) -> int:
+    return graded.returned + sum(size for _, size in graded.in_key)
 
 
-def _batches(outlines: Sequence[Outline]) -> Iterator[tuple[Judgments, Rankings]]:
+def _batches(graded_rankings: Sequence[GradedRanking]) -> Iterator[tuple[Judgments, Rankings]]:
     """Shortest first, so that each ranking is a quick copy of the last, and a little longer."""
-    sizes = list(map(_size, outlines))
+    sizes = list(map(_size, graded_rankings))
     # The same width throughout, so that both of trec_eval's sorts meet sorted input.
     first = 10 ** len(str(max(sizes, default=0)))
     ids = list(map(str, range(first, first + max(sizes, default=0) + 1)))
@@ -55,11 +57,11 @@ def _batches(outlines: Sequence[Outline]) -> Iterator[tuple[Judgments, Rankings]
     judgments: Judgments = {}
     run: Rankings = {}
     held = 0
-    for number in sorted(range(len(outlines)), key=lambda n: outlines[n].returned):
-        outline = outlines[number]
-        for slot in range(len(ranking) + 1, outline.returned + 1):
+    for number in sorted(range(len(graded_rankings)), key=lambda n: graded_rankings[n].returned):
+        graded = graded_rankings[number]
+        for slot in range(len(ranking) + 1, graded.returned + 1):
             ranking[ids[slot]] = -float(slot)
-        judgments[str(number)], run[str(number)] = _judgments(outline, ids), ranking.copy()
+        judgments[str(number)], run[str(number)] = _judgments(graded, ids), ranking.copy()
         if (held := held + sizes[number]) >= _BATCH:
             yield judgments, run
             judgments, run, held = {}, {}, 0
@@ -67,12 +69,12 @@ def _batches(outlines: Sequence[Outline]) -> Iterator[tuple[Judgments, Rankings]
         yield judgments, run
 
 
-def _judgments(outline: Outline, ids: Sequence[str]) -> dict[str, int]:
+def _judgments(graded: GradedRanking, ids: Sequence[str]) -> dict[str, int]:
     """The grades at their places, and the key's other documents past the ranking's end."""
-    judgments = dict(zip(map(ids.__getitem__, outline.slots), outline.grades, strict=True))
-    start = outline.returned + 1
-    for grade, size in outline.in_key:
-        missed = size - outline.grades.count(grade)
+    judgments = dict(zip(map(ids.__getitem__, graded.slots), graded.grades, strict=True))
+    start = graded.returned + 1
+    for grade, size in graded.in_key:
+        missed = size - graded.grades.count(grade)
         judgments.update(dict.fromkeys(ids[start : start + missed], grade))
         start += missed
     return judgments

@@ -15,7 +15,7 @@ from harness.core.spec import Context, Spec
 from harness.datasets.conditions import Condition
 from harness.datasets.spec import DatasetSpec
 from harness.experiment.plan import Experiment, Planner
-from harness.keys.source import Qrels
+from harness.judging.key_source import Qrels
 from harness.suites.tuning import Grid, Tune
 from harness.systems.base import AnyInput, AnySystem, Input
 
@@ -41,7 +41,7 @@ class DatasetEntry(Spec):
 
 
 @dataclass(frozen=True)
-class Column:
+class DatasetPlan:
     """A suite's experiments on one dataset."""
 
     cells: tuple[Experiment, ...]
@@ -49,12 +49,12 @@ class Column:
     tune: Tune | None
 
 
-def plan_suite(file: YamlFile, dataset: str | None, measures: MeasureChoice) -> list[Column]:
+def plan_suite(file: YamlFile, dataset: str | None, measures: MeasureChoice) -> list[DatasetPlan]:
     entries = _dataset_entries(file)
     several = len(entries) > 1
     if dataset:
-        named = [entry for entry in entries if _argument_for(entry[0]) == dataset]
-        spec = named[0][0] if named else dataset_named(dataset)
+        named = [entry for entry in entries if _argument_for(entry[0], file) == dataset]
+        spec = named[0][0] if named else dataset_named(dataset, file.workspace)
         entries = [e for e in entries if e[0] == spec] or [(spec, {}, ["systems"])]
     _refuse_large_grids(file, len(entries))
     slugs = [spec.slug for spec, _, _ in entries]
@@ -62,16 +62,25 @@ def plan_suite(file: YamlFile, dataset: str | None, measures: MeasureChoice) -> 
         if spec.slug in slugs[:index]:
             raise file.error(at, f"two datasets are called '{spec.slug}'; give one a `name`")
     return [
-        _column(
-            file, spec, entry, at, dataset or (several and _argument_for(spec)) or None, measures
+        _dataset_plan(
+            file,
+            spec,
+            entry,
+            at,
+            dataset or (several and _argument_for(spec, file)) or None,
+            measures,
         )
         for spec, entry, at in entries
     ]
 
 
-def _argument_for(dataset: DatasetSpec) -> str:
+def _argument_for(dataset: DatasetSpec, file: YamlFile) -> str:
     """What `--dataset` calls one of a suite's datasets."""
-    return dataset.id if dataset.id and dataset == dataset_named(dataset.id) else dataset.slug
+    return (
+        dataset.id
+        if dataset.id and dataset == dataset_named(dataset.id, file.workspace)
+        else dataset.slug
+    )
 
 
 def _dataset_entries(file: YamlFile) -> list[tuple[DatasetSpec, dict[str, Any], Location]]:
@@ -89,15 +98,15 @@ def _dataset_entries(file: YamlFile) -> list[tuple[DatasetSpec, dict[str, Any], 
     return entries
 
 
-def _column(
+def _dataset_plan(
     file: YamlFile,
     dataset: DatasetSpec,
     entry: dict[str, Any],
     at: Location,
     argument: str | None,
     measures: MeasureChoice,
-) -> Column:
-    context = Includes(dataset).context(file)
+) -> DatasetPlan:
+    context = Includes(dataset, file.workspace).context(file)
     own = file.check(DatasetEntry, {**entry, "dataset": dataset}, context, at)
     overrides = {name: getattr(own, name) for name in own.model_fields_set}
     suite = file.check(SuiteFile, file.data | overrides, context)
@@ -105,7 +114,7 @@ def _column(
         _variants(file, index, written, context) for index, written in enumerate(suite.systems)
     ]
     shared = {name: getattr(suite, name) for name in Evaluation.model_fields}
-    setting = Config(file.path.stem, file.path, variants[0][1][0].system, **shared)
+    setting = Config(file.workspace, file.path.stem, file.path, variants[0][1][0].system, **shared)
     wanted = [*measures([setting]), *filter(None, [suite.tune and suite.tune.measure])]
     planner = Planner(replace(setting, dataset_argument=argument), wanted)
     groups = [(name, tuple(map(planner.add, inputs))) for name, inputs in variants]
@@ -116,7 +125,7 @@ def _column(
     grids = tuple(Grid(name, group) for name, group in groups if len(group) > 1)
     if suite.tune and not grids:
         raise file.error(["tune"], "`tune` needs a system with a `grid` to choose from")
-    return Column(cells, grids, suite.tune)
+    return DatasetPlan(cells, grids, suite.tune)
 
 
 def _variants(

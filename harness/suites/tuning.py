@@ -8,13 +8,13 @@ from statistics import fmean
 import polars as pl
 from pydantic import Field, model_validator
 
-from harness.checks import best_of_grid
+from harness.checks.findings import best_of_grid
 from harness.config.model import MeasureName
 from harness.core.digests import digest_of
 from harness.core.errors import HarnessError, file_error
 from harness.core.figure import Finding
 from harness.core.run import Run
-from harness.core.spec import File, Spec, mistake
+from harness.core.spec import File, Spec, config_error
 from harness.core.words import count, listed
 from harness.experiment.plan import Experiment
 from harness.experiment.verdicts import row_of
@@ -33,7 +33,9 @@ class Tune(Spec):
     @model_validator(mode="after")
     def _one_split(self) -> "Tune":
         if self.dev_queries and (unused := self.model_fields_set & {"dev", "seed"}):
-            raise mistake(f"'{min(unused)}' does not apply to given `dev_queries`", min(unused))
+            raise config_error(
+                f"'{min(unused)}' does not apply to given `dev_queries`", min(unused)
+            )
         return self
 
     def split(self, queries: Sequence[str]) -> set[str]:
@@ -89,10 +91,10 @@ def label_best(report: Report, grid: Grid) -> Report:
 def tuned(report: Report, grids: Sequence[Grid], tune: Tune) -> tuple[Report, list[Experiment]]:
     """One dataset's rows on the held-out queries, and the cell that now stands for each grid."""
     rows = {grid: [row for cell in grid.cells if (row := row_of(report, cell))] for grid in grids}
-    first = next((row for group in rows.values() for row in group if row._subject), None)
-    if first is None or first._subject is None:
+    first = next((row for group in rows.values() for row in group if row.scored), None)
+    if first is None or first.scored is None:
         return report, [cell for grid in grids for cell in grid.cells]
-    queries = first._subject.key.queries
+    queries = first.scored.key.queries
     dev, measure = tune.split(queries), tune.measure or grids[0].cells[0].measures[0].name
     names, notes, chosen = {}, [], []
     for grid, group in rows.items():
@@ -101,7 +103,7 @@ def tuned(report: Report, grids: Sequence[Grid], tune: Tune) -> tuple[Report, li
         chosen += [replace(c, label=names[c.label]) for c in grid.cells if c.label == best.system]
         notes.append(f"{best.system} is the best of {len(group)} settings by {measure}")
     losers = [
-        row for group in rows.values() for row in group if row.system not in names and row._subject
+        row for group in rows.values() for row in group if row.system not in names and row.scored
     ]
     results = tuple(
         _held_out(row, dev, names.get(row.system, row.system))
@@ -125,19 +127,19 @@ def _best(rows: Sequence[Result], measure: str, dev: Collection[str]) -> Result:
 
 
 def _held_out(row: Result, dev: Collection[str], name: str) -> Result:
-    if (subject := row._subject) is None:
+    if (scored := row.scored) is None:
         return row
-    kept, key = ~pl.col("query").is_in(list(dev)), subject.key
+    kept, key = ~pl.col("query").is_in(list(dev)), scored.key
     sample = None if key.sample is None else key.sample.filter(kept)
     key = replace(key, table=key.table.filter(kept), sample=sample)
-    part = assess(replace(subject, system=name, run=Run(subject.run.table.filter(kept)), key=key))
+    part = assess(replace(scored, system=name, run=Run(scored.run.table.filter(kept)), key=key))
     held_out = replace(
         row,
         system=name,
         queries=part.queries,
         figures=part.figures,
         findings=part.findings,
-        _subject=part._subject,
+        scored=part.scored,
     )
     # What all the queries showed stays true of some, though fewer may not prove it again.
     found = {finding.code for finding in part.findings}

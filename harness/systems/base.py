@@ -2,31 +2,32 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo
 
+from harness.core.correction import Correction
 from harness.core.digests import digest_of_source
 from harness.core.run import Run
-from harness.core.spec import Context, File, Spec, by_type, mistake, portable
+from harness.core.spec import Context, File, Spec, by_type, config_error
 from harness.datasets.base import Dataset
 
 SYSTEMS = {
-    "bm25": "harness.systems.lucene:BM25",
-    "ql": "harness.systems.lucene:QueryLikelihood",
-    "dense": "harness.systems.dense:Dense",
+    "bm25": "harness.systems.lucene.system:BM25",
+    "ql": "harness.systems.lucene.system:QueryLikelihood",
+    "dense": "harness.systems.dense.system:Dense",
     "rrf": "harness.systems.fusion:RRF",
     "combsum": "harness.systems.fusion:CombSUM",
     "combmnz": "harness.systems.fusion:CombMNZ",
     "wsum": "harness.systems.fusion:WeightedSum",
     "rerank": "harness.systems.rerank:Rerank",
     "run": "harness.systems.run_file:RunFile",
-    "python": "harness.systems.python:PythonSystem",
-    "command": "harness.systems.command:Command",
-    "http": "harness.systems.http:Http",
+    "python": "harness.systems.external.python:PythonSystem",
+    "command": "harness.systems.external.command:Command",
+    "http": "harness.systems.external.http:Http",
 }
 
 MAX_DEPTH = 100_000
@@ -45,10 +46,23 @@ class Task:
 
 
 @dataclass(frozen=True)
+class Remark:
+    """What only running a system shows, such as text that a model cut. Records keep it."""
+
+    message: str
+    code: str = ""
+    """With a finding's code it qualifies every figure, and without one it is a note."""
+    remedy: str = ""
+
+
+@dataclass(frozen=True)
 class Retrieval:
     run: Run
     seconds: tuple[float, ...] = ()
     """How long each query took, where the system is asked one at a time."""
+    files: Mapping[Path, str] = field(default_factory=dict)
+    """The fingerprint of each of the user's own files that their code was seen to read."""
+    remarks: tuple[Remark, ...] = ()
 
 
 class System(Spec):
@@ -83,17 +97,37 @@ class System(Spec):
     def reads_queries(self) -> bool:
         return True
 
+    @property
+    def is_users(self) -> bool:
+        """Whether it runs the user's function, program or service, which can change unseen."""
+        return False
+
+    def corrections(self) -> tuple[Correction, ...]:
+        """harness's own fixes, since its first release, that can change this system's run."""
+        return ()
+
     def components(self) -> tuple[str, ...]:
         """The models and `module:function`s in this system, which should not also judge it."""
         return ()
 
-    def sources(self) -> dict[str, str]:
+    def sources(self) -> dict[Path, str]:
         """A digest for each of the user's own files. Editing one makes a new experiment."""
-        return {portable(path): digest_of_source(path) for path in self.depends_on}
+        return {path: digest_of_source(path) for path in self.depends_on}
 
     def environment(self) -> Mapping[str, str]:
         """Versions that the user did not declare. Only a model goes under the key `model`."""
         return {name: installed_version(name) for name in self.libraries}
+
+
+def retrieve(
+    system: System, dataset: Dataset, inputs: tuple[Run, ...] = (), checkpoint: Path | None = None
+) -> Retrieval:
+    """The system's run, under the dataset's conventions and cut to the system's depth."""
+    drops = dataset.conventions.drop_own_document
+    # One more is asked for, so that dropping a hit leaves the ranking its full depth.
+    retrieval = system.search(Task(dataset, system.depth + drops, inputs, checkpoint))
+    run = retrieval.run.without_own_documents() if drops else retrieval.run
+    return replace(retrieval, run=run.top(system.depth))
 
 
 AnySystem = Annotated[SerializeAsAny[System], by_type("system", SYSTEMS)]
@@ -112,7 +146,7 @@ def _input(data: Any, info: ValidationInfo) -> Any:
     if isinstance(data, str):
         include = Context.of(info).include
         if include is None:
-            raise mistake(f"cannot include '{data}' here")
+            raise config_error(f"cannot include '{data}' here")
         return include(data)
     if isinstance(data, dict) and "system" not in data:
         system = {key: value for key, value in data.items() if key != "name"}

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from harness.core.run import Run
-from harness.core.spec import mistake
+from harness.core.spec import config_error
 from harness.core.words import count, listed
 from harness.systems.base import AnyInput, Input, Retrieval, System, Task
 
@@ -40,15 +40,17 @@ class Fusion(System):
             owners = [name for name, method in METHODS.items() if key in method.model_fields]
             if owners and key not in cls.model_fields:
                 method = cls.model_fields["type"].default
-                raise mistake(f"'{key}' does not apply to {method}, only to {listed(owners)}", key)
+                raise config_error(
+                    f"'{key}' does not apply to {method}, only to {listed(owners)}", key
+                )
         return data
 
     def _check_weights(self, weights: Sequence[float] | None) -> Self:
         if weights is not None and len(weights) != len(self.of):
             given, needed = count(len(weights), "weight"), count(len(self.of), "input")
-            raise mistake(f"{given} for {needed}; give one each, in the same order", "weights")
+            raise config_error(f"{given} for {needed}; give one each, in the same order", "weights")
         if weights is not None and not any(weights):
-            raise mistake("at least one weight must be above 0", "weights")
+            raise config_error("at least one weight must be above 0", "weights")
         return self
 
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from harness.core.errors import HarnessError
 from harness.core.run import Run
-from harness.formats.spans import BATCH_ROWS, ranks, spans, ties_by_id
+from harness.formats.query_groups import BATCH_ROWS, ranks, spans, ties_by_id
 
 Points = Callable[[int, pl.DataFrame], pl.Series]
 """From an input's position, and whole queries of its run, to each row's points."""

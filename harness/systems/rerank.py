@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator, Mapping
 from inspect import iscoroutine
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -11,13 +12,13 @@ from pydantic import Field, field_validator, model_validator
 
 from harness.core.errors import HarnessError, SystemFailure
 from harness.core.run import Run
-from harness.core.spec import mistake
+from harness.core.spec import config_error
 from harness.core.usercode import Function, UserCode
 from harness.core.words import count, listed
 from harness.datasets.base import Dataset, Document
 from harness.systems.base import MAX_DEPTH, AnyInput, Input, Retrieval, System, Task
-from harness.systems.hub import ModelName, model_name
-from harness.systems.torch_models import CrossEncoder, torch_model, torch_versions
+from harness.systems.dense.hub import ModelName, model_name
+from harness.systems.dense.torch_models import CrossEncoder, torch_model, torch_versions
 
 Scorer = Callable[[str, list[Document]], Any]
 
@@ -35,13 +36,13 @@ class Rerank(System):
     @classmethod
     def _one_input(cls, of: Any) -> Any:
         if isinstance(of, list) and len(of) != 1:
-            raise mistake("rerank takes one system; fuse several with rrf first")
+            raise config_error("rerank takes one system; fuse several with rrf first")
         return of[0] if isinstance(of, list) else of
 
     @model_validator(mode="after")
     def _one_scorer(self) -> Self:
         if (self.function is None) == (self.model is None):
-            raise mistake("rerank needs either a `function` or a cross-encoder `model`")
+            raise config_error("rerank needs either a `function` or a cross-encoder `model`")
         return self
 
     @property
@@ -52,10 +53,14 @@ class Rerank(System):
     def reads_corpus(self) -> bool:
         return True
 
+    @property
+    def is_users(self) -> bool:
+        return self.function is not None
+
     def components(self) -> tuple[str, ...]:
         return (self._label,)
 
-    def sources(self) -> dict[str, str]:
+    def sources(self) -> dict[Path, str]:
         return super().sources() | (self.function.sources() if self.function else {})
 
     def environment(self) -> Mapping[str, str]:
@@ -66,7 +71,7 @@ class Rerank(System):
     def search(self, task: Task) -> Retrieval:
         from harness.core.progress import progress
 
-        scorer, texts = self._scorer(), task.dataset.queries()
+        scorer, texts = self._scorer(), task.dataset.query_texts()
         hits = task.inputs[0].table.filter(pl.col("query").is_in(list(texts)))
         documents = self._documents(task.dataset, Run(hits).top(self.top))
         ranked = hits.group_by("query", maintain_order=True).agg("doc")
@@ -121,7 +126,7 @@ class Rerank(System):
 
 def _users(code: UserCode) -> Scorer:
     from harness.remote.secrets import Secrets
-    from harness.systems.printing import prints_to_stderr
+    from harness.systems.external.printing import prints_to_stderr
 
     with prints_to_stderr():
         function = code.load()

@@ -1,15 +1,15 @@
 """A run that was made elsewhere."""
 
 from hashlib import sha256
+from pathlib import Path
 
 from pydantic import Field
 
 from harness.core.run import HITS
-from harness.core.spec import File, portable
+from harness.core.spec import File
 from harness.formats.runs import read_run
 from harness.systems.base import MAX_DEPTH, Retrieval, System, Task
-from harness.systems.chunks import to_parents
-from harness.systems.parents import Parent
+from harness.systems.chunks import Parent, to_parents
 
 
 class RunFile(System):
@@ -25,8 +25,8 @@ class RunFile(System):
         run = read_run(self.path)
         return Retrieval(to_parents(run, self.parent.of) if self.parent else run)
 
-    def sources(self) -> dict[str, str]:
+    def sources(self) -> dict[Path, str]:
         """Of the hits, so that line order, padding, the tag and compression change nothing."""
         table = read_run(self.path).table.sort("query", "rank")
         hits = table.select(*HITS).write_csv(quote_style="always")
-        return {**super().sources(), portable(self.path): sha256(hits.encode()).hexdigest()}
+        return {**super().sources(), self.path: sha256(hits.encode()).hexdigest()}

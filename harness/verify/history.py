@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.core.errors import HarnessError, nearest, shown
+from harness.core.errors import HarnessError, display_path, nearest
 from harness.experiment.plan import folder_name
 from harness.records.changes import changes
-from harness.records.store import BrokenRun, Store
+from harness.records.store import BrokenRun, RecordStore
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ class Entry:
     """Why its figures are withheld."""
 
 
-def stores_of(config: str, dataset_slug: str | None) -> list[Store]:
+def stores_of(config: str, dataset_slug: str | None) -> list[RecordStore]:
     """Found by name, so that a config that is broken or gone still has its history."""
     name = Path(config).name.removesuffix(".yaml").removesuffix(".yml")
     folders = sorted((Path.cwd() / "runs").glob(f"{dataset_slug or '*'}/*/"))
-    stores = [s for f in folders if f.name == folder_name(name) for s in Store.all_under(f)]
+    stores = [s for f in folders if f.name == folder_name(name) for s in RecordStore.all_under(f)]
     if not stores:
         hint = (
             nearest(name, {f.name for f in folders}) if folders else f"run: harness eval {config}"
@@ -37,7 +37,7 @@ def stores_of(config: str, dataset_slug: str | None) -> list[Store]:
     return stores
 
 
-def history(store: Store) -> Iterator[Entry]:
+def history(store: RecordStore) -> Iterator[Entry]:
     records, current = store.records(), store.current()
     for before, record in zip([None, *records], records, strict=False):
         problem = None
@@ -49,7 +49,7 @@ def history(store: Store) -> Iterator[Entry]:
             problem = "a later run differs"
         edits = changes(before.made_from, record.made_from, store) if before else []
         yield Entry(
-            record=shown(store.record_path(record)),
+            record=display_path(store.record_path(record)),
             number=record.number,
             recorded_at=record.recorded_at,
             system=record.system,

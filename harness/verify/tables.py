@@ -8,14 +8,15 @@ from itertools import zip_longest
 from pathlib import Path
 
 from harness.config.load import find_config
-from harness.core.errors import HarnessError, Unavailable, file_error, shown
+from harness.core.errors import HarnessError, Unavailable, display_path, file_error
 from harness.core.files import write_atomic
 from harness.core.progress import say
+from harness.core.workspace import Workspace
+from harness.experiment.evaluation import Request, run_request
 from harness.experiment.options import Options
 from harness.formats.text import read_bytes, read_text
 from harness.report.markdown import stable_markdown
 from harness.results.report import Report
-from harness.suites.evaluation import Request, run_request
 from harness.verify.check import Check
 from harness.verify.markers import Table, tables_in
 
@@ -23,9 +24,12 @@ from harness.verify.markers import Table, tables_in
 def write_table(path: Path, request: Request, report: Report) -> None:
     """Replace this request's table, or else add it at the end."""
     if report.failures or any(row.reproduction in ("missing", "differs") for row in report.results):
-        say(f"{shown(path)} was left as it is: a system did not run or did not reproduce")
+        say(f"{display_path(path)} was left as it is: a system did not run or did not reproduce")
         return
-    request = replace(request, configs=tuple(shown(find_config(name)) for name in request.configs))
+    request = replace(
+        request,
+        configs=tuple(display_path(find_config(name, Workspace())) for name in request.configs),
+    )
     # Rendered from the stored runs, exactly as `verify` will.
     table = _table(request, run_request(request, Options(rescore=True, read_only=True)))
     text = _text(path) if path.exists() else ""
@@ -42,10 +46,10 @@ def verify_tables(path: Path, options: Options) -> Iterator[Check]:
     tables = list(tables_in(path, _text(path)))
     if not tables:
         raise file_error(
-            path, None, f"no table here; write one: harness eval CONFIG --into {shown(path)}"
+            path, None, f"no table here; write one: harness eval CONFIG --into {display_path(path)}"
         )
     for table in tables:
-        check = Check(f"{shown(path)}:{table.line}", "failed")
+        check = Check(f"{display_path(path)}:{table.line}", "failed")
         try:
             yield _check(check, table, run_request(table.request, options, rerun=True), path)
         except Unavailable as error:
@@ -104,7 +108,7 @@ def _rewrite(table: Table, path: Path) -> str:
     flags = [("--dataset", request.dataset), *(("-m", name) for name in request.measures)]
     flags += [("--baseline", verdicts.baseline), *(("--gate", gate) for gate in verdicts.gates)]
     flags += [("--test", verdicts.test if verdicts.test != "t" else None)]
-    flags += [("--seed", str(verdicts.seed or "")), ("--into", shown(path))]
+    flags += [("--seed", str(verdicts.seed or "")), ("--into", display_path(path))]
     words = [word for flag, value in flags if value for word in (flag, value)]
     return f"To write it again: {shlex.join(['harness', 'eval', *request.configs, *words])}"
 

@@ -6,7 +6,7 @@ import pytest
 from harness.checks.registry import inferred_lineage
 from harness.core.key import Contributor, Key, Lineage
 from harness.results.result import assess
-from tests.checks.subjects import (
+from tests.checks.scored_runs import (
     codes,
     finding,
     judged_top,

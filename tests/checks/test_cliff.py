@@ -4,12 +4,12 @@ import polars as pl
 import pytest
 from scipy.stats import binom
 
-from harness.checks.cliff import at_most, find_cliff
+from harness.checks.inference.cliff import at_most, find_cliff
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.datasets.keys import open_key
 from harness.formats.runs import read_run
-from tests.checks.subjects import judged_top, ranked, subject
+from tests.checks.scored_runs import judged_top, ranked, subject
 from tests.conftest import ROOT
 
 RUN = ranked(100)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from harness.core.key import Key, Lineage
 from harness.core.run import Run
 from harness.scoring.scorer import score
-from tests.checks.subjects import (
+from tests.checks.scored_runs import (
     codes,
     finding,
     judged_top,

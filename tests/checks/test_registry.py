@@ -9,7 +9,7 @@ PACKAGE = Path(registry.__file__).parent
 
 def test_each_code_has_a_file_of_its_name_and_a_page_that_opens_with_a_summary():
     for code, page in registry.pages().items():
-        assert (PACKAGE / f"{code.replace('-', '_')}.py").is_file()
+        assert (PACKAGE / "findings" / f"{code.replace('-', '_')}.py").is_file()
         assert re.match(r"[^\n]+\.\n\n\S", page), code
 
 

@@ -11,7 +11,7 @@ from harness.core.run import Run
 from harness.datasets.keys import open_key
 from harness.formats.keys import key_bytes
 from harness.formats.runs import write_run
-from tests.checks.subjects import judged_top, ranked
+from tests.checks.scored_runs import judged_top, ranked
 
 
 def follow(workspace, output, code):

@@ -6,7 +6,7 @@ import pytest
 from harness.core.key import Key, Lineage
 from harness.core.run import Run
 from harness.datasets.spec import DatasetSpec
-from tests.checks.subjects import codes, finding, judged_top, pool_of, ranked, result, statuses
+from tests.checks.scored_runs import codes, finding, judged_top, pool_of, ranked, result, statuses
 
 
 def always_first(queries, lineage=None):

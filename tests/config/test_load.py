@@ -1,6 +1,7 @@
 import pytest
 
 from harness.config.load import load_config
+from harness.core.workspace import Workspace
 
 LAUGHS = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"{new}: &{new} [{', '.join([f'*{old}'] * 9)}]\n"
@@ -75,7 +76,7 @@ def test_a_mistake_in_an_included_config_names_that_file(workspace):
 @pytest.mark.parametrize("word", ["010", "no", "1.10", "12:30", "1e3", "é", "d#2"])
 def test_unquoted_words_stay_the_text_they_were(workspace, word):
     workspace.write("c.yaml", f"system:\n  type: bm25\n  version: {word}")
-    assert load_config("c").system.version == word
+    assert load_config("c", Workspace()).system.version == word
 
 
 def test_a_config_saved_on_windows_with_anchors_reads_like_a_plain_one(workspace):
@@ -85,7 +86,7 @@ def test_a_config_saved_on_windows_with_anchors_reads_like_a_plain_one(workspace
     saved = "\ufeffsystem:\r\n  type: rrf\r\n  of:\r\n"
     saved += "  - &base {type: bm25, b: 1}\r\n  - {<<: *base, k1: 2}\r\n"
     (workspace.path / "saved.yaml").write_bytes(saved.encode())
-    assert load_config("saved").system == load_config("plain").system
+    assert load_config("saved", Workspace()).system == load_config("plain", Workspace()).system
 
 
 def test_two_configs_of_one_name_are_refused(lab):

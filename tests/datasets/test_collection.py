@@ -17,7 +17,11 @@ def test_scifact_is_its_title_and_text(collection):
     first = next(dataset.documents())
     assert first.text == f"{first.title}\n{first.fields['text']}"
     assert dataset.documents_at_hand()
-    assert (len(dataset.ids), len(dataset.queries()), len(dataset.key().table)) == (5183, 300, 339)
+    assert (len(dataset.ids), len(dataset.query_texts()), len(dataset.key().table)) == (
+        5183,
+        300,
+        339,
+    )
     assert dataset.key().lineage.origin == "independent"
 
 
@@ -45,7 +49,7 @@ def test_a_large_collections_key_needs_no_corpus(collection, workspace):
 
 def test_a_key_can_name_a_collections_queries_by_text(collection, workspace):
     dataset = opened(collection("vaswani"))
-    path = workspace.write("own.csv", f"query,doc_id,grade\n{dataset.queries()['2']},7,1\n")
+    path = workspace.write("own.csv", f"query,doc_id,grade\n{dataset.query_texts()['2']},7,1\n")
     assert judgments(dataset.read_key(path)) == [("2", "7", 1)]
 
 
@@ -86,10 +90,10 @@ def hosted(request, tmp_path, monkeypatch):
 def test_only_an_allowed_download_touches_the_network(hosted, host):
     spec = hosted(host.url)
     with pytest.raises(Unavailable, match="is not on this machine"):
-        spec.open(download=False).queries()
+        spec.open(download=False).query_texts()
     assert not host.received
-    assert spec.open().queries() == {"1": "a bear"}
-    assert spec.open(download=False).queries() == {"1": "a bear"}
+    assert spec.open().query_texts() == {"1": "a bear"}
+    assert spec.open(download=False).query_texts() == {"1": "a bear"}
     assert len(host.received) == 1
 
 
@@ -99,10 +103,10 @@ def test_a_failed_download_names_a_place_where_the_file_is_then_found(hosted, ca
         url = f"http://127.0.0.1:{closed.getsockname()[1]}/docs.tsv"
         spec = hosted(url)
         with pytest.raises(Unavailable, match=f"could not download {url} .*refused") as failure:
-            spec.open().queries()
+            spec.open().query_texts()
     assert capfd.readouterr().err == f"downloading {url}\n"
     Path(re.search("save it as (.*)", str(failure.value))[1]).write_bytes(CONTENT)
-    assert spec.open(download=False).queries() == {"1": "a bear"}
+    assert spec.open(download=False).query_texts() == {"1": "a bear"}
 
 
 def test_a_silent_server_is_given_up_on(hosted, monkeypatch):
@@ -110,23 +114,23 @@ def test_a_silent_server_is_given_up_on(hosted, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         spec = hosted(f"http://127.0.0.1:{silent.getsockname()[1]}/")
         with pytest.raises(Unavailable, match=r"no answer in 0\.1 s"):
-            spec.open().queries()
+            spec.open().query_texts()
 
 
 def test_a_damaged_download_is_not_kept(hosted, host):
     spec = hosted(host.url)
     host.script(Response(b"1\ta be"), Response(CONTENT))
     with pytest.raises(Unavailable, match="md5"):
-        spec.open().queries()
-    assert spec.open().queries() == {"1": "a bear"}
+        spec.open().query_texts()
+    assert spec.open().query_texts() == {"1": "a bear"}
 
 
 def test_a_wrong_file_put_by_hand_is_refused(hosted):
     spec = hosted("http://127.0.0.1:9/never-asked")
     with pytest.raises(Unavailable) as failure:
-        spec.open(download=False).queries()
+        spec.open(download=False).query_texts()
     place = Path(re.search(r": (\S+) is missing", str(failure.value))[1])
     place.parent.mkdir(exist_ok=True)
     place.write_bytes(b"1\ta be")
     with pytest.raises(Unavailable, match="is not the file that"):
-        spec.open(download=False).queries()
+        spec.open(download=False).query_texts()

@@ -51,12 +51,12 @@ XML = """<?xml version="1.0"?>
 )
 def test_queries_are_read_from_each_kind_of_file(workspace, name, content, expected):
     workspace.write(name, content)
-    assert opened(queries=name).queries() == expected
+    assert opened(queries=name).query_texts() == expected
 
 
 def test_another_part_of_a_topic_can_be_the_query(workspace):
     workspace.write("topics", CLASSIC)
-    queries = opened(queries="topics", query_field="description").queries()
+    queries = opened(queries="topics", query_field="description").query_texts()
     assert queries == {"51": "Is aid < 5% or > 9%?", "302": "Who pays?"}
 
 
@@ -74,4 +74,4 @@ def test_another_part_of_a_topic_can_be_the_query(workspace):
 def test_a_doubt_or_a_fault_is_named_with_its_place(workspace, name, content, message):
     workspace.write(name, content)
     with pytest.raises(HarnessError, match=message):
-        opened(queries=name).queries()
+        opened(queries=name).query_texts()

@@ -71,7 +71,7 @@ def test_every_title_in_the_films_key_is_a_film():
     films = opened("films")
     key = films.key()
     assert set(key.table["doc"]) <= films.ids
-    assert key.queries == sorted(films.queries())
+    assert key.queries == sorted(films.query_texts())
     assert key.lineage.origin == "independent"
 
 

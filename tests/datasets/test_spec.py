@@ -84,8 +84,8 @@ def test_published_conventions_apply_unless_overridden(files, settings, expected
 def test_a_beir_folder_asks_only_the_queries_of_its_split(files):
     test, dev = opened("arguana"), opened(documents="arguana", split="dev")
     assert [document.text for document in test.documents()] == ["T\nx"]
-    assert (test.queries(), judgments(test.key())) == ({"1": "a"}, [("1", "d", 1)])
-    assert (dev.queries(), judgments(dev.key())) == ({"2": "b"}, [("2", "d", 2)])
+    assert (test.query_texts(), judgments(test.key())) == ({"1": "a"}, [("1", "d", 1)])
+    assert (dev.query_texts(), judgments(dev.key())) == ({"2": "b"}, [("2", "d", 2)])
     with pytest.raises(HarnessError, match="set `split` to one of dev, test"):
         opened(documents="arguana", split="train").key()
 

@@ -12,7 +12,7 @@ from tests.lab import values
 # Forks, so that fifty evals pay for their imports once. Each is killed at the nth file event.
 KILLER = """
 import os, signal, sys
-import harness.cli.evaluate, harness.systems.python, harness.systems.fusion
+import harness.cli.evaluate, harness.systems.external.python, harness.systems.fusion
 from harness.cli.main import main
 
 for line in sys.stdin:

@@ -192,7 +192,7 @@ def test_a_withheld_value_is_not_in_the_python_api(lab):
     assert set(result.figures.values()) == {
         harness.Figure("withheld", findings=("not-reproduced",))
     }
-    assert result._subject is None
+    assert result.scored is None
 
 
 @pytest.mark.parametrize("ignored", ["runs/", "*.json", "key.qrels"])

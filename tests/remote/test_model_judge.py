@@ -3,8 +3,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from harness.core.errors import SystemFailure
 from harness.datasets.base import Document
-from harness.keys.judges.base import AnyJudge, Pair
-from harness.keys.judges.model_prompt import grade_in
+from harness.judging.judges.base import AnyJudge, Pair
+from harness.judging.judges.model_prompt import grade_in
 from tests.loopback import AWKWARD, Response
 
 

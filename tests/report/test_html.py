@@ -99,7 +99,7 @@ def test_a_figure_withheld_after_the_checks_leaves_no_curve_values_or_results():
     assert data["systems"][1]["listings"] is None
     assert set(data["systems"][1]["figures"][1]["values"]) == {None}
     assert "missed" not in data["systems"][0]["listings"][0]
-    assert curves(replace(old, _subject=None)) is None
+    assert curves(replace(old, scored=None)) is None
 
 
 def test_a_large_report_keeps_the_results_of_the_queries_that_differ_most():

@@ -36,7 +36,7 @@ def test_a_withheld_value_is_in_no_format_and_its_finding_is_in_all(format):
     text = render(report, format, per_query=True)
     for result in report.results:
         for measure in ("R@3", "AP"):
-            hidden = result._subject.scores.by_measure[measure].value
+            hidden = result.scored.scores.by_measure[measure].value
             assert f"{hidden:.4f}" not in text
             assert f"{hidden:.8f}"[:7] not in text
     assert f"{report.results[0].figures['P@5'].value:.8f}"[:5] in text

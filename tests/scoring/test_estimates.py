@@ -59,7 +59,7 @@ def test_the_interval_holds_the_true_recall_of_a_contributor_and_of_a_stranger()
         scores = {q: {d: random.gauss(2 * (d in relevant[q]), 1) for d in ids} for q in queries}
         return Run.by_score(Run.of({q: list(scores[q].items()) for q in queries}).table).top(100)
 
-    dataset = SimpleNamespace(ids=ids, queries=lambda: queries, key=lambda: Key.of(relevant))
+    dataset = SimpleNamespace(ids=ids, query_texts=lambda: queries, key=lambda: Key.of(relevant))
     found = coverage(dataset, {"bm25": noisy_run(), "stranger": noisy_run()}, 120, seeds=50)
     for measured in found.values():
         assert measured.covered >= 0.9

@@ -10,8 +10,8 @@ from harness.formats.keys import key_bytes, read_judgments
 from harness.formats.runs import read_run, write_run
 from harness.scoring.measures import parse_measures
 from harness.scoring.scorer import score
-from harness.systems.lucene import BM25
-from harness.systems.retrieve import retrieve
+from harness.systems.base import retrieve
+from harness.systems.lucene.system import BM25
 from tests.oracles import trec_eval
 
 WHOLE = {

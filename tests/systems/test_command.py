@@ -19,7 +19,7 @@ def reply(query, **fields):
 
 @pytest.fixture
 def program(workspace, monkeypatch):
-    monkeypatch.setattr("harness.systems.command_dialogue.PATIENCE", 30)
+    monkeypatch.setattr("harness.systems.external.command_dialogue.PATIENCE", 30)
     return lambda text: workspace.write("mine.py", HEAD + text)
 
 
@@ -39,7 +39,7 @@ def test_any_text_arrives_as_text_and_queries_are_timed_without_the_start(progra
     ],
 )
 def test_large_input_and_output_do_not_deadlock_or_give_false_times(program, monkeypatch, text):
-    monkeypatch.setattr("harness.systems.command_dialogue.PATIENCE", 0.01)
+    monkeypatch.setattr("harness.systems.external.command_dialogue.PATIENCE", 0.01)
     program(text)
     queries = {f"q{n:03}": f"{n}" * 3000 for n in range(200)}
     retrieval = search(MINE, queries)
@@ -109,7 +109,7 @@ def test_scripts_are_sources_and_the_dump_holds_no_path_of_this_machine(program,
     script, long = program(""), "x" * 5000
     argv = [sys.executable, str(script), f"--index={workspace.path}/index", "/v1/search", long]
     command = system(type="command", command=argv)
-    assert list(command.sources()) == ["mine.py"]
+    assert [path.name for path in command.sources()] == ["mine.py"]
     interpreter, *arguments = command.model_dump(mode="json")["command"]
     assert "/" not in interpreter
     assert arguments == ["mine.py", "--index=index", "/v1/search", long]
@@ -118,7 +118,7 @@ def test_scripts_are_sources_and_the_dump_holds_no_path_of_this_machine(program,
 def test_a_program_in_the_workspace_is_a_source_and_validates_back(workspace):
     workspace.write("find", '#!/bin/sh\necho \'{"id": "q1", "hits": ["a"]}\'').chmod(0o755)
     command = system(type="command", command=["./find"])
-    assert list(command.sources()) == ["find"]
+    assert [path.name for path in command.sources()] == ["find"]
     assert system(**command.model_dump(mode="json")) == command
     assert search(command.model_dump(mode="json")).run.ranking("q1") == ["a"]
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from harness.core.errors import HarnessError
-from harness.systems.encoders import OnnxEncoder
+from harness.systems.dense.encoders import OnnxEncoder
 from tests.corpora import corpus, run_of, system
 
 DOCS = {
@@ -101,8 +101,8 @@ def test_more_tokens_than_the_model_takes_is_a_message(workspace, capfd):
 
 SCRIPT = """
 from harness.core.errors import Unavailable
-from harness.systems import hub
-from harness.systems.dense import Dense
+from harness.systems.dense import hub
+from harness.systems.dense.system import Dense
 
 hub.PATIENCE = 0.2
 dense = Dense(type="dense")

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from harness.core.errors import HarnessError
-from harness.systems import embeddings
-from harness.systems.embeddings import open_embeddings
+from harness.systems.dense import embeddings
+from harness.systems.dense.embeddings import open_embeddings
 
 TEXTS = [str(n) for n in range(1000)]
 VECTORS = [[n, -n] for n in range(1000)]

@@ -11,7 +11,7 @@ from harness.core.errors import HarnessError, Unavailable
 from harness.core.files import cache_folder
 from harness.scoring.measures import parse_measures
 from harness.scoring.scorer import score
-from harness.systems.lucene import LANGUAGES
+from harness.systems.lucene.system import LANGUAGES
 from tests.corpora import corpus, opened, run_of, system
 from tests.loopback import AWKWARD
 
@@ -78,7 +78,7 @@ def test_ids_and_terms_cross_into_java_and_back_unchanged(workspace):
     documents = dict.fromkeys(names, "熊 🐻 café") | {"blank": " \x01"}
     dataset = corpus(workspace, documents, {"🐻 q": "🐻", "é": "café", "熊": "熊"})
     run = run_of(dataset, type="bm25")
-    assert [run.ranking(query) for query in dataset.queries()] == [sorted(names)] * 3
+    assert [run.ranking(query) for query in dataset.query_texts()] == [sorted(names)] * 3
 
 
 @pytest.mark.parametrize("settings", [{"type": "bm25", "rm3": True}, {"type": "ql"}])
@@ -150,9 +150,9 @@ def test_an_existing_index_needs_no_documents(workspace, indexes):
 SCRIPT = """
 import os, sys
 from harness.datasets.spec import DatasetSpec
-from harness.systems import lucene_index
-from harness.systems.lucene import BM25
-from harness.systems.retrieve import retrieve
+from harness.systems.lucene import index as lucene_index
+from harness.systems.lucene.system import BM25
+from harness.systems.base import retrieve
 
 if sys.argv[1:] == ["die"]:
     build = lucene_index._build

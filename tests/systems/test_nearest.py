@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.core.errors import SystemFailure
-from harness.systems.nearest import Nearest
+from harness.systems.dense.nearest import Nearest
 
 
 def searched(queries, documents, depth, block, normalize=True):

@@ -8,7 +8,7 @@ import pytest
 from pydantic import ValidationError
 
 from harness.core.errors import SystemFailure
-from harness.systems.printing import prints_to_stderr
+from harness.systems.external.printing import prints_to_stderr
 from tests.loopback import numbered, search, system
 
 MINE = {"type": "python", "function": "mine:search"}
@@ -210,6 +210,6 @@ def test_the_function_is_a_component_and_its_file_a_source(code):
     code("")
     before = system(**MINE).sources()
     code("# edited")
-    assert list(before) == ["mine.py"]
+    assert [path.name for path in before] == ["mine.py"]
     assert system(**MINE).sources() != before
     assert system(**MINE).components() == ("mine:search",)

@@ -3,7 +3,7 @@ from pydantic import ValidationError
 
 from harness.core.errors import HarnessError, SystemFailure
 from harness.core.run import Run
-from harness.systems import torch_models
+from harness.systems.dense import torch_models
 from tests.corpora import corpus, run_of, system
 
 FIRST = Run.of({"q": [("a", 90), ("c", 80), ("b", 70), ("e", 60), ("d", 50)]})
@@ -57,7 +57,10 @@ def test_a_document_that_the_corpus_lacks_is_named(reranked):
 def test_the_function_is_a_source_and_a_component(workspace):
     workspace.write("mine.py", "score = len")
     rerank = system(function="mine:score", **RERANK)
-    assert (list(rerank.sources()), rerank.components()) == (["mine.py"], ("mine:score",))
+    assert ([path.name for path in rerank.sources()], rerank.components()) == (
+        ["mine.py"],
+        ("mine:score",),
+    )
     assert system(**rerank.model_dump(mode="json")) == rerank
 
 

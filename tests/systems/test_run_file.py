@@ -32,7 +32,7 @@ def test_the_querys_own_document_is_dropped_before_the_cut_and_only_by_conventio
 def test_the_source_digest_follows_the_hits(workspace):
     def digest(text, pack=bytes):
         (workspace.path / "r.trec").write_bytes(pack(text.encode()))
-        return system(type="run", path="r.trec").sources()["r.trec"]
+        return system(type="run", path="r.trec").sources()[workspace.path / "r.trec"]
 
     run = RUN + "0 Q0 1 1 1 x\n"
     shuffled = "\r\n".join(reversed(run.replace(" x", "\tother").splitlines()))

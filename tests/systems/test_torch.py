@@ -25,7 +25,7 @@ def test_minilm_ranks_the_films_as_the_onnx_one_does():
     onnx, torch = (run_of(films, type="dense", runtime=runtime) for runtime in ("onnx", "torch"))
     assert onnx.top(10).table.drop("score").equals(torch.top(10).table.drop("score"))
     both = onnx.table.join(torch.table, on=["query", "doc"])
-    assert len(both) == len(films.queries()) * len(films.ids)
+    assert len(both) == len(films.query_texts()) * len(films.ids)
     assert (both["score"] - both["score_right"]).abs().max() < 1e-5
     measures = parse_measures(["nDCG@10", "R@100"])
     assert score(onnx, films.key(), measures) == score(torch, films.key(), measures)

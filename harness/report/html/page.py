@@ -7,11 +7,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from harness.core.words import count, listed
-from harness.report import sentences, verdicts
+from harness.report import comparisons as verdicts
+from harness.report import sentences
 from harness.report.blocks import printable
 from harness.report.html import plots
 from harness.report.html.explorer import MOST_LISTINGS, explorer
-from harness.report.outline import failure_lines, legend
+from harness.report.layout import failure_lines, legend
 from harness.report.tables import figures_table
 from harness.results.comparisons import query_differences
 from harness.results.curves import Curves, curves

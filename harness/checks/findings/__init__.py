@@ -1,0 +1,1 @@
+"""One file a finding: its code, its page and its check."""

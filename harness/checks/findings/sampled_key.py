@@ -1,0 +1,36 @@
+"""A sample of the corpus cannot give this measure.
+
+A sampled key judges nearly all of the top ranks and a thin share of the rest, and each judged
+document stands for others that were not. That supports sums over all queries, but not a figure for
+each query: most queries see no relevant document in the thinly sampled tail, so their recall comes
+out too high, and so does its mean.
+
+| measure | on a sampled key |
+|---|---|
+| MicroR@k: all relevant documents found, over all that exist | estimated, with a 95% interval |
+| P@k | estimated, or exact when the whole top k is judged |
+| RR@k, Success@k, RBP | exact when the whole top k is judged, else withheld |
+| R@k, AP, nDCG, Rprec, Bpref, infAP, F1 | withheld |
+
+Ask for `-m MicroR@k` in place of R@k. For the other measures, use a pool (`harness pool`).
+"""
+
+from collections.abc import Iterator
+
+from harness.core.figure import Finding, Status
+from harness.scoring.estimates import can_estimate
+from harness.scoring.scored_run import ScoredRun
+
+CODE = "sampled-key"
+
+
+def check(scored: ScoredRun) -> Iterator[Finding]:
+    if scored.key.sample is None:
+        return
+    beyond = [m for m in scored.measures if not can_estimate(m, scored.run, scored.key)]
+    if beyond:
+        cutoff = min(beyond, key=lambda measure: measure.family != "R").cutoff or 20
+        effects: dict[str, Status] = {measure.name: "withheld" for measure in beyond}
+        message = "the key is a sample of the corpus, on which a figure for each query is biased."
+        remedy = f"It gives recall pooled over queries, with an interval: add -m MicroR@{cutoff}"
+        yield Finding(CODE, None, message, remedy, effects)

@@ -1,0 +1,1 @@
+"""What runs prove about where a key came from."""

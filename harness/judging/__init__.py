@@ -1,0 +1,1 @@
+"""Runs in, judgments out: pools, samples, judges and the files that hold their work."""

@@ -1,0 +1,106 @@
+"""Adding candidates to a key, new or old, as `harness pool` and `harness sample` do."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from harness.core.errors import HarnessError, display_path, file_error
+from harness.core.key import Contributor
+from harness.core.workspace import Workspace
+from harness.datasets.keys import open_key
+from harness.datasets.spec import DatasetSpec
+from harness.judging.contribution import Contribution
+from harness.judging.selection import EARLIER
+from harness.judging.store import JudgmentStore, editing, load
+from harness.keys.candidates import PAIR
+from harness.keys.key_files import KeyFiles
+
+
+@dataclass(frozen=True)
+class Addition:
+    """What one system brings to a pool."""
+
+    contributor: Contributor
+    candidates: int
+    only_its: int
+    """Those that nothing else brought."""
+    open_pairs: int
+
+
+def pool(
+    path: Path,
+    runs: Sequence[Contribution],
+    depth: int,
+    spec: DatasetSpec | None = None,
+    start: str | None = None,
+    asked_all: bool = False,
+) -> JudgmentStore:
+    """`start` names a key whose judgments a new one begins with.
+
+    `asked_all` says that the runs were made for every query of the dataset, so that a query with
+    no candidate has dropped out, and was not just left out.
+    """
+    with _growing(path, spec) as store:
+        if start:
+            _start_from(store, start)
+        queries = set(store.selection.candidates["query"].unique())
+        for contribution in runs:
+            if queries and queries.isdisjoint(contribution.run.queries):
+                raise HarnessError(
+                    f"{contribution.name} has no query in common "
+                    f"with the rest of {display_path(path)}"
+                )
+            queries.update(contribution.run.queries)
+        store.selection = store.selection.with_pool(runs, depth)
+        if spec and asked_all:
+            store.selection = store.selection.within(spec.open())
+    return store
+
+
+def sample(
+    path: Path, runs: Sequence[Contribution], spec: DatasetSpec, budget: int, seed: int
+) -> JudgmentStore:
+    with _growing(path, spec) as store:
+        judged = store.key().table
+        drawn = store.selection.with_sample(runs, spec.open(), budget, seed)
+        store.selection = drawn.keeping(judged, EARLIER)
+        store.about = replace(store.about, drop_empty=False)
+    return store
+
+
+def additions(store: JudgmentStore) -> list[Addition]:
+    candidates = store.selection.candidates
+    waiting = pl.DataFrame(store.open_pairs(), dict.fromkeys(PAIR, pl.String), orient="row")
+    rows = candidates.with_columns(alone=pl.len().over(PAIR) == 1)
+    return [
+        Addition(c, own.height, int(own["alone"].sum()), own.join(waiting, on=PAIR).height)
+        for c in store.selection.lineage.contributors
+        if not (own := rows.filter(pl.col("source") == c.name)).is_empty()
+    ]
+
+
+@contextmanager
+def _growing(path: Path, spec: DatasetSpec | None) -> Iterator[JudgmentStore]:
+    with editing(path) as store:
+        stored = store.dataset_spec() if spec else None
+        if spec and stored and stored.id and spec.id and stored.id != spec.id:
+            raise file_error(path, None, f"is a key for {stored.id}, not for {spec.id}")
+        store.name_dataset(spec, Workspace())
+        yield store
+
+
+def _start_from(store: JudgmentStore, start: str) -> None:
+    if store.on_disk or store.about.log_entries is not None:
+        raise file_error(store.files.key, None, "exists, so it is extended without --extend")
+    files = KeyFiles(Path(start))
+    if files.lineage.exists():
+        earlier = load(files)
+        store.selection, store.pending = earlier.selection, [*earlier.log, *earlier.pending]
+        dataset = store.about.dataset or earlier.about.dataset
+        store.about = replace(earlier.about, dataset=dataset, recipe=False, drop_empty=False)
+    else:
+        key, _ = open_key(start)
+        store.adopt(key, Path(start).name if files.key.exists() else start)

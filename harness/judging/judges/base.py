@@ -1,0 +1,64 @@
+"""What every automatic judge declares and does, and the list of judge types."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, ClassVar, Self
+
+from pydantic import SerializeAsAny
+
+from harness.core.key import Assessor
+from harness.core.spec import Spec, by_type
+from harness.datasets.base import Dataset, Document
+
+JUDGES = {
+    "rule": "harness.judging.judges.rule:Rule",
+    "python": "harness.judging.judges.function:FunctionJudge",
+    "model": "harness.judging.judges.model:ModelJudge",
+    "qrels": "harness.judging.judges.existing:ExistingKey",
+}
+
+
+@dataclass(frozen=True)
+class Pair:
+    query_id: str
+    query: str
+    document: Document
+
+    @property
+    def body(self) -> str:
+        """The document's text, less the title that it may start with."""
+        title, text = self.document.title, self.document.text
+        rest = text.removeprefix(title)
+        return rest.strip() if title and rest[:1].isspace() else text
+
+
+class Judge(Spec):
+    type: str
+
+    reads_documents: ClassVar[bool] = True
+    """False for a judge that goes by ids alone, and so needs no corpus."""
+
+    def on(self, dataset: Dataset | None) -> Self:
+        """This judge, checked against the dataset and ready to grade."""
+        return self
+
+    def sources(self) -> dict[Path, str]:
+        """A digest for each of the user's own files."""
+        return {}
+
+    @property
+    @abstractmethod
+    def assessor(self) -> Assessor: ...
+
+    @abstractmethod
+    def edition(self) -> str:
+        """A digest of all that decides a grade. Grades from another edition are not reused."""
+
+    @abstractmethod
+    def grade(self, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, int]]:
+        """Grades as they arrive. A pair that got none is left out, and so stays open."""
+
+
+AnyJudge = Annotated[SerializeAsAny[Judge], by_type("judge", JUDGES)]

@@ -1,0 +1,210 @@
+"""A config's `qrels`: the dataset's own key, a file, or a recipe that builds one."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from harness.core.errors import nearest
+from harness.core.key import Contributor, Key, Lineage
+from harness.core.spec import Context, File, Spec, SpecInWorkspace, config_error
+from harness.datasets.base import Dataset
+from harness.datasets.spec import DatasetSpec
+from harness.judging.building import build_in_memory, build_on_disk
+from harness.judging.contribution import Contribution
+from harness.judging.judges.base import AnyJudge
+from harness.judging.selection import Selection
+from harness.keys.lineage import read_key, require_judged
+from harness.stats.sampling import MAX_BUDGET, MIN_BUDGET
+from harness.systems.base import MAX_DEPTH, AnyInput, Input
+
+
+class KeySource(Spec):
+    @property
+    def contributors(self) -> tuple[Input, ...]:
+        """The other systems whose runs it needs."""
+        return ()
+
+    @property
+    def uses_own_run(self) -> bool:
+        return False
+
+    def sources(self) -> dict[Path, str]:
+        """A digest for each of the judge's files."""
+        return {}
+
+    @abstractmethod
+    def load(
+        self,
+        dataset: Dataset,
+        runs: Sequence[Contribution],
+        path: Path | None,
+        build: bool = True,
+        spec: DatasetSpec | None = None,
+    ) -> Key:
+        """The key. A recipe keeps it at `path`, or only in memory when that is None.
+
+        Without `build` it reads what is stored, and neither judges nor writes.
+        """
+
+
+class OwnKey(KeySource):
+    def load(self, dataset: Dataset, *_: Any, **__: Any) -> Key:
+        return dataset.key()
+
+
+class DeclaredContributor(Spec):
+    name: str
+    depth: int = Field(ge=1)
+
+
+class Declared(Spec):
+    """A user's word on where their key came from."""
+
+    origin: Literal["independent", "pool"] = "pool"
+    contributors: tuple[DeclaredContributor, ...] = ()
+
+    @model_validator(mode="after")
+    def _pools_have_contributors(self) -> Self:
+        if (self.origin == "pool") != bool(self.contributors):
+            raise config_error(
+                "a lineage is `independent`, or {contributors: [{name: N, depth: D}]}"
+            )
+        return self
+
+    def over(self, found: Lineage) -> Lineage:
+        """What harness itself recorded is proof, and outranks a declaration."""
+        if found.origin == "sample" or (found.origin != "unknown" and not found.declared):
+            return found
+        contributors = tuple(Contributor(c.name, c.depth) for c in self.contributors)
+        return replace(
+            found, origin=self.origin, contributors=contributors, extends=None, declared=True
+        )
+
+
+class KeyFile(KeySource):
+    path: File
+    lineage: Declared | None = None
+
+    @field_validator("lineage", mode="before")
+    @classmethod
+    def _shorthand(cls, data: Any) -> Any:
+        if isinstance(data, str) and data != "independent":
+            raise config_error(
+                f"unknown lineage '{data}'; write `independent`, or list contributors"
+            )
+        if isinstance(data, str):
+            return {"origin": "independent"}
+        return {"contributors": data} if isinstance(data, list) else data
+
+    def load(self, dataset: Dataset, *_: Any, **__: Any) -> Key:
+        key = dataset.read_key(self.path)
+        return replace(key, lineage=self.lineage.over(key.lineage)) if self.lineage else key
+
+
+class Pool(Spec):
+    of: tuple[AnyInput, ...] = ()
+    depth: int = Field(10, ge=1, le=MAX_DEPTH)
+
+    def select(self, runs: Sequence[Contribution], dataset: Dataset) -> Selection:
+        return Selection().with_pool(runs, self.depth).within(dataset)
+
+
+class Sample(Spec):
+    of: tuple[AnyInput, ...] = ()
+    budget: int = Field(ge=MIN_BUDGET, le=MAX_BUDGET)
+    seed: int = 0
+
+    def select(self, runs: Sequence[Contribution], dataset: Dataset) -> Selection:
+        return Selection().with_sample(runs, dataset, self.budget, self.seed)
+
+
+class Recipe(KeySource, SpecInWorkspace):
+    pool: Pool | None = None
+    sample: Sample | None = None
+    judge: AnyJudge | None = None
+    """None when a person judges later."""
+    drop_empty: bool = False
+    path: str | None = None
+    """Where in the workspace the key is kept, if not in the usual place."""
+
+    @field_validator("path")
+    @classmethod
+    def _in_the_workspace(cls, path: str | None, info: ValidationInfo) -> str | None:
+        if path is not None and (Path(path).is_absolute() or not Path(path).name):
+            raise config_error("a recipe's path is a file, relative to the workspace")
+        return path and path.replace("{dataset}", Context.of(info).dataset)
+
+    @model_validator(mode="after")
+    def _has_one_method(self) -> Self:
+        if (self.pool is None) == (self.sample is None):
+            raise config_error("a recipe takes its candidates from either `pool` or `sample`")
+        if self.sample and self.drop_empty:
+            raise config_error("dropping queries would bias a sample's estimates", "drop_empty")
+        return self
+
+    @property
+    def method(self) -> Pool | Sample:
+        return self.sample or self.pool or Pool()
+
+    @property
+    def contributors(self) -> tuple[Input, ...]:
+        return self.method.of
+
+    @property
+    def uses_own_run(self) -> bool:
+        return not self.method.of
+
+    def sources(self) -> dict[Path, str]:
+        return self.judge.sources() if self.judge else {}
+
+    def location(self, default: Path) -> Path:
+        return self._workspace.root / self.path if self.path else default
+
+    def load(
+        self,
+        dataset: Dataset,
+        runs: Sequence[Contribution],
+        path: Path | None,
+        build: bool = True,
+        spec: DatasetSpec | None = None,
+    ) -> Key:
+        if path is not None and not build:
+            return read_key(self.location(path))
+        judge = self.judge.on(dataset) if self.judge else None
+        selection = self.method.select(runs, dataset)
+        if path is None:
+            return build_in_memory(selection, judge, dataset, self.drop_empty)
+        path = self.location(path)
+        key = build_on_disk(path, selection, judge, dataset, self.drop_empty, spec, self._workspace)
+        return require_judged(key, path)
+
+
+def _source(data: Any, info: ValidationInfo) -> Any:
+    if isinstance(data, KeySource):
+        return data
+    if data in ("dataset", {}):
+        return OwnKey()
+    if isinstance(data, str | Path):
+        data = {"path": str(data)}
+    if not isinstance(data, dict):
+        raise config_error("qrels is `dataset`, a file, or a recipe with `pool` or `sample`")
+    known = {*KeyFile.model_fields, *Recipe.model_fields}
+    for name in data:
+        if name not in known:
+            raise config_error(f"unknown key '{name}'; {nearest(name, known)}", name)
+    kind = KeyFile if data.keys() <= KeyFile.model_fields.keys() else Recipe
+    return kind.model_validate(data, context=info.context)
+
+
+Qrels = Annotated[SerializeAsAny[KeySource], BeforeValidator(_source)]

@@ -1,0 +1,152 @@
+"""The page's server. It listens on loopback, and takes writes from its own page only."""
+
+import json
+import sys
+import time
+from contextlib import suppress
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.resources import files
+from threading import Lock
+from typing import Any
+
+from harness.core.errors import HarnessError
+from harness.core.progress import say
+from harness.core.words import count
+from harness.judging.page.session import JudgingSession
+from harness.judging.store import refresh
+
+ASSETS = {
+    "/": ("page.html", "text/html"),
+    "/page.css": ("page.css", "text/css"),
+    "/page.js": ("page.js", "text/javascript"),
+}
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self';"
+        " base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+LONGEST_REQUEST = 1000
+QUIET_SECONDS = 1.5
+"""A grade is logged at once. The key file follows when the judge pauses for this long."""
+
+
+def serve(session: JudgingSession, port: int) -> None:
+    """Until Ctrl-C."""
+    try:
+        server = PageServer(session, port)
+    except OSError as error:
+        raise HarnessError(f"cannot listen on port {port}: {error.strerror}") from error
+    with server, suppress(KeyboardInterrupt):
+        pairs = count(len(session.queue), "pair")
+        print(f"{pairs} to judge at {server.url} (Ctrl-C stops)", flush=True)
+        server.serve_forever(poll_interval=0.25)
+    with server.turn:
+        refresh(session.path)
+
+
+class PageServer(ThreadingHTTPServer):
+    def __init__(self, session: JudgingSession, port: int) -> None:
+        super().__init__(("127.0.0.1", port), _Handler)
+        self.session, self.turn = session, Lock()
+        self.url = f"http://127.0.0.1:{self.server_port}/"
+        self.changed_at: float | None = None
+
+    def service_actions(self) -> None:
+        changed_at = self.changed_at
+        if changed_at and (not self.session.queue or time.monotonic() > changed_at + QUIET_SECONDS):
+            self.changed_at = None
+            try:
+                refresh(self.session.path)
+            except (HarnessError, OSError) as error:
+                say(f"{error}; the grades are safe in the log")
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: PageServer
+    timeout = 30
+
+    def do_GET(self) -> None:
+        path = self.path.partition("?")[0]
+        if not self._names_this_machine():
+            self._refuse(HTTPStatus.FORBIDDEN)
+        elif path in ASSETS:
+            name, kind = ASSETS[path]
+            self._send(HTTPStatus.OK, files(__package__).joinpath(name).read_bytes(), kind)
+        elif path == "/view":
+            self._answer({})
+        else:
+            self._refuse(HTTPStatus.NOT_FOUND)
+
+    def do_POST(self) -> None:
+        own_page = self.headers["Origin"] == f"http://{self.headers['Host']}"
+        if not (self._names_this_machine() and own_page):
+            self._refuse(HTTPStatus.FORBIDDEN)
+        elif self.path != "/act":
+            self._refuse(HTTPStatus.NOT_FOUND)
+        elif action := self._action():
+            self._answer(action)
+        else:
+            self._refuse(HTTPStatus.BAD_REQUEST)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def _names_this_machine(self) -> bool:
+        """Another site's name can be made to resolve to loopback. Any port: it may be forwarded."""
+        return self.headers.get("Host", "").partition(":")[0] in ("127.0.0.1", "localhost")
+
+    def _action(self) -> dict[str, Any] | None:
+        try:
+            length = int(self.headers.get("Content-Length", ""))
+            action = json.loads(self.rfile.read(length) if 0 < length <= LONGEST_REQUEST else b"")
+        except (ValueError, RecursionError):
+            return None
+        match action:
+            case {"do": "undo" | "skip"}:
+                return dict(action)
+            case {"do": "grade", "grade": int(grade)} if type(grade) is int:
+                return dict(action) if 0 <= grade <= self.server.session.max_grade else None
+        return None
+
+    def _answer(self, action: dict[str, Any]) -> None:
+        try:
+            with self.server.turn:
+                status = self._act(action) if action else HTTPStatus.OK
+                reply = self.server.session.view()
+        except (HarnessError, OSError) as error:
+            status, reply = HTTPStatus.INTERNAL_SERVER_ERROR, {"error": str(error)}
+        self._send(status, json.dumps(reply).encode(), "application/json")
+
+    def _act(self, action: dict[str, Any]) -> HTTPStatus:
+        session = self.server.session
+        if action["do"] == "undo":
+            session.undo()
+        elif not session.is_showing(action.get("pair")):
+            # A second tab is behind, and must not grade a document that it never showed.
+            return HTTPStatus.CONFLICT
+        elif action["do"] == "skip":
+            session.skip()
+        else:
+            session.grade(action["grade"])
+        self.server.changed_at = time.monotonic()
+        return HTTPStatus.OK
+
+    def _refuse(self, status: HTTPStatus) -> None:
+        self._send(status, json.dumps({"error": status.phrase}).encode(), "application/json")
+
+    def _send(self, status: HTTPStatus, body: bytes, kind: str) -> None:
+        self.send_response(status)
+        content = {"Content-Type": f"{kind}; charset=utf-8", "Content-Length": str(len(body))}
+        for name, value in (HEADERS | content).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)

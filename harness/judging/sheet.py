@@ -1,0 +1,87 @@
+"""A spreadsheet as the judge: pairs go out as CSV, and come back with grades."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+from harness.core.errors import display_path, file_error
+from harness.core.files import write_atomic
+from harness.core.key import Assessor
+from harness.datasets.base import Dataset
+from harness.formats.delimited import read_delimited
+from harness.formats.spreadsheet import inert
+from harness.formats.typed_rows import cited
+from harness.judging.final_grades import PairId
+from harness.judging.grading import readable, unread
+from harness.judging.judges.base import Pair
+from harness.judging.people import own_grades, to_judge, token
+from harness.judging.store import JudgmentStore, editing
+from harness.keys.judgment_log import Entry
+
+COLUMNS = ("grade", "query", "title", "text", "query_id", "doc_id", "pair")
+LONGEST_CELL = 32_000
+"""Excel spills a cell of more than 32,767 characters into the next row."""
+
+
+def export_sheet(
+    path: Path, sheet: Path, dataset: Dataset | None, person: Assessor, again: bool = False
+) -> int:
+    """Write the pairs to judge, and say how many. Without a dataset they have ids alone."""
+    with editing(path) as store:
+        ids = to_judge(store, person, again)
+        if sheet.exists() and not _is_imported(sheet, store):
+            cause = "has grades that are not in the key; --import it first, or name another file"
+            raise file_error(sheet, None, cause)
+    pairs = readable(ids, dataset) if dataset else unread(ids)
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows([COLUMNS, *map(_row, pairs)])
+    # Excel reads UTF-8 only when the file starts with a byte-order mark.
+    write_atomic(sheet, text.getvalue().encode("utf-8-sig", errors="replace"))
+    return len(pairs)
+
+
+def import_sheet(path: Path, sheet: Path, person: Assessor) -> int:
+    """Log the sheet's new and changed grades, all or none, and say how many."""
+    with editing(path) as store:
+        known = own_grades(store, person)
+        fresh = {p: g for p, g in _grades(sheet, store).items() if known.get(p) != g}
+        store.pending += [Entry(*pair, grade, person) for pair, grade in sorted(fresh.items())]
+    return len(fresh)
+
+
+def _row(pair: Pair) -> list[str]:
+    document = pair.document
+    texts = pair.query, document.title, pair.body, pair.query_id, document.id
+    cells = (inert(" ".join(text.split())[:LONGEST_CELL]) for text in texts)
+    return ["", *cells, token(pair.query_id, document.id)]
+
+
+def _is_imported(sheet: Path, store: JudgmentStore) -> bool:
+    logged = {entry[:3] for entry in store.log}
+    return all((*pair, grade) in logged for pair, grade in _grades(sheet, store).items())
+
+
+def _grades(sheet: Path, store: JudgmentStore) -> dict[PairId, int]:
+    """Rows are known by their `pair` cell, since a spreadsheet rewrites ids such as 010 or 3-4."""
+    pairs = {token(*pair): pair for pair in store.selection.pairs.iter_rows()}
+    found: dict[PairId, tuple[int, int]] = {}
+    for line, row in read_delimited(sheet, {"pair", "grade"}.issubset):
+        if not row["grade"]:
+            continue
+        if (pair := pairs.get(row["pair"].lower())) is None:
+            cause = f"{cited(row['pair'])} is not a pair of {display_path(store.files.key)}"
+            raise file_error(sheet, line, f"{cause}; was the sheet exported from another key?")
+        grade = _grade(row["grade"], sheet, line)
+        first, first_line = found.setdefault(pair, (grade, line))
+        if first != grade:
+            cause = f"one pair has two grades, {grade} here and {first} on line {first_line}"
+            raise file_error(sheet, line, cause)
+    return {pair: grade for pair, (grade, _) in found.items()}
+
+
+def _grade(cell: str, sheet: Path, line: int) -> int:
+    if not (whole := re.fullmatch(r"([0-9]{1,3})(?:[.,]00?)?", cell)):
+        cause = f"the grade {cited(cell)} is not a whole number from 0 to 999; a blank skips"
+        raise file_error(sheet, line, cause)
+    return int(whole[1])

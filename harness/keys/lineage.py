@@ -1,0 +1,108 @@
+"""A key with its lineage: the judgments, and what the files beside them say of their origin."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from harness.core.errors import HarnessError, display_path, file_error
+from harness.core.key import JUDGMENTS, Assessor, Key, Lineage
+from harness.core.words import count
+from harness.formats.keys import key_bytes, read_judgments
+from harness.formats.text import gzipped, read_bytes
+from harness.keys.candidates import (
+    PAIR,
+    candidates_bytes,
+    candidates_of,
+    read_candidates,
+    sample_design,
+)
+from harness.keys.key_files import KeyFiles
+from harness.keys.lineage_file import LineageFile, lineage_bytes, read_lineage_file
+
+BY_HAND = Assessor("person", "(an edit of the key file)")
+
+
+def read_key(path: Path) -> Key:
+    """Any key file, with the lineage beside it if there is one. It writes nothing."""
+    files = KeyFiles(path)
+    if not (path.name and files.current(files.lineage).exists()):
+        return read_judgments(path)
+    with files.locked():
+        about = read_lineage_file(files.current(files.lineage))
+        key = read_written(files) if about.key_digest else read_judgments(path)
+        candidates = read_candidates_of(files, about)
+    lineage = about.lineage
+    if about.key_digest not in (None, key.digest):
+        lineage = _after_an_edit(lineage, key, candidates)
+    sample = sample_design(candidates) if lineage.origin == "sample" else None
+    return require_judged(Key(key.table, lineage, sample), path)
+
+
+def write_key(key: Key, path: Path) -> None:
+    """A key that is complete as it stands, as TREC qrels with its lineage and sample design."""
+    files = KeyFiles(path)
+    contents = {path: stored_bytes(key, path)}
+    if key.sample is not None:
+        design = candidates_of(key.sample.rename({"stratum": "source"}))
+        contents[files.candidates] = candidates_bytes(design)
+    with files.locked():
+        files.commit(contents, lineage_bytes(LineageFile(key.lineage, key_digest=key.digest)))
+
+
+def stored_bytes(key: Key, path: Path) -> bytes:
+    return gzipped(key_bytes(key)) if path.suffix == ".gz" else key_bytes(key)
+
+
+def read_written(files: KeyFiles) -> Key:
+    """The judgments of a key that harness wrote, which is empty until something is judged."""
+    path = files.current(files.key)
+    empty = path.exists() and not (path.stat().st_size and read_bytes(path).strip())
+    return Key(JUDGMENTS.to_frame()) if empty else read_judgments(path)
+
+
+def read_candidates_of(files: KeyFiles, about: LineageFile) -> pl.DataFrame:
+    if about.log_entries is None and about.lineage.origin != "sample":
+        return candidates_of()
+    if files.current(files.candidates).exists():
+        return read_candidates(files.current(files.candidates))
+    if about.lineage.origin == "sample":
+        raise file_error(files.candidates, None, "missing, and a sample means nothing without it")
+    return candidates_of()
+
+
+def require_judged(key: Key, path: Path) -> Key:
+    if not key.table.is_empty():
+        return key
+    if key.lineage.open_pairs:
+        raise HarnessError(
+            f"{display_path(path)}: none of its {count(key.lineage.open_pairs, 'candidate')}"
+            f" is judged yet. To judge them: {judge_command(path)}"
+        )
+    raise file_error(path, None, "holds no judgments: nothing relevant was found for any query")
+
+
+def judge_command(path: Path | str) -> str:
+    return f"harness judge {shlex.quote(display_path(path))}"
+
+
+def with_unknown_additions(lineage: Lineage) -> Lineage:
+    """Nobody recorded how the pairs that an edit added were found."""
+    if lineage.origin == "pool":
+        return replace(lineage, extends="unknown")
+    return replace(lineage, declared=True) if lineage.origin == "independent" else lineage
+
+
+def _after_an_edit(lineage: Lineage, key: Key, candidates: pl.DataFrame) -> Lineage:
+    """What is still true of a key that is no longer the one that harness wrote."""
+    if not key.table.join(candidates, on=PAIR, how="anti").is_empty():
+        lineage = with_unknown_additions(lineage)
+    dropped = tuple(sorted(set(lineage.dropped_queries) - set(key.queries)))
+    wanted = candidates.filter(~pl.col("query").is_in(dropped)).select(PAIR).unique()
+    return replace(
+        lineage,
+        assessors=tuple(dict.fromkeys((*lineage.assessors, BY_HAND))),
+        open_pairs=wanted.join(key.table, on=PAIR, how="anti").height,
+        dropped_queries=dropped,
+    )

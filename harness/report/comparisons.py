@@ -1,0 +1,76 @@
+"""ComparisonOptions in full, as a table, and in brief, as sentences."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from harness.core.words import count, listed
+from harness.report.blocks import BETTER, WORSE, Column, Table
+from harness.results.report import Comparison
+
+_TEST_NAMES = {"t": "paired t-test", "randomisation": "randomisation test"}
+
+
+def verdict_table(comparisons: Sequence[Comparison]) -> Table:
+    """For comparisons with one baseline on one dataset."""
+    rows = comparisons
+    return Table(
+        [
+            Column.of(f"against {rows[0].baseline}", [c.system for c in rows], numeric=False),
+            Column.of("measure", [c.measure for c in rows], numeric=False),
+            Column.of("difference", [signed(c.difference) for c in rows]),
+            Column.of("95% interval", [_interval(c) for c in rows]),
+            Column.of("p", [_p(c.p_adjusted) for c in rows]),
+            Column.of("W/T/L", [f"{c.wins}/{c.ties}/{c.losses}" for c in rows]),
+            Column.of("verdict", [_verdict(c) for c in rows], numeric=False),
+        ]
+    )
+
+
+def verdict_legend(comparisons: Sequence[Comparison]) -> list[str]:
+    test = _TEST_NAMES[comparisons[0].test]
+    lines = [f"p: {test}, Holm-adjusted. Intervals are unadjusted. W/T/L: queries won, tied, lost."]
+    if any(c.detectable for c in comparisons):
+        lines.append("±: the difference that these queries could detect, at 80% power.")
+    return lines
+
+
+def marks_legend(comparisons: Sequence[Comparison]) -> str:
+    baselines = list(dict.fromkeys(c.baseline for c in comparisons))
+    baseline = baselines[0] if len(baselines) == 1 else "the baseline"
+    test = _TEST_NAMES[comparisons[0].test]
+    return f"{BETTER} better, {WORSE} worse than {baseline} ({test}, Holm-adjusted p < 0.05)"
+
+
+def verdict_sentences(comparisons: Sequence[Comparison], tallied: bool) -> list[str]:
+    """A line a system. Over several datasets it is a tally, as the table's marks say where."""
+    by_pair = defaultdict(list)
+    for comparison in comparisons:
+        by_pair[comparison.system, comparison.baseline].append(comparison)
+    lines = []
+    for (system, baseline), each in by_pair.items():
+        parts = []
+        for verdict in ("better", "worse", "inconclusive"):
+            if found := [c for c in each if c.verdict == verdict]:
+                named = [f"{c.measure} ({signed(c.difference)})" for c in found]
+                what = count(len(found), "figure") if tallied else listed(named, len(named))
+                parts.append(f"{verdict} on {what}")
+        lines.append(f"{system} against {baseline}: {'; '.join(parts)}.")
+    return lines
+
+
+def signed(value: float, places: int = 4) -> str:
+    return f"{value:+z.{places}f}"
+
+
+def _interval(comparison: Comparison) -> str:
+    return f"[{', '.join(signed(end) for end in comparison.interval)}]"
+
+
+def _p(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def _verdict(c: Comparison) -> str:
+    if c.detectable:
+        return f"{c.verdict} (±{c.detectable:.3f})"
+    return c.verdict if c.wins or c.losses else f"{c.verdict} (all tied)"

@@ -1,0 +1,64 @@
+"""What a report holds and in what order: the one layout behind the text formats."""
+
+from dataclasses import replace
+
+from harness.report import comparisons as verdicts
+from harness.report import sentences
+from harness.report.blocks import BETTER, QUALIFIED, WORSE, Block, Table, Text
+from harness.report.tables import figures_table, per_query_tables
+from harness.results.report import Report
+
+
+def layout(report: Report, per_query: bool = False) -> list[Block]:
+    blocks: list[Block] = [*per_query_tables(report)] if per_query else []
+    if report.results:
+        table = figures_table(report)
+        blocks += [table, Text([*sentences.summary(report), *legend(report, table)])]
+    if len(report.datasets) > 1:
+        blocks.append(Text(verdicts.verdict_sentences(report.comparisons, tallied=True)))
+    elif report.comparisons:
+        blocks.append(verdicts.verdict_table(report.comparisons))
+        blocks.append(Text(verdicts.verdict_legend(report.comparisons)))
+    return _filled([*blocks, *sentences.notices(report), Text(sentences.notes(report))])
+
+
+def stable_layout(report: Report) -> list[Block]:
+    """Only what a re-score of the stored runs would say again."""
+    table = figures_table(report, latency=False)
+    lines = [
+        *sentences.summary(report, reproduction=False),
+        *verdicts.verdict_sentences(report.comparisons, tallied=len(report.datasets) > 1),
+        *legend(report, table),
+    ]
+    return [table, Text(lines), *sentences.notices(_with_effects_only(report))]
+
+
+def failures(report: Report) -> list[Block]:
+    """For a rendering that will be read away from standard error."""
+    return _filled([Text(failure_lines(report))])
+
+
+def failure_lines(report: Report) -> list[str]:
+    return [f"{failure.place} could not run: {failure.message}" for failure in report.failures]
+
+
+def legend(report: Report, table: Table) -> list[str]:
+    """The marks that the table uses, explained."""
+    cells = [cell for column in table.columns if column.numeric for cell in column.cells]
+    marks = {mark for cell in cells for mark in cell.marks}
+    parts = [verdicts.marks_legend(report.comparisons)] if marks & {BETTER, WORSE} else []
+    if QUALIFIED in marks:
+        parts.append(f"{QUALIFIED} qualified by a finding below")
+    if any("[" in cell.text for cell in cells):
+        parts.append("[ ] the 95% interval of an estimate")
+    return [f"{'; '.join(parts)}."] if parts else []
+
+
+def _with_effects_only(report: Report) -> Report:
+    rows = (replace(r, findings=tuple(f for f in r.findings if f.effects)) for r in report.results)
+    general = tuple(finding for finding in report.general_findings if finding.effects)
+    return replace(report, results=tuple(rows), general_findings=general)
+
+
+def _filled(blocks: list[Block]) -> list[Block]:
+    return [block for block in blocks if not isinstance(block, Text) or block.lines]

@@ -1,0 +1,1 @@
+"""Models, their vectors and exact search."""

@@ -1,0 +1,1 @@
+"""A user's function, program or service."""

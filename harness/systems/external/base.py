@@ -1,0 +1,129 @@
+"""What a user's function, program and service share: a run needs an answer to every query."""
+
+from abc import abstractmethod
+from collections.abc import Generator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+
+from harness.core.digests import digest_of
+from harness.core.errors import SystemFailure, display_path
+from harness.core.progress import progress, say
+from harness.core.run import Run
+from harness.core.words import count, listed
+from harness.remote.calls import GIVE_UP_AFTER, CallFailed
+from harness.remote.checkpoint import Checkpoint
+from harness.remote.secrets import Secrets
+from harness.systems.base import Retrieval, System, Task
+from harness.systems.chunks import Parent, to_parents
+from harness.systems.external.hits import Hits
+
+_CAUSES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Answer:
+    hits: Hits
+    seconds: float | None = None
+
+
+class Interrupted(Exception):
+    """The system stopped answering, but what it had answered stands."""
+
+
+Answers = Generator[tuple[str, Answer | CallFailed], None, None]
+"""Outcomes by query id, in any order. Raising `CallFailed` discredits all of them."""
+
+
+class ExternalSystem(System):
+    parent: Parent | None = None
+    """For a system that returns chunks."""
+
+    @property
+    def is_users(self) -> bool:
+        return True
+
+    @property
+    @abstractmethod
+    def label(self) -> str:
+        """How a message names it."""
+
+    @abstractmethod
+    def ask(self, queries: Mapping[str, str], depth: int, secrets: Secrets) -> Answers:
+        """An outcome for each of these queries, unless the reader stops early."""
+
+    def search(self, task: Task) -> Retrieval:
+        answers = _Attempt(self, task).answers()
+        run = Run.of({query: answer.hits for query, answer in answers.items()})
+        if self.parent:
+            run = to_parents(run, self.parent.of)
+        seconds = tuple(a.seconds for a in answers.values() if a.seconds is not None)
+        # The times of only some queries would be those of the quick ones. One may be a start-up.
+        return Retrieval(run, seconds if len(seconds) >= len(answers) - 1 else ())
+
+
+class _Attempt:
+    """Asks what an earlier attempt left open, and gives an account of what failed."""
+
+    def __init__(self, system: ExternalSystem, task: Task) -> None:
+        self._system, self._depth, self._queries = system, task.depth, task.dataset.query_texts()
+        self._checkpoint, self._secrets = Checkpoint(task.checkpoint), Secrets()
+        kept = self._checkpoint.read()
+        self._done = {q: Answer(*kept[key]) for q in self._queries if (key := self._key(q)) in kept}
+        self._failed: dict[str, str] = {}
+
+    def _key(self, query: str) -> str:
+        return digest_of([query, self._queries[query], self._depth])
+
+    def answers(self) -> dict[str, Answer]:
+        label = self._system.label
+        if self._done and (path := self._checkpoint.path):
+            done = count(len(self._done), "finished query")
+            say(f"{label}: resuming after {done}; to start over, delete {display_path(path)}")
+        try:
+            self._ask({q: text for q, text in self._queries.items() if q not in self._done})
+        except CallFailed as failure:
+            self._checkpoint.discard()
+            raise SystemFailure(f"{label} {self._secrets.scrub(str(failure))}") from None
+        except Interrupted as interruption:
+            raise self._failure(f"{label} {interruption}") from None
+        if self._failed:
+            total, failed = len(self._queries), len(self._failed)
+            left = total - failed - len(self._done)
+            stopped = f", so it was stopped with {left:,} to go" if left else ""
+            raise self._failure(
+                f"{label} failed on {failed:,} of {count(total, 'query')}{stopped}:"
+            )
+        return self._done
+
+    def _ask(self, pending: Mapping[str, str]) -> None:
+        if not pending:
+            return
+        in_a_row = 0
+        outcomes = self._system.ask(pending, self._depth, self._secrets)
+        with closing(outcomes), progress(self._system.label, len(pending), "queries") as bar:
+            for query, outcome in outcomes:
+                bar.update()
+                if isinstance(outcome, Answer):
+                    self._done[query], in_a_row = outcome, 0
+                    self._checkpoint.add(self._key(query), [outcome.hits, outcome.seconds])
+                    continue
+                self._failed[query] = self._secrets.excerpt(str(outcome), 500)
+                in_a_row += 1
+                if in_a_row == GIVE_UP_AFTER:
+                    return
+
+    def _failure(self, headline: str) -> SystemFailure:
+        by_cause: dict[str, list[str]] = {}
+        for query in self._queries:
+            if query in self._failed:
+                by_cause.setdefault(self._failed[query], []).append(f"'{query}'")
+        groups = list(by_cause.items())
+        lines = [headline]
+        for cause, names in groups[:_CAUSES_SHOWN]:
+            lines.append(f"{'query' if len(names) == 1 else 'queries'} {listed(names)}: {cause}")
+        if others := [name for _, names in groups[_CAUSES_SHOWN:] for name in names]:
+            lines.append(f"for other causes: {listed(others)}")
+        if self._done and self._checkpoint.path:
+            done = count(len(self._done), "finished query")
+            lines.append(f"{done} kept; the same command resumes")
+        return SystemFailure("\n  ".join(lines))

@@ -1,0 +1,108 @@
+"""Queries to a program and answers from it, as JSON lines."""
+
+import json
+from collections import deque
+from collections.abc import Mapping
+from queue import Empty
+from time import perf_counter
+from typing import Any
+
+from harness.core.words import count, listed
+from harness.remote.calls import CallFailed
+from harness.remote.secrets import Secrets
+from harness.systems.external.base import Answer, Answers, Interrupted
+from harness.systems.external.command_process import Process
+from harness.systems.external.hits import checked_hits
+
+PATIENCE = 1.0
+"""After this silence a program may be waiting for the end of its input, so it gets all of it."""
+
+
+class Dialogue:
+    """One query at a time while the program keeps up, which is what lets queries be timed."""
+
+    def __init__(
+        self, process: Process, queries: Mapping[str, str], depth: int, secrets: Secrets
+    ) -> None:
+        self._process, self._queries, self._depth, self._secrets = process, queries, depth, secrets
+        self._unsent = deque(queries)
+        self._open = dict.fromkeys(queries)
+        self._asked_at: dict[str, float] = {}
+
+    def answers(self, timeout: float) -> Answers:
+        self._send(1)
+        # The first answer's time would include the program's start.
+        self._asked_at.clear()
+        while (received := self._receive(timeout)) and received[0]:
+            yield self._answer(*received)
+            self._send(1)
+        status = self._process.status(timeout) if received else None
+        if status == 0 and not self._open:
+            return
+        ending = _ending(status, timeout)
+        if not self._open:
+            raise CallFailed(f"answered every query, but then {ending}{self._errors()}")
+        names = listed(f"'{query}'" for query in self._open)
+        left = count(len(self._open), "query")
+        raise Interrupted(f"{ending}, with {left} unanswered ({names}){self._errors()}")
+
+    def _send(self, most: int) -> None:
+        for _ in range(min(most, len(self._unsent))):
+            query = self._unsent.popleft()
+            line = json.dumps({"id": query, "query": self._queries[query], "depth": self._depth})
+            self._asked_at = {query: perf_counter()} if most == 1 else {}
+            self._process.send(line)
+            if not self._unsent:
+                self._process.end_input()
+
+    def _receive(self, timeout: float) -> tuple[bytes, float] | None:
+        if self._unsent:
+            try:
+                return self._process.receive(min(PATIENCE, timeout / 2))
+            except Empty:
+                self._send(len(self._queries))
+        try:
+            return self._process.receive(timeout)
+        except Empty:
+            return None
+
+    def _answer(self, line: bytes, moment: float) -> tuple[str, Answer | CallFailed]:
+        reply = self._parsed(line)
+        query = str(reply["id"])
+        if query not in self._open:
+            fault = "twice" if query in self._queries else "that it was not asked"
+            raise CallFailed(f"answered the query '{query}' {fault}")
+        del self._open[query]
+        if reply.get("error"):
+            return query, CallFailed(str(reply["error"]))
+        seconds = reply.get("seconds")
+        if not (isinstance(seconds, int | float) and 0 <= seconds < 1e9):
+            seconds = moment - self._asked_at[query] if query in self._asked_at else None
+        try:
+            return query, Answer(checked_hits(reply.get("hits"), self._depth), seconds)
+        except CallFailed as failure:
+            return query, CallFailed(f'under "hits", {failure}')
+
+    def _parsed(self, line: bytes) -> dict[str, Any]:
+        try:
+            reply = json.loads(line)
+        except (ValueError, RecursionError):
+            reply = None
+        if not (isinstance(reply, dict) and "id" in reply):
+            text = self._secrets.excerpt(line.decode(errors="replace"), 120)
+            raise CallFailed(
+                f'wrote a line that is not {{"id": …, "hits": […]}}: {text}; '
+                "logs belong on standard error"
+            )
+        return reply
+
+    def _errors(self) -> str:
+        lines = self._secrets.scrub(self._process.errors()).strip().splitlines()[-8:]
+        tail = "".join(f"\n    {self._secrets.excerpt(line)}" for line in lines)
+        return f"; its standard error ends:{tail}" if tail else ""
+
+
+def _ending(status: int | None, timeout: float) -> str:
+    if status is None:
+        return f"was silent for the timeout of {timeout:g} s"
+    return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"

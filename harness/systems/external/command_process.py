@@ -1,0 +1,76 @@
+"""A child process that is spoken to in lines, without a deadlock on either pipe."""
+
+import os
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from queue import Queue, SimpleQueue
+from subprocess import PIPE, Popen, TimeoutExpired
+from tempfile import TemporaryFile
+from threading import Thread
+from time import perf_counter
+from typing import IO
+
+LONGEST_LINE = 256 * 2**20
+_TAIL = 1 << 16
+
+
+class Process:
+    def __init__(self, argv: Sequence[str], folder: Path) -> None:
+        self._errors = TemporaryFile()  # noqa: SIM115
+        try:
+            # In its own group, so that `close` reaches what a wrapper script started.
+            self._child = Popen(
+                argv, stdin=PIPE, stdout=PIPE, stderr=self._errors, cwd=folder, process_group=0
+            )
+        except OSError:
+            self._errors.close()
+            raise
+        self._input: SimpleQueue[bytes] = SimpleQueue()
+        self._output: Queue[tuple[bytes, float]] = Queue()
+        Thread(target=self._write, args=(self._child.stdin,), daemon=True).start()
+        Thread(target=self._read, args=(self._child.stdout,), daemon=True).start()
+
+    def _write(self, stream: IO[bytes]) -> None:
+        # A program that stops reading shows that by its missing answers.
+        with suppress(OSError), stream:
+            while line := self._input.get():
+                stream.write(line)
+                stream.flush()
+
+    def _read(self, stream: IO[bytes]) -> None:
+        with stream:
+            while line := stream.readline(LONGEST_LINE):
+                if line.strip():
+                    self._output.put((line, perf_counter()))
+        self._output.put((b"", perf_counter()))
+
+    def send(self, line: str) -> None:
+        self._input.put(f"{line}\n".encode())
+
+    def end_input(self) -> None:
+        self._input.put(b"")
+
+    def receive(self, timeout: float) -> tuple[bytes, float]:
+        """The next line, empty at the end, and when it came. Raises `queue.Empty` on a time-out."""
+        return self._output.get(timeout=timeout)
+
+    def status(self, timeout: float) -> int | None:
+        with suppress(TimeoutExpired):
+            return self._child.wait(timeout)
+        return None
+
+    def errors(self) -> str:
+        """The last whole lines of its standard error."""
+        descriptor = self._errors.fileno()
+        start = max(0, os.fstat(descriptor).st_size - _TAIL)
+        tail = os.pread(descriptor, _TAIL, start).decode(errors="replace")
+        return tail.partition("\n")[2] if start else tail
+
+    def close(self) -> None:
+        self.end_input()
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._child.pid, signal.SIGKILL)
+        self._child.wait()
+        self._errors.close()

@@ -1,0 +1,83 @@
+"""Queries through Anserini's searcher, and its hits into a run."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from harness.core.errors import SystemFailure
+from harness.core.progress import progress
+from harness.core.run import HITS, Run
+from harness.core.words import listed
+from harness.systems.batches import batches, cores
+from harness.systems.lucene.jvm import in_java, java
+
+HITS_AT_ONCE = 100_000
+
+
+@contextmanager
+def open_searcher(index: Path, language: str) -> Iterator[Any]:
+    with closing(java("io.anserini.search.SimpleSearcher")(str(index))) as searcher:
+        if language != "en":
+            analyzers = java("io.anserini.analysis.AnalyzerMap")
+            searcher.set_analyzer(analyzers.getLanguageSpecificAnalyzer(language))
+        yield searcher
+
+
+def fields_of(index: Path) -> dict[str, bool]:
+    """An index's fields, and whether each has term vectors."""
+    with in_java(f"open {index}"):
+        utilities = java("io.anserini.index.IndexReaderUtils")
+        with closing(utilities.getReader(str(index))) as reader:
+            fields = java("org.apache.lucene.index.FieldInfos").getMergedFieldInfos(reader)
+            return {field.name: field.hasVectors() for field in fields}
+
+
+def search_all(
+    searcher: Any, queries: Mapping[str, str], depth: int, weights: Mapping[str, float]
+) -> Run:
+    """Queries are bags of words, so no character in them is syntax."""
+    writer = _hit_writer()
+    tables = [pl.DataFrame(schema=HITS)]
+    with progress("searching", len(queries), "queries") as bar:
+        for ids in batches(queries, max(cores(), HITS_AT_ONCE // depth)):
+            found = _search(searcher, [queries[query] for query in ids], depth, weights)
+            tables.append(_table(ids, json.loads(writer.writeValueAsString(found))))
+            bar.update(len(ids))
+    # Anserini rounds to four decimals and steps ties down by 1e-6, which can overshoot.
+    scores = pl.col("score").round(6).cum_min().over("query")
+    return Run.in_order(pl.concat(tables).with_columns(scores))
+
+
+def _search(searcher: Any, texts: list[str], depth: int, weights: Mapping[str, float]) -> Any:
+    queries, numbers = java("java.util.ArrayList")(), java("java.util.ArrayList")()
+    for number, text in enumerate(texts):
+        queries.add(text)
+        numbers.add(str(number))
+    if not weights:
+        return searcher.batch_search(queries, numbers, depth, cores())
+    boosts = java("java.util.HashMap")()
+    for field, weight in weights.items():
+        boosts.put(field, java("java.lang.Float")(weight))
+    return searcher.batch_search_fields(queries, numbers, depth, cores(), boosts)
+
+
+def _hit_writer() -> Any:
+    """Hits cross from Java as one JSON text: a call for each would outlast the search."""
+    mapper = java("com.fasterxml.jackson.databind.ObjectMapper")()
+    ignorals = java("com.fasterxml.jackson.annotation.JsonIgnoreProperties$Value")
+    hit = java("java.lang.Class").forName("io.anserini.search.ScoredDoc")
+    mapper.configOverride(hit).setIgnorals(
+        ignorals.forIgnoredProperties("lucene_document", "lucene_docid")
+    )
+    return mapper
+
+
+def _table(ids: list[str], found: dict[str, list[dict[str, Any]]]) -> pl.DataFrame:
+    if lost := [query for number, query in enumerate(ids) if str(number) not in found]:
+        raise SystemFailure(f"Lucene gave no answer for {listed(lost)}")
+    rows = [(ids[int(n)], hit["docid"], hit["score"]) for n, hits in found.items() for hit in hits]
+    return pl.DataFrame(rows, schema=HITS, orient="row")
