@@ -19,7 +19,7 @@ from harness.core.files import cache_folder
 from harness.datasets.spec import DatasetSpec
 from harness.report import markdown
 from harness.report.blocks import Column, Table
-from harness.results.result import assess
+from harness.results.result import result_of
 from harness.scoring.measures import parse_measures
 from harness.scoring.scored_run import ScoredRun
 
@@ -39,7 +39,7 @@ class Verdict:
 
 def judge(case: Case) -> Verdict:
     subject = ScoredRun("system", case.run, case.key, MEASURES)
-    figures = assess(subject).figures.values()
+    figures = result_of(subject).figures.values()
     withheld = all(figure.status == "withheld" for figure in figures)
     clean_one = any(f.status == "reported" and f"{f.value:.4f}" == "1.0000" for f in figures)
     return Verdict(case.kind, case.circular, withheld, clean_one, plain_rule(Spread.of(subject)))

@@ -8,7 +8,7 @@ from harness.core.key import Contributor, Key, Lineage
 from harness.core.run import Run
 from harness.results.comparisons import with_comparisons
 from harness.results.report import Failure, Report
-from harness.results.result import Result, assess
+from harness.results.result import Result, result_of
 from harness.scoring.measures import parse_measures
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scores import QueryCounts
@@ -54,7 +54,7 @@ def key_from(name, ranked, depth=5):
 
 def assessed(name, ranked, key=None, measures=("nDCG@10", "P@5"), **more):
     key = key or complete_key(ranked)
-    return assess(ScoredRun(name, Run.of(ranked), key, parse_measures(measures), **more))
+    return result_of(ScoredRun(name, Run.of(ranked), key, parse_measures(measures), **more))
 
 
 def compared(*results, **options):

@@ -36,7 +36,7 @@ def _system(scored: ScoredRun) -> list[str]:
     """The arguments that name the system and its dataset; none if it cannot be named again."""
     if scored.argument in ("", "-"):
         return []
-    dataset = scored.key_argument if scored.loose else scored.dataset_argument
+    dataset = scored.dataset_argument
     named = ["--dataset", dataset] if dataset and scored.dataset else []
     return [_as_argument(scored.argument), *named]
 

@@ -10,7 +10,7 @@ from harness.experiment.outcome import Reference
 from harness.records.changes import changes, moved_figures
 from harness.records.record import Facts, Origin, Record, RecordedFigure, SecondRun
 from harness.records.store import RecordStore
-from harness.results.result import assess
+from harness.results.result import result_of
 from harness.scoring.measures import Measure, parse_measure, parse_measures
 from harness.scoring.scored_run import ScoredRun
 
@@ -98,7 +98,7 @@ def what_changed(before: Record, after: Record, store: RecordStore) -> str:
 
 
 def _figures(scored: ScoredRun, measures: tuple[Measure, ...]) -> dict[str, RecordedFigure]:
-    figures = assess(replace(scored, measures=measures)).figures
+    figures = result_of(replace(scored, measures=measures)).figures
     return {
         m.name: RecordedFigure(
             status=figures[m.name].status, value=figures[m.name].value, definition=m.definition

@@ -25,7 +25,7 @@ from harness.records.sharing import ignored_by_git
 from harness.records.store import RecordStore
 from harness.results.gates import check_published
 from harness.results.report import Failure, Report
-from harness.results.result import Result, assess
+from harness.results.result import Result, result_of
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scores import QueryCounts
 
@@ -129,7 +129,7 @@ class Session:
         if scored.measures != experiment.measures:
             scored = replace(scored, measures=experiment.measures)
         result = replace(
-            assess(scored, outcome.state),
+            result_of(scored, outcome.state),
             notes=outcome.notes,
             latency=outcome.latency,
             record=display_path(experiment.store.record_path(outcome.record)),

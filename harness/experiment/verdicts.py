@@ -10,7 +10,7 @@ from harness.records.store import BrokenRun
 from harness.results.comparisons import with_comparisons
 from harness.results.gates import check_gates, parse_gate
 from harness.results.report import Report
-from harness.results.result import Result, assess
+from harness.results.result import Result, result_of
 
 PREVIOUS = "previous"
 
@@ -112,5 +112,5 @@ def _previous_row(experiment: Experiment, row: Result, name: str) -> tuple[Resul
         run = store.read_run(record).run
     except BrokenRun as fault:
         return None, f"{row.system} cannot be compared with record {record.number}: {fault}."
-    previous = assess(replace(row.scored, system=name, run=run), "rescored")
+    previous = result_of(replace(row.scored, system=name, run=run), "rescored")
     return previous, f"{name} is record {record.number} of {row.system}, scored on today's key."

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from harness.core.figure import Figure
-from harness.results.result import Result, assess
+from harness.results.result import Result, result_of
 from harness.scoring.measures import Measure
 
 CUTOFFS = (1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000)
@@ -39,7 +39,7 @@ def further_figures(result: Result, measures: Sequence[Measure]) -> Mapping[str,
     if result.scored is None:
         return None
     wanted = tuple(dict.fromkeys((*result.scored.measures, *measures)))
-    figures = assess(replace(result.scored, measures=wanted)).figures
+    figures = result_of(replace(result.scored, measures=wanted)).figures
     withheld = (name for name, figure in result.figures.items() if figure.status == "withheld")
     if any(name not in figures or figures[name].status != "withheld" for name in withheld):
         return None

@@ -16,7 +16,7 @@ from harness.datasets.base import Conventions
 from harness.datasets.keys import open_key
 from harness.formats.runs import read_run
 from harness.results.report import Report
-from harness.results.result import Result, assess
+from harness.results.result import Result, result_of
 from harness.scoring.measures import DEFAULT_MEASURES, parse_measures
 from harness.scoring.scored_run import ScoredRun
 
@@ -52,7 +52,7 @@ def score_files(
         chosen,
         conventions.relevance_level,
         dataset=dataset,
-        loose=True,
+        dataset_argument=str(qrels),
         key_argument=str(qrels),
     )
     notes = tuple(f"{note[0].upper()}{note[1:]}." for note in conventions.described())
@@ -100,7 +100,7 @@ def _results(unnamed: ScoredRun, paths: Sequence[Path], rules: Conventions) -> t
 
 def _assessed(scored: ScoredRun) -> Result:
     try:
-        return assess(scored)
+        return result_of(scored)
     except HarnessError as error:
         raise file_error(scored.argument, None, str(error)) from error
 

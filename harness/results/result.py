@@ -51,7 +51,7 @@ class Result:
         return replace(self, figures=figures, findings=self.findings + added)
 
 
-def assess(scored: ScoredRun, reproduction: Reproduction = "unrecorded") -> Result:
+def result_of(scored: ScoredRun, reproduction: Reproduction = "unrecorded") -> Result:
     """Score, check, and keep the values that survive."""
     scores = scored.scores
     figures = {m.name: _figure(scores.by_measure.get(m.name)) for m in scored.measures}

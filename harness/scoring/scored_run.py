@@ -31,8 +31,6 @@ class ScoredRun:
     """The names of the systems that it fuses or reranks, at any remove."""
     components: tuple[str, ...] = ()
     """The models and functions in it and in its parts."""
-    loose: bool = False
-    """The run is a file that harness did not write, so its scores may tie."""
     argument: str = ""
     """The config or run file, as a remedy's command would name it."""
     dataset_argument: str = ""

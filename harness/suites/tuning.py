@@ -20,7 +20,7 @@ from harness.experiment.plan import Experiment
 from harness.experiment.verdicts import row_of
 from harness.formats.text import read_text
 from harness.results.report import Report
-from harness.results.result import Result, assess
+from harness.results.result import Result, result_of
 
 
 class Tune(Spec):
@@ -132,7 +132,7 @@ def _held_out(row: Result, dev: Collection[str], name: str) -> Result:
     kept, key = ~pl.col("query").is_in(list(dev)), scored.key
     sample = None if key.sample is None else key.sample.filter(kept)
     key = replace(key, table=key.table.filter(kept), sample=sample)
-    part = assess(replace(scored, system=name, run=Run(scored.run.table.filter(kept)), key=key))
+    part = result_of(replace(scored, system=name, run=Run(scored.run.table.filter(kept)), key=key))
     held_out = replace(
         row,
         system=name,

@@ -4,7 +4,7 @@ from random import Random
 
 from harness.core.key import Contributor, Key, Lineage
 from harness.core.run import Run
-from harness.results.result import assess
+from harness.results.result import result_of
 from harness.scoring.measures import parse_measures
 from harness.scoring.scored_run import ScoredRun
 
@@ -42,7 +42,7 @@ def subject(run, key, *measures, system="mine", **fields):
 
 
 def result(*arguments, **fields):
-    return assess(subject(*arguments, **fields))
+    return result_of(subject(*arguments, **fields))
 
 
 def statuses(row):

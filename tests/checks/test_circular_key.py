@@ -5,7 +5,7 @@ import pytest
 
 from harness.checks.registry import inferred_lineage
 from harness.core.key import Contributor, Key, Lineage
-from harness.results.result import assess
+from harness.results.result import result_of
 from tests.checks.scored_runs import (
     codes,
     finding,
@@ -117,6 +117,6 @@ def test_a_published_key_is_not_put_to_the_test():
 def test_once_one_run_is_the_keys_source_the_others_lose_their_recall_too():
     key = judged_top()
     subjects = [subject(OTHER, key, system="other"), subject(RUN, key)]
-    assert assess(subjects[0]).figures["R@5"].status == "reported"
+    assert result_of(subjects[0]).figures["R@5"].status == "reported"
     key = replace(key, lineage=inferred_lineage(subjects))
-    assert [statuses(assess(replace(s, key=key))) for s in subjects] == [BIASED, OWN]
+    assert [statuses(result_of(replace(s, key=key))) for s in subjects] == [BIASED, OWN]

@@ -49,7 +49,7 @@ def test_a_key_that_lists_only_relevant_documents_stays_quiet(other):
 
 def test_no_range_is_given_for_a_withheld_measure():
     tied = Run.by_score(ranked().table.with_columns(score=pl.col("score").clip(upper_bound=-4.0)))
-    row = result(tied, judged_top(lineage=pool_of("mine")), "P@2", "R@2", "AP", loose=True)
+    row = result(tied, judged_top(lineage=pool_of("mine")), "P@2", "R@2", "AP")
     message = finding(row, "tie-order").message
     assert "P@2 could be" in message
     assert "R@2" not in message
@@ -60,7 +60,7 @@ def test_only_a_loose_run_has_a_tie_order():
     run = by_score({"q": [("a", 1.0), ("b", 1.0), ("c", 0.5)]})
     key = Key.of({"q": {"a": 1}})
     assert codes(result(run, key, "RR")) == []
-    row = result(run, key, "RR", "P@2", "MicroR@1", loose=True)
+    row = result(run, key, "RR", "P@2", "MicroR@1")
     assert statuses(row) == {"RR": "qualified", "P@2": "reported", "MicroR@1": "qualified"}
     assert "RR could be 0.5000 to 1.0000" in finding(row, "tie-order").message
 
@@ -69,13 +69,13 @@ def test_scores_tie_as_float32_and_only_within_a_query():
     key = Key.of({"q": {"a": 1}, "r": {"a": 1}})
     close = by_score({"q": [("a", 1 + 1e-9), ("b", 1.0)], "r": [("a", 1.0)]})
     apart = by_score({"q": [("b", 2.0), ("a", 1.0)], "r": [("a", 1.0), ("b", 0.0)]})
-    assert codes(result(close, key, "RR", loose=True)) == ["tie-order"]
-    assert codes(result(apart, key, "RR", loose=True)) == []
+    assert codes(result(close, key, "RR")) == ["tie-order"]
+    assert codes(result(apart, key, "RR")) == []
 
 
 def test_ties_are_ranged_within_a_scope():
     run = by_score({"q": [("x", 2.0), ("a", 1.0), ("b", 1.0)]})
-    row = result(run, Key.of({"q": {"a": 1}}), "RR", loose=True, scope={"a", "b"})
+    row = result(run, Key.of({"q": {"a": 1}}), "RR", scope={"a", "b"})
     assert "RR could be 0.5000 to 1.0000" in finding(row, "tie-order").message
 
 
@@ -92,11 +92,11 @@ def test_the_range_is_that_of_every_order_of_the_ties(hits):
     steady = {"r": [("x", 1.0)]}
     key = Key.of({"q": grades | {"missed": 1}, "r": {"x": 1}}, PUBLISHED)
     measures = ("nDCG@3", "AP", "P@2", "Bpref")
-    scored = subject(by_score({"q": docs} | steady), key, *measures, loose=True)
+    scored = subject(by_score({"q": docs} | steady), key, *measures)
     ties = [permutations([doc for doc in docs if doc[1] == points]) for points in (2, 1, 0)]
     orders = [Run.of({"q": sum(order, ())} | steady) for order in product(*ties)]
     values = [score(order, key, scored.measures).by_measure for order in orders]
-    row = result(scored.run, key, *measures, loose=True)
+    row = result(scored.run, key, *measures)
     said = " ".join(f.message for f in row.findings if f.code == "tie-order")
     spans = {m: ends for m, *ends in re.findall(r"(\S+) could be ([\d.]+) to (\d\.\d+)", said)}
     for measure in measures:

@@ -30,7 +30,7 @@ QUOTES_VALUES = True
 
 def check(scored: ScoredRun) -> Iterator[Finding]:
     measures = list(filter(reads_relevance, scored.measures))
-    if not (scored.loose and measures) or scored.key.sample is not None:
+    if not measures or scored.key.sample is not None:
         return
     hits = scored.hits
     if scored.scope is None and not any(m.traits.sees_nonrelevant for m in measures):
