@@ -1,0 +1,68 @@
+"""Fingerprints of the files that a user's code reads, and which of them a record may hold."""
+
+import re
+import subprocess
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from harness.core.digests import digest_of_source
+from harness.core.workspace import Workspace
+
+LARGEST_DIGESTED = 16 * 2**20
+"""A larger file, such as a model's weights, is known by its size and time."""
+
+_SECRET = re.compile(
+    r"(?<![a-z])(env|secrets?|credentials?|creds|passw(or)?ds?|tokens?|(api)?keys?|pem|p12|pfx"
+    r"|jks|id_(rsa|ecdsa|ed25519)|service.?account)(?![a-z])",
+    re.IGNORECASE,
+)
+
+
+def fingerprint(path: Path) -> str | None:
+    """What changes when the file does. None for a file that is absent or cannot be read."""
+    try:
+        status = path.stat()
+        if status.st_size > LARGEST_DIGESTED:
+            return f"{status.st_size}@{status.st_mtime_ns}"
+        return digest_of_source(path) if path.is_file() else None
+    except OSError:
+        return None
+
+
+def changed(files: Mapping[Path, str]) -> list[Path]:
+    return [path for path, known in files.items() if fingerprint(path) != known]
+
+
+def shareable(files: Mapping[Path, str], workspace: Workspace) -> dict[Path, str]:
+    """Those that a colleague's clone has too, and whose digest gives no secret away."""
+    names = {
+        workspace.portable(path): path
+        for path, known in files.items()
+        if path.is_relative_to(workspace.root) and "@" not in known
+    }
+    public = {name for name in names if not ("/." in f"/{name}" or _SECRET.search(name))}
+    kept = public - _ignored_by_git(public, workspace)
+    return {names[name]: files[names[name]] for name in sorted(kept)}
+
+
+def _ignored_by_git(names: Collection[str], workspace: Workspace) -> set[str]:
+    if not names:
+        return set()
+    # git refuses the whole list for one path that leads through a link, so ask about the link.
+    asked = {name: _up_to_link(name, workspace.root) for name in names}
+    try:
+        answer = subprocess.run(
+            ["git", "check-ignore", "--stdin", "-z"],
+            input="\0".join(asked.values()).encode(errors="surrogateescape"),
+            capture_output=True,
+            cwd=workspace.root,
+        )
+    except OSError:
+        return set()
+    ignored = set(answer.stdout.decode(errors="surrogateescape").split("\0"))
+    return {name for name in names if asked[name] in ignored}
+
+
+def _up_to_link(name: str, root: Path) -> str:
+    links = (folder for folder in Path(name).parents[-2::-1] if (root / folder).is_symlink())
+    return next(links, Path(name)).as_posix()
