@@ -1,10 +1,11 @@
 """CSV and TSV files with a header, as spreadsheets and scripts save them."""
 
-import csv
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from importlib.util import find_spec, module_from_spec
 from itertools import chain, islice
 from pathlib import Path
+from types import ModuleType
 
 from harness.core.errors import file_error
 from harness.core.words import count
@@ -18,7 +19,17 @@ IsHeader = Callable[[list[str]], bool]
 HEADER_WITHIN = 100
 """How many lines a title, comments and blank rows may take."""
 
-csv.field_size_limit(limits.LINE_BYTES)
+
+def _own_csv() -> ModuleType:
+    """A second copy of the standard parser, since the limit on a cell is the whole module's."""
+    spec = find_spec("_csv")
+    assert spec and spec.loader
+    spec.loader.exec_module(module := module_from_spec(spec))
+    module.field_size_limit(limits.LINE_BYTES)
+    return module
+
+
+csv = _own_csv()
 
 
 @dataclass(frozen=True)
@@ -89,7 +100,7 @@ def _several(names: list[str]) -> bool:
 
 
 def _names(text: str, delimiter: str) -> list[str]:
-    cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
+    cells: list[str] = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
     names = [cell.strip().casefold() for cell in cells]
     while names and not names[-1]:
         names.pop()

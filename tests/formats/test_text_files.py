@@ -1,4 +1,6 @@
 import gzip
+import subprocess
+import sys
 import tracemalloc
 from pathlib import Path
 
@@ -107,3 +109,13 @@ def test_a_huge_file_is_refused_unread(file):
     message, memory = refusal_and_memory(read_json, Path("f"))
     assert message == f"f: {limits.TOO_LARGE}"
     assert memory < 1
+
+
+def test_long_cells_are_read_and_the_hosts_limit_on_them_is_left_alone(file):
+    file(f'query,doc_id,grade\n"{"q" * 200_000}",d,1\n')
+    code = (
+        "import csv, pathlib; csv.field_size_limit(1000);"
+        "from harness.formats.keys import read_judgments;"
+        "print(len(read_judgments(pathlib.Path('f')).queries[0]), csv.field_size_limit())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "200000 1000\n"
