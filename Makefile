@@ -33,7 +33,7 @@ test: $(VENV)/.installed-test
 	$(VENV)/bin/lint-imports --no-logo
 	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-test-extras: .venv-extras/.installed-extras $(TOOLS)/servers/conda-meta
+test-extras: .venv-extras/.installed-extras $(TOOLS)/servers/conda-meta $(TOOLS)/firefox/conda-meta
 	HARNESS_SERVERS=$(abspath $(TOOLS)/servers) .venv-extras/bin/pytest -m extras $(ARGS)
 
 bench: .venv-bench/.installed-bench $(TOOLS)/trec_eval/conda-meta
@@ -66,6 +66,7 @@ $(VENV)/.installed-test: $(DECLARED) | $(UV) $(VENV)/pyvenv.cfg
 	$(INSTALL) --python .venv-bench --editable . --group bench && $(FINISH)
 
 $(TOOLS)/servers/conda-meta: PACKAGES := opensearch=3.5.0 meilisearch=1.5.1
+$(TOOLS)/firefox/conda-meta: PACKAGES := firefox=157.0 geckodriver=0.37.1
 $(TOOLS)/trec_eval/conda-meta: PACKAGES := trec_eval=9.0.8
 $(TOOLS)/%/conda-meta:
 	@command -v micromamba >/dev/null || { echo "This target needs micromamba, to install $(PACKAGES)." >&2; exit 2; }

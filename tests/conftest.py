@@ -79,6 +79,25 @@ def chromium():
         browser.close()
 
 
+@pytest.fixture(scope="session")
+def firefox():
+    """A second engine, as a Selenium driver, for tests marked `extras`. It has no DNS."""
+    from selenium.webdriver import Firefox, FirefoxOptions, FirefoxService
+
+    programs = ROOT / ".tools" / "firefox" / "bin"
+    if not programs.is_dir():
+        pytest.fail("Firefox is not installed; run `make test-extras`")
+    options = FirefoxOptions()
+    options.binary_location = str(programs / "FirefoxApp" / "firefox")
+    options.add_argument("--headless")
+    # geckodriver's profile already turns off telemetry and updates.
+    options.set_preference("network.dns.disabled", True)
+    options.set_preference("network.proxy.type", 0)
+    # Given the driver's path, Selenium does not start its manager, which would download one.
+    with Firefox(options, FirefoxService(str(programs / "geckodriver"))) as driver:
+        yield driver
+
+
 @dataclass
 class Output:
     status: int
