@@ -5,11 +5,13 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harness.core.correction import Correction
 from harness.core.digests import digest_of_items
-from harness.core.key import Key
+
+if TYPE_CHECKING:  # A user's process imports this module, and should not wait for polars.
+    from harness.core.key import Key
 
 
 @dataclass(frozen=True)
@@ -72,11 +74,11 @@ class Dataset(ABC):
         return {query.id: query.text for query in self.queries().values()}
 
     @abstractmethod
-    def key(self) -> Key:
+    def key(self) -> "Key":
         """The dataset's own judgments."""
 
     @abstractmethod
-    def read_key(self, path: Path) -> Key:
+    def read_key(self, path: Path) -> "Key":
         """A key file, with titles and query texts resolved to this dataset's ids."""
 
     @cached_property

@@ -4,15 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Annotated, TypeVar
-
-from pydantic import Field
+from typing import TypeVar
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
-
-Concurrency = Annotated[int, Field(ge=1, le=256)]
-Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 GIVE_UP_AFTER = 5
 """Failures in a row that show the fault to lie with the other side, not with one request."""

@@ -13,12 +13,12 @@ from pydantic import Field, field_validator, model_validator
 from harness.core.errors import HarnessError, SystemFailure
 from harness.core.run import Run
 from harness.core.spec import config_error
-from harness.core.usercode import Function, UserCode
 from harness.core.words import count, listed
 from harness.datasets.base import Dataset, Document
 from harness.systems.base import MAX_DEPTH, AnyInput, Input, Retrieval, System, Task
 from harness.systems.dense.hub import ModelName, model_name
 from harness.systems.dense.torch_models import CrossEncoder, torch_model, torch_versions
+from harness.usercode.reference import Function, UserCode
 
 Scorer = Callable[[str, list[Document]], Any]
 

@@ -9,10 +9,10 @@ import numpy as np
 from harness.core.digests import digest_of
 from harness.core.errors import HarnessError
 from harness.core.key import Assessor
-from harness.core.usercode import Function
 from harness.judging.judges.base import Judge, Pair
 from harness.keys.judgment_log import is_grade
 from harness.systems.external.printing import prints_to_stderr
+from harness.usercode.reference import Function
 
 
 class FunctionJudge(Judge):

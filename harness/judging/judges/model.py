@@ -21,9 +21,10 @@ from harness.formats.text import read_text
 from harness.judging.judges.base import Judge, Pair
 from harness.judging.judges.model_prompt import DEFAULT_GRADES, DEFAULT_PROMPT, grade_in
 from harness.judging.judges.model_tally import NotAGrade, Tally
-from harness.remote.calls import CallFailed, Concurrency, Seconds, each
+from harness.remote.calls import CallFailed, each
 from harness.remote.client import Client, Request, Retries
 from harness.remote.secrets import Secrets
+from harness.remote.settings import Concurrency, Seconds
 from harness.remote.templates import Url, fill, fill_url
 
 Grade = Annotated[int, Field(ge=0, le=100)]

@@ -15,8 +15,8 @@ from harness.core.digests import digest_of_source
 from harness.core.errors import SystemFailure
 from harness.core.spec import Context, SpecInWorkspace, config_error
 from harness.core.workspace import Workspace
-from harness.remote.calls import Seconds
 from harness.remote.secrets import Secrets, literal_credential
+from harness.remote.settings import Seconds
 from harness.systems.external.base import Answers, ExternalSystem
 from harness.systems.external.command_dialogue import Dialogue
 from harness.systems.external.command_process import Process

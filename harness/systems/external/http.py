@@ -10,9 +10,10 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from harness.core.errors import SystemFailure, nearest
 from harness.core.spec import Json, config_error
-from harness.remote.calls import CallFailed, Concurrency, Seconds, each
+from harness.remote.calls import CallFailed, each
 from harness.remote.client import Client, Request, Retries
 from harness.remote.secrets import Secrets
+from harness.remote.settings import Concurrency, Seconds
 from harness.remote.templates import (
     PLACEHOLDER,
     Url,

@@ -12,14 +12,15 @@ from pydantic import Field, field_validator
 
 from harness.core.errors import SystemFailure
 from harness.core.spec import Json, config_error
-from harness.core.usercode import Function
 from harness.core.words import count
-from harness.remote.calls import CallFailed, Concurrency, Seconds, each, within
+from harness.remote.calls import CallFailed, each, within
 from harness.remote.secrets import Secrets, literal_credential
+from harness.remote.settings import Concurrency, Seconds
 from harness.systems.external.base import Answer, Answers, ExternalSystem
 from harness.systems.external.hits import checked_hits
 from harness.systems.external.printing import prints_to_stderr
 from harness.systems.external.python_async import Loop
+from harness.usercode.reference import Function
 
 
 class PythonSystem(ExternalSystem):
