@@ -58,7 +58,11 @@ def _from_candidates(
     ranked = candidates.sort("query", "rank").with_columns(score=pl.lit(0.0))
     runs = {c.name: Run.in_order(ranked.filter(pl.col("source") == c.name)) for c in contributors}
     depth = min(contributor.depth for contributor in contributors)
-    cuttable = (measure for measure in measures if measure.traits.cutoff != "never")
+    cuttable = (
+        measure
+        for measure in measures
+        if measure.takes_cutoff != "never" and not measure.judged_only
+    )
     cut = (replace(measure, cutoff=min(measure.cutoff or depth, depth)) for measure in cuttable)
     return runs, list(dict.fromkeys(cut))
 

@@ -8,6 +8,7 @@ import polars as pl
 from harness.core.figure import Figure
 from harness.results.result import Result, result_of
 from harness.scoring.measures import Measure
+from harness.scoring.measures.sets import MicroRecall, Precision, Recall
 
 CUTOFFS = (1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000)
 
@@ -26,8 +27,8 @@ def curves(result: Result) -> Curves | None:
         return None
     depth = scored.run.table.select(pl.max("rank")).item()
     cutoffs = [k for k in CUTOFFS if k <= depth]
-    families = ("P", "R" if scored.key.sample is None else "MicroR")
-    precision, recall = ({k: Measure(family, k) for k in cutoffs} for family in families)
+    families = (Precision, Recall if scored.key.sample is None else MicroRecall)
+    precision, recall = ({k: family(k) for k in cutoffs} for family in families)
     figures = further_figures(result, [*precision.values(), *recall.values()])
     if figures is None:
         return None

@@ -10,6 +10,7 @@ from harness.datasets.base import Dataset
 from harness.results.curves import further_figures
 from harness.results.result import Result
 from harness.scoring.measures import Measure
+from harness.scoring.measures.sets import Recall
 from harness.scoring.scored_run import ScoredRun
 
 DEPTH = 10
@@ -44,7 +45,7 @@ def listings(
         if result.scored is None or any(m.needs != "relevant" for m in _withheld(result)):
             found.append(None)
             continue
-        recall = Measure("R", depth)
+        recall = Recall(depth)
         figures = further_figures(result, [recall]) if countable else None
         known = figures is not None and figures[recall.name].status != "withheld"
         found.append(_listings(result.scored, queries, depth, known))

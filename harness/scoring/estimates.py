@@ -6,7 +6,7 @@ an estimate for the part that was not drawn. The interval comes from draws of th
 
 import math
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.scoring.measures import Measure
+from harness.scoring.measures.base import OfTotals
 from harness.scoring.scorer import score
 from harness.scoring.scores import Score, Scores
 
@@ -44,7 +45,7 @@ def estimate(
         return Scores(scores.counts)
     by_measure = dict(scores.by_measure)
     for measure in measures:
-        if measure not in exact and can_estimate(measure, run, key):
+        if measure not in exact and _estimable(measure):
             slots = _slots(run, pairs, measure.cutoff)
             if scope is not None:
                 slots = slots.filter(pl.col("doc").is_in(list(scope)))
@@ -53,7 +54,7 @@ def estimate(
 
 
 def can_estimate(measure: Measure, run: Run, key: Key) -> bool:
-    return measure.family in ("MicroR", "P") or _needs_no_estimate(measure, run, key)
+    return _estimable(measure) or _needs_no_estimate(measure, run, key)
 
 
 def judgments_needed(key: Key, width: float, target: float) -> int:
@@ -80,28 +81,30 @@ def _slots(run: Run, pairs: pl.DataFrame, cutoff: int | None) -> pl.DataFrame:
     return top.table.join(pairs, on="query", how="semi").select(_PAIR)
 
 
+def _estimable(measure: Measure) -> TypeGuard[OfTotals]:
+    return isinstance(measure, OfTotals) and not measure.judged_only
+
+
 def _needs_no_estimate(measure: Measure, run: Run, key: Key) -> bool:
     """Whether it looks only at returned documents, and the key judges them all."""
     if measure.needs != "returned":
         return False
     unjudged = _slots(run, key.table, measure.cutoff).join(key.table, on=_PAIR, how="anti")
-    return measure.family == "Judged" or unjudged.is_empty()
+    return not measure.lowest_grade(1) or unjudged.is_empty()
 
 
-def _estimated(measure: Measure, slots: pl.DataFrame, pairs: pl.DataFrame, level: int) -> Score:
+def _estimated(measure: OfTotals, slots: pl.DataFrame, pairs: pl.DataFrame, level: int) -> Score:
     random = np.random.default_rng(0)
     pairs = pairs.with_columns(relevant=pl.col("grade") >= measure.lowest_grade(level))
     returned = pairs.join(slots, on=_PAIR, how="semi", maintain_order="left")
     found, found_draws = _found(returned, slots.height - returned.height, random)
-    if measure.family == "P":
-        total = float((measure.cutoff or 1) * pairs["query"].n_unique())
-        return _with_interval(found / total, found_draws / total)
     others = pairs.join(slots, on=_PAIR, how="anti", maintain_order="left")
     missed, missed_draws = _missed(others, random)
-    shares = found_draws / np.maximum(found_draws + missed_draws, 1e-12)
-    if found + missed == 0:
+    if measure.needs == "relevant" and found + missed == 0:
         return Score(0.0, interval=(0.0, float(bool(found_draws.any() or missed_draws.any()))))
-    return _with_interval(found / (found + missed), shares)
+    queries = pairs["query"].n_unique()
+    value = float(measure.of_totals(found, missed, queries))
+    return _with_interval(value, measure.of_totals(found_draws, missed_draws, queries))
 
 
 def _found(returned: pl.DataFrame, undrawn: int, random: "Generator") -> Estimate:

@@ -1,22 +1,18 @@
 """The one call to pytrec_eval.
 
-Its time goes into copying and sorting ids, so it gets outlines: every ranking is the same list
+Its time goes into copying and sorting ids, so it gets graded rankings: each is the same list
 of placeholders, and the judgments say which places hold what.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from threading import Lock
 
 import pytrec_eval
 
 from harness.scoring.graded_rankings import GradedRanking
-from harness.scoring.measures import MAX_CUTOFF, Measure
 
 Judgments = dict[str, dict[str, int]]
 Rankings = dict[str, dict[str, float]]
-
-MAX_GRADE = 1_000_000
-"""trec_eval allocates a counter for every grade up to the highest."""
 
 _BATCH = 50_000
 """Documents in one call: pytrec_eval copies all that it is given before it scores any."""
@@ -26,21 +22,14 @@ _ONE_AT_A_TIME = Lock()
 
 
 def evaluate(
-    graded_rankings: Sequence[GradedRanking], measures: Sequence[Measure]
-) -> dict[Measure, list[float]]:
-    """Each measure's value on each outline, in order. They are already cut to its cutoff."""
-    names = {measure: _trec_name(measure) for measure in measures}
+    graded_rankings: Sequence[GradedRanking], names: Collection[str]
+) -> list[Mapping[str, float]]:
+    """The values of these measures of trec_eval on each ranking, in order."""
     scored: dict[str, dict[str, float]] = {}
-    for judgments, run in _batches(graded_rankings if measures else []):
+    for judgments, run in _batches(graded_rankings):
         with _ONE_AT_A_TIME:
-            scored |= pytrec_eval.RelevanceEvaluator(judgments, set(names.values())).evaluate(run)
-    return {
-        m: [scored[str(n)][name] for n in range(len(graded_rankings))] for m, name in names.items()
-    }
-
-
-def _trec_name(measure: Measure) -> str:
-    return str(measure.traits.trec_name).format(k=measure.cutoff or MAX_CUTOFF)
+            scored |= pytrec_eval.RelevanceEvaluator(judgments, names).evaluate(run)
+    return [scored[str(number)] for number in range(len(graded_rankings))]
 
 
 def _size(graded: GradedRanking) -> int:

@@ -1,6 +1,8 @@
 """The scorer against plain pytrec_eval on whole dicts, and ours against their definitions."""
 
 import random
+from dataclasses import replace
+from math import log2, prod
 
 import polars as pl
 import pytest
@@ -9,8 +11,8 @@ from hypothesis import strategies as st
 
 from harness.core.key import Key
 from harness.core.run import HITS, Run
-from harness.scoring.families import FAMILIES
-from harness.scoring.measures import Measure
+from harness.scoring.measures import parse_measures
+from harness.scoring.measures.names import FAMILIES
 from harness.scoring.scorer import score
 from tests.oracles import plain_pytrec_eval
 
@@ -20,6 +22,7 @@ TREC_NAMES = {
     "Success": "success_{}",
     "RR": "recip_rank",
     "AP": "map",
+    "GMAP": "map",
     "Rprec": "Rprec",
     "Bpref": "bpref",
     "infAP": "infAP",
@@ -36,10 +39,14 @@ keys = st.dictionaries(queries, st.dictionaries(docs, st.integers(-2, 3), min_si
 
 
 def every_measure(cutoff, level):
-    for name, family in FAMILIES.items():
-        cutoffs = {"never": [None], "required": [cutoff], "optional": [None, cutoff]}[family.cutoff]
-        for k in cutoffs:
-            yield Measure(name, k, level if "rel" in family.parameters else None)
+    cutoffs = {"never": [None], "required": [cutoff], "optional": [None, cutoff]}
+    for family in FAMILIES.values():
+        for k in cutoffs[family.takes_cutoff]:
+            plain = family(k, rel=level if "rel" in family.parameters else None)
+            yield plain
+            if "judged_only" in family.parameters:
+                yield replace(plain, judged_only=True)
+    yield from parse_measures(["IPrec@0.25", "IPrec@0.5"])
 
 
 def run_of(scored):
@@ -48,8 +55,13 @@ def run_of(scored):
 
 
 def expected(measure, grades, scored, level, scope=None):
-    k, level = measure.cutoff, measure.level or level
+    k, level = measure.cutoff, measure.rel or level
     # Only to cut: pytrec_eval still gets the raw scores, and orders them for itself.
+    if measure.judged_only:
+        scored = {
+            q: {d: value for d, value in docs.items() if grades.get(q, {}).get(d, -1) >= 0}
+            for q, docs in scored.items()
+        }
     order = run_of(scored)
     kept = {q: [d for d in order.ranking(q)[:k] if scope is None or d in scope] for q in scored}
     cut = {query: {doc: scored[query][doc] for doc in kept[query]} for query in scored}
@@ -60,7 +72,28 @@ def expected(measure, grades, scored, level, scope=None):
     def marks(query, lowest):
         return [grades[query].get(doc, -1) >= lowest for doc in kept.get(query, [])]
 
+    def gains(query):
+        return [max(grades[query].get(doc, 0), 0) for doc in kept.get(query, [])]
+
+    def err(query):
+        stops = [(2**gain - 1) / 16 for gain in gains(query)]
+        return sum(p / (n + 1) * prod(1 - s for s in stops[:n]) for n, p in enumerate(stops))
+
     match measure.family:
+        case "IPrec":
+            return plain(f"iprec_at_recall_{measure.recall:.2f}")
+        case "DCG":
+            return {q: sum(g / log2(n + 2) for n, g in enumerate(gains(q))) for q in grades}
+        case "ERR":
+            return {q: err(q) for q in grades}
+        case "NumQ":
+            return dict.fromkeys(grades, 1)
+        case "NumRel":
+            return {q: sum(g >= level for g in grades[q].values()) for q in grades}
+        case "NumRet" if not measure.rel:
+            return {q: len(gains(q)) for q in grades}
+        case "NumRet" | "NumRelRet":
+            return {q: sum(marks(q, level)) for q in grades}
         case "nDCG":
             return plain(f"ndcg_cut_{k}" if k else "ndcg")
         case "F1":
@@ -82,7 +115,7 @@ def check(measures, grades, scored, level, scope=None):
         ours, theirs = found[measure.name], expected(measure, grades, scored, level, scope)
         if measure.family == "MicroR":
             assert (ours.value, ours.per_query) == (theirs, None)
-        elif measure.traits.trec_name:
+        elif measure.trec_name:
             assert ours.per_query == theirs, measure.name
         else:
             assert ours.per_query == pytest.approx(theirs, abs=1e-12), measure.name
@@ -115,7 +148,7 @@ def test_deep_rankings_that_take_several_calls_are_exact_too():
     scored = {
         q: {doc: float(draw.randrange(400)) for doc in draw.sample(ids, 1100)} for q in grades
     }
-    measures = [Measure("AP"), Measure("nDCG"), Measure("infAP"), Measure("R", 1000)]
+    measures = parse_measures(["AP", "nDCG", "infAP", "R@1000"])
     check(measures, grades, scored, 1)
 
 

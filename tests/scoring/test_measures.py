@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.core.errors import HarnessError
-from harness.scoring.families import FAMILIES
 from harness.scoring.measures import parse_measure, parse_measures
+from harness.scoring.measures.names import FAMILIES
 from tests.conftest import ROOT
 
 
@@ -91,7 +91,7 @@ def test_two_spellings_of_a_measure_count_once_and_keep_their_place():
         ("P(rel=0)@5", "rel must be a whole number"),
         ("P(rel=1,rel=2)@5", "rel is given twice"),
         ("nDCG(rel=2)@10", "'rel' does not apply to nDCG"),
-        ("AP(judged_only=True)", "takes only rel"),
+        ("Bpref(judged_only=True)", "takes only rel"),
         ("RBP(p=1)", "between 0 and 1"),
         ("RBP(p=nan)", "between 0 and 1"),
     ],
@@ -114,9 +114,9 @@ def test_any_text_is_refused_or_gives_a_name_that_reads_back(pieces):
 
 def test_each_measure_declares_what_it_needs_from_a_key():
     needs = {
-        "returned": "P@5 RR Success@5 RBP Judged@5 SetP",
+        "returned": "P@5 RR Success@5 RBP Judged@5 SetP DCG ERR NumQ NumRet NumRelRet",
         "ideal": "nDCG",
-        "relevant": "R@5 AP Rprec Bpref infAP F1@5 MicroR@5 SetR SetF",
+        "relevant": "R@5 AP Rprec Bpref infAP F1@5 MicroR@5 SetR SetF GMAP IPrec@0 NumRel",
     }
     for need, names in needs.items():
         assert {measure.needs for measure in parse_measures(names.split())} == {need}
@@ -129,8 +129,8 @@ def test_the_manual_says_of_every_measure_what_it_declares():
     said = {row[0].strip("`").removesuffix("@k"): row[2:] for row in rows if len(row) == 5}
     assert said == {
         name: [
-            f.cutoff.replace("never", "none"),
-            "pytrec_eval" if f.trec_name else "harness",
+            f.takes_cutoff.replace("never", "none"),
+            "pytrec_eval" if f().trec_name else "harness",
             f.needs,
         ]
         for name, f in FAMILIES.items()

@@ -1,0 +1,130 @@
+"""A run beside its key, as measures read it. Measures that read it alike share the work."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from harness.core.key import Key
+from harness.core.run import Run
+from harness.scoring import trec
+from harness.scoring.graded_rankings import GradedRanking, Grading, Tally, tallies
+
+if TYPE_CHECKING:
+    from harness.scoring.measures.base import Measure
+
+_Reading = tuple[int | None, Grading]
+
+
+@dataclass(frozen=True)
+class GradedRankings:
+    """Every query of a key, for the measures that share a cutoff and a grading."""
+
+    queries: Sequence[str]
+    found: Mapping[str, GradedRanking]
+    """For the queries where a returned document counts."""
+    in_key: Mapping[str, Tally]
+    lengths: Mapping[str, int]
+    trec_names: Collection[str]
+
+    def each(self, value: Callable[[GradedRanking], float]) -> dict[str, float]:
+        rankings = [self.found.get(query) or self._empty(query) for query in self.queries]
+        values = {ranking: float(value(ranking)) for ranking in set(rankings)}
+        return dict(zip(self.queries, map(values.__getitem__, rankings), strict=True))
+
+    def by_trec_eval(self, name: str) -> dict[str, float]:
+        values = dict.fromkeys(self.queries, 0.0)
+        values.update((query, row[name]) for query, row in self._trec_eval.items())
+        return values
+
+    @cached_property
+    def _trec_eval(self) -> dict[str, Mapping[str, float]]:
+        """One call for all the measures. A ranking with nothing relevant scores zero in each."""
+        numbers: dict[GradedRanking, int] = {}
+        number_of = {
+            query: numbers.setdefault(ranking, len(numbers))
+            for query, ranking in self.found.items()
+            if max(ranking.grades) > 0
+        }
+        rows = trec.evaluate(list(numbers), self.trec_names)
+        return {query: rows[number] for query, number in number_of.items()}
+
+    def _empty(self, query: str) -> GradedRanking:
+        return GradedRanking((), (), self.lengths.get(query, 0), self.in_key.get(query, ()))
+
+
+@dataclass(frozen=True, eq=False)
+class JudgedRun:
+    run: Run
+    key: Key
+    hits: pl.DataFrame
+    """The run's documents that the key lists, in order: query, doc, rank and grade."""
+    measures: Sequence["Measure"]
+    relevance_level: int = 1
+    scope: Collection[str] | None = None
+    """The documents whose slots count; None for all."""
+    _graded: dict[_Reading, GradedRankings] = field(default_factory=dict, init=False)
+
+    def graded(self, measure: "Measure") -> GradedRankings:
+        reading = self._reading(measure)
+        if reading not in self._graded:
+            alike = [other for other in self.measures if self._reading(other) == reading]
+            self._graded[reading] = self._rankings(*reading, alike)
+        return self._graded[reading]
+
+    def _reading(self, measure: "Measure") -> _Reading:
+        """A cutoff below every hit cuts nothing, which lets more measures share."""
+        cuts = measure.counts_returned or (measure.cutoff or 0) < self._deepest
+        return measure.cutoff if cuts else None, measure.grading(self.relevance_level)
+
+    def _rankings(
+        self, cutoff: int | None, grading: Grading, measures: Sequence["Measure"]
+    ) -> GradedRankings:
+        looks_beyond = any(measure.needs != "returned" for measure in measures)
+        in_key = tallies(self.key, grading) if looks_beyond else {}
+        lengths: dict[str, int] = {}
+        if any(measure.counts_returned for measure in measures):
+            lengths = dict(_cut(self._rows, cutoff).group_by("query").len().collect().iter_rows())
+        hits = grading.apply(_cut(self._slots, cutoff))
+        if all(measure.stops_at_first for measure in measures):
+            hits = hits.group_by("query").agg(pl.first("slot", "grade"))
+        sees_order = any(measure.sees_order for measure in measures)
+        found = {}
+        rows = hits.group_by("query").agg("slot", "grade").collect()
+        for query, slots, grades in zip(*(column.to_list() for column in rows), strict=True):
+            places = tuple(slots if sees_order else range(1, len(slots) + 1))
+            returned = lengths.get(query) or max(places)
+            found[query] = GradedRanking(places, tuple(grades), returned, in_key.get(query, ()))
+        names = {measure.trec_name for measure in measures if measure.trec_name}
+        return GradedRankings(self.key.queries, found, in_key, lengths, names)
+
+    @cached_property
+    def _rows(self) -> pl.DataFrame:
+        """The run. With a scope: its slots there, each with its place once the gaps are closed."""
+        if self.scope is None:
+            return self.run.table
+        cutoffs = [measure.cutoff or 0 for measure in self.measures]
+        docs = pl.Series(list(self.scope), dtype=pl.String).implode()
+        rows = _cut(self.run.table, max(cutoffs) if all(cutoffs) else None)
+        place = pl.int_range(1, pl.len() + 1, dtype=pl.UInt32).over("query")
+        return rows.filter(pl.col("doc").is_in(docs)).select("query", "rank", slot=place).collect()
+
+    @cached_property
+    def _slots(self) -> pl.DataFrame:
+        """The hits that any of the measures can count, each with its slot."""
+        hits = self.hits
+        if all(m.lowest_grade(1) and not m.sees_nonrelevant for m in self.measures):
+            hits = hits.filter(pl.col("grade") > 0)
+        if self.scope is None:
+            return hits.with_columns(slot="rank")
+        return hits.join(self._rows, on=["query", "rank"], maintain_order="left")
+
+    @cached_property
+    def _deepest(self) -> int:
+        return int(self._slots.select(pl.max("rank")).item() or 0)
+
+
+def _cut(rows: pl.DataFrame, cutoff: int | None) -> pl.LazyFrame:
+    return rows.lazy().filter(pl.col("rank") <= cutoff) if cutoff else rows.lazy()

@@ -1,0 +1,76 @@
+"""How a measure's name is read."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from harness.core.errors import HarnessError, nearest
+from harness.core.words import listed
+from harness.scoring.measures import counts, gains, ranks, sets
+from harness.scoring.measures.base import Measure, read
+
+DEFAULT_MEASURES = ("nDCG@10", "P@5", "R@100")
+
+FAMILIES: dict[str, type[Measure]] = {
+    found.family: found
+    for module in (sets, ranks, gains, counts)
+    for found in vars(module).values()
+    if isinstance(found, type) and hasattr(found, "family")
+}
+
+_PARAMETERS = re.compile(r"\(([^()]*)\)")
+_PARAMETER = re.compile(r"(?:\{[^}]*\}|[^,])+")
+# `_10` and `.10` are how trec_eval writes a cutoff.
+_WORD_AND_SUFFIX = re.compile(r"([^@]*?)(?:@(.*)|[._]([0-9][0-9.]*))?", re.DOTALL)
+
+
+def parse_measures(texts: Iterable[str]) -> tuple[Measure, ...]:
+    return tuple(dict.fromkeys(map(parse_measure, texts)))
+
+
+def parse_measure(text: str) -> Measure:
+    """From ir_measures' spelling, trec_eval's or a common alias, in any letter case."""
+    compact = re.sub(r"\s*([()@=,:{}])\s*", r"\1", text.strip())
+    if re.search(r"[\s,]", _PARAMETERS.sub("", compact)):
+        raise HarnessError(f"unknown measure '{text}'; give one at a time, written like nDCG@10")
+    word, suffix = _split(_PARAMETERS.sub("", compact, count=1))
+    family = _family(word, text)
+    try:
+        stated = _stated(family, found[1]) if (found := _PARAMETERS.search(compact)) else {}
+        return family(**family.read_suffix(suffix), **stated)
+    except ValueError as error:
+        raise HarnessError(f"measure '{text}': {error}") from None
+
+
+def _split(text: str) -> tuple[str, str | None]:
+    match = _WORD_AND_SUFFIX.fullmatch(text)
+    assert match, "the pattern fits any text"
+    return match[1], match[3] or match[2]
+
+
+def _folded(word: str) -> str:
+    return re.sub(r"[-_]", "", word).casefold()
+
+
+def _family(word: str, text: str) -> type[Measure]:
+    spellings = {s: family for name, family in FAMILIES.items() for s in (name, *family.aliases)}
+    for spelling, family in spellings.items():
+        if _folded(spelling) == _folded(word):
+            return family
+    hint = nearest(word, spellings)
+    hint = hint if hint.endswith("?") else nearest(word, FAMILIES)
+    raise HarnessError(f"unknown measure '{text}'; {hint}")
+
+
+def _stated(family: type[Measure], text: str) -> dict[str, Any]:
+    allowed = family.parameters
+    stated: dict[str, Any] = {}
+    for item in _PARAMETER.findall(text.casefold()):
+        name, _, value = item.partition("=")
+        if name not in allowed:
+            takes = f"only {listed(allowed, len(allowed))}" if allowed else "no parameter"
+            raise ValueError(f"'{name}' does not apply to {family.family}, which takes {takes}")
+        if name in stated:
+            raise ValueError(f"{name} is given twice")
+        stated[name] = read(allowed[name], value, name)
+    return stated

@@ -1,0 +1,124 @@
+"""Measures of which documents were returned, whatever their order."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from harness.scoring.graded_rankings import GradedRanking
+from harness.scoring.judged_run import JudgedRun
+from harness.scoring.measures.base import (
+    Measure,
+    OfTotals,
+    TrecMeasure,
+    WeightedSum,
+    Weights,
+    total,
+)
+from harness.scoring.measures.parameters import Reader
+from harness.scoring.scores import Score
+
+
+class Precision(TrecMeasure, WeightedSum, OfTotals):
+    family = "P"
+    aliases = ("Precision", "Prec")
+    definition = "relevant in the top k, over k"
+    in_trec_eval = "P_{k}"
+    takes_cutoff = "required"
+    sees_order = False
+
+    def weight(self, rank: int) -> float:
+        return 1 / (self.cutoff or 1)
+
+    def of_totals(self, found: Any, missed: Any, queries: int) -> Any:
+        return found / float((self.cutoff or 1) * queries)
+
+
+class Recall(TrecMeasure):
+    family = "R"
+    aliases = ("Recall",)
+    definition = "relevant in the top k, over all relevant"
+    in_trec_eval = "recall_{k}"
+    takes_cutoff = "required"
+    sees_order = False
+
+
+class F1(Measure):
+    family = "F1"
+    aliases = ("F",)
+    definition = "harmonic mean of P@k and R@k"
+    takes_cutoff = "required"
+    sees_order = False
+
+    def value(self, ranking: GradedRanking) -> float:
+        return 2 * len(ranking.slots) / ((self.cutoff or 0) + ranking.relevant)
+
+
+class MicroRecall(OfTotals):
+    family = "MicroR"
+    aliases = ("MicroRecall",)
+    definition = "relevant in every query's top k, over all relevant of every query"
+    takes_cutoff = "required"
+    sees_order = False
+    is_mean = False
+
+    def of_totals(self, found: Any, missed: Any, queries: int) -> Any:
+        return found / np.maximum(found + missed, 1e-12)
+
+    def score(self, judged: JudgedRun, weights: Weights = None) -> Score:
+        rankings = judged.graded(self)
+        found = total(rankings.each(lambda ranking: len(ranking.slots)), weights)
+        return Score(found / (total(rankings.each(lambda ranking: ranking.relevant), weights) or 1))
+
+
+class Success(TrecMeasure):
+    family = "Success"
+    aliases = ("Hit", "HitRate")
+    definition = "1 if the top k holds a relevant document"
+    in_trec_eval = "success_{k}"
+    takes_cutoff = "required"
+    needs = "returned"
+    sees_order = False
+
+
+class Judged(Measure):
+    family = "Judged"
+    definition = "share of the documents returned in the top k that have a grade of 0 or more"
+    parameters: ClassVar[dict[str, Reader]] = {}
+    needs = "returned"
+    sees_order = False
+    counts_returned = True
+
+    def lowest_grade(self, relevance_level: int) -> int:
+        return 0
+
+    def value(self, ranking: GradedRanking) -> float:
+        return len(ranking.slots) / (ranking.returned or 1)
+
+
+class SetPrecision(TrecMeasure):
+    family = "SetP"
+    definition = "relevant returned, over all returned"
+    in_trec_eval = "set_P"
+    takes_cutoff = "never"
+    needs = "returned"
+    sees_order = False
+    counts_returned = True
+
+
+class SetRecall(TrecMeasure):
+    family = "SetR"
+    aliases = ("set_recall",)
+    definition = "relevant returned, over all relevant"
+    in_trec_eval = "set_recall"
+    takes_cutoff = "never"
+    sees_order = False
+
+
+class SetF(TrecMeasure):
+    family = "SetF"
+    aliases = ("SetF1",)
+    definition = "harmonic mean of SetP and SetR"
+    in_trec_eval = "set_F"
+    takes_cutoff = "never"
+    sees_order = False
+    counts_returned = True
