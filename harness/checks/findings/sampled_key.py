@@ -9,8 +9,8 @@ out too high, and so does its mean.
 |---|---|
 | MicroR@k: all relevant documents found, over all that exist | estimated, with a 95% interval |
 | P@k | estimated, or exact when the whole top k is judged |
-| RR@k, Success@k, RBP | exact when the whole top k is judged, else withheld |
-| R@k, AP, nDCG, Rprec, Bpref, infAP, F1 | withheld |
+| RR@k, Success@k, RBP, DCG, ERR | exact when the whole top k is judged, else withheld |
+| R@k, AP, GMAP, nDCG, Rprec, IPrec, Bpref, infAP, F1, NumRel | withheld |
 
 Ask for `-m MicroR@k` in place of R@k. For the other measures, use a pool (`harness pool`).
 """
@@ -29,7 +29,8 @@ def check(scored: ScoredRun) -> Iterator[Finding]:
         return
     beyond = [m for m in scored.measures if not can_estimate(m, scored.run, scored.key)]
     if beyond:
-        cutoff = min(beyond, key=lambda measure: measure.family != "R").cutoff or 20
+        recalls = [m for m in beyond if m.needs == "relevant" and not m.sees_order and m.cutoff]
+        cutoff = (recalls or beyond)[0].cutoff or 20
         effects: dict[str, Status] = {measure.name: "withheld" for measure in beyond}
         message = "the key is a sample of the corpus, on which a figure for each query is biased."
         remedy = f"It gives recall pooled over queries, with an interval: add -m MicroR@{cutoff}"

@@ -33,11 +33,11 @@ def check(scored: ScoredRun) -> Iterator[Finding]:
     if not measures or scored.key.sample is not None:
         return
     hits = scored.hits
-    if scored.scope is None and not any(m.traits.sees_nonrelevant for m in measures):
+    if scored.scope is None and not any(m.sees_nonrelevant for m in measures):
         hits = hits.filter(pl.col("grade") > 0)  # The others are as good as unjudged.
     hits = tied_hits(scored.run, hits)
     matters = (pl.col("grade") > 0) & (pl.col("first") < pl.col("last"))
-    if all(cutoffs := [measure.cutoff or 0 for measure in measures]):
+    if all(cutoffs := [measure.depth or 0 for measure in measures]):
         matters &= pl.col("first") <= max(cutoffs)
     queries = hits.filter(matters)["query"].unique().to_list()
     if not queries:
@@ -58,7 +58,7 @@ def _scored(
 ) -> Mapping[str, Score]:
     """The scores with ties in their best or worst order. Only queries that change are scored."""
     stored = scored.scores.by_measure
-    if all(stored[measure.name].per_query is not None for measure in measures):
+    if all(measure.is_mean for measure in measures):
         hits = hits.filter(pl.col("query").is_in(tied))
         placed = reordered(hits, best)
         moved = placed.join(hits, on=["query", "doc", "rank"], how="anti")["query"].unique()
@@ -67,7 +67,11 @@ def _scored(
         changed, placed = scored.key.queries, reordered(hits, best)
     run = scored.run if scored.scope is None else with_ranks(scored.run, placed)
     fresh = score(run, scored.key, measures, scored.relevance_level, scored.scope, placed)
-    return {name: _patched(stored[name], part, changed) for name, part in fresh.by_measure.items()}
+    parts = fresh.by_measure
+    return {
+        m.name: _patched(stored[m.name], parts[m.name], changed) if m.is_mean else parts[m.name]
+        for m in measures
+    }
 
 
 def _patched(whole: Score, part: Score, changed: Sequence[str]) -> Score:

@@ -36,9 +36,9 @@ MOST_UNJUDGED = 0.2
 
 def check(scored: ScoredRun) -> Iterator[Finding]:
     cutoffs = {
-        measure: measure.cutoff
+        measure: measure.depth
         for measure in scored.measures
-        if measure.cutoff and measure.needs != "relevant" and reads_relevance(measure)
+        if measure.depth and measure.needs != "relevant" and reads_relevance(measure)
     }
     key = scored.key
     if not cutoffs or key.sample is not None or is_circular(key) or not lists_non_relevant(key):

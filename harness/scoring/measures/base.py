@@ -99,10 +99,6 @@ class Measure:
         """What pytrec_eval computes for it."""
         return None
 
-    @property
-    def traits(self) -> "Measure":
-        return self
-
     def lowest_grade(self, relevance_level: int) -> int:
         """The lowest grade that adds to it, on a collection with this relevance level."""
         return 1 if self.graded else self.rel or relevance_level
