@@ -33,3 +33,30 @@ def run_of(dataset, *inputs, **settings):
 
 def judgments(key):
     return sorted(key.table.iter_rows())
+
+
+def registered(monkeypatch, name, documents, queries, grades, language="en"):
+    """Stands a small collection in for one of ir_datasets' own, until the test ends."""
+    import ir_datasets
+    from ir_datasets import formats
+
+    class Documents(formats.BaseDocs):
+        def docs_iter(self):
+            return map(formats.GenericDoc._make, documents.items())
+
+        def docs_lang(self):
+            return language
+
+        def docs_metadata(self):
+            return {"count": len(documents)}
+
+    class Queries(formats.BaseQueries):
+        def queries_iter(self):
+            return map(formats.GenericQuery._make, queries.items())
+
+    class Qrels(formats.BaseQrels):
+        def qrels_iter(self):
+            return map(formats.GenericQrel._make, grades)
+
+    collection = ir_datasets.Dataset(Documents(), Queries(), Qrels())
+    monkeypatch.setitem(ir_datasets.registry._registered, name, collection)

@@ -2,16 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from harness.core.correction import Correction
 from harness.core.digests import digest_of_items
 
 if TYPE_CHECKING:  # A user's process imports this module, and should not wait for polars.
+    import polars as pl
+
     from harness.core.key import Key
+    from harness.core.run import Run
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,9 @@ class Conventions:
 
     drop_own_document: bool = False
     relevance_level: int = 1
+    negative_grades: Literal["unjudged", "not relevant", "excluded"] = "unjudged"
+    """What one means in the collection's own key. An excluded document leaves the ranking."""
+    language: str = "en"
     corrections: tuple[Correction, ...] = ()
     """Those that these conventions hold, beyond the first release's."""
 
@@ -49,7 +55,22 @@ class Conventions:
         notes = ["a query's own document is dropped"] if self.drop_own_document else []
         if self.relevance_level != 1:
             notes.append(f"grade {self.relevance_level} and up is relevant, except in nDCG")
+        if self.negative_grades == "not relevant":
+            notes.append("the collection's negative grades are judgments of non-relevance")
+        if self.negative_grades == "excluded":
+            notes.append("the documents that the collection excludes for a query are dropped")
+        if self.language != "en":
+            notes.append(f"the language is '{self.language}', which Lucene takes by default")
         return notes
+
+    def applied_to(self, key: "Key") -> "Key":
+        """The collection's own key, in which a negative grade is left only to mean unjudged."""
+        grade = key.table["grade"]
+        if self.negative_grades == "not relevant":
+            return replace(key, table=key.table.with_columns(grade.clip(lower_bound=0)))
+        if self.negative_grades == "excluded":
+            return replace(key, table=key.table.filter(grade >= 0))
+        return key
 
 
 class Dataset(ABC):
@@ -57,6 +78,8 @@ class Dataset(ABC):
 
     label: str
     conventions: Conventions
+    download: bool = True
+    """Whether what this machine lacks may be fetched, for the dataset or for a system on it."""
 
     @abstractmethod
     def documents(self) -> Iterator[Document]:
@@ -80,6 +103,26 @@ class Dataset(ABC):
     @abstractmethod
     def read_key(self, path: Path) -> "Key":
         """A key file, with titles and query texts resolved to this dataset's ids."""
+
+    @property
+    def excluded(self) -> "pl.DataFrame | None":
+        """The pairs of query and doc that the collection takes out of every ranking."""
+        return None
+
+    @property
+    def most_dropped(self) -> int:
+        """How many hits the conventions can take from one ranking."""
+        excluded = 0 if self.excluded is None else max([0, *self.excluded["query"].unique_counts()])
+        return excluded + self.conventions.drop_own_document
+
+    def eligible(self, run: "Run") -> "Run":
+        """The run, less the hits that the conventions drop."""
+        if self.conventions.drop_own_document:
+            run = run.without_own_documents()
+        if self.excluded is None:
+            return run
+        kept = run.table.join(self.excluded, on=["query", "doc"], how="anti", maintain_order="left")
+        return replace(run, table=run.in_order(kept).table)
 
     @cached_property
     def corpus_digest(self) -> tuple[str, int]:

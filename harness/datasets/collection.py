@@ -35,6 +35,14 @@ def unknown_collection(name: str) -> str | None:
     return None
 
 
+def language_of(name: str) -> str:
+    """That of the documents, or where they have several, of the queries."""
+    source = ir_datasets.load(name) if not unknown_collection(name) else ir_datasets.Dataset()
+    documents = source.has_docs() and source.docs_lang()
+    language = documents or (source.has_queries() and source.queries_lang()) or "en"
+    return {"dt": "nl"}.get(language, language)  # mMARCO's code for Dutch.
+
+
 @dataclass(eq=False)
 class Collection(Dataset):
     id: str
@@ -55,6 +63,12 @@ class Collection(Dataset):
 
     def key(self) -> Key:
         return self._key
+
+    @cached_property
+    def excluded(self) -> pl.DataFrame | None:
+        if self.conventions.negative_grades != "excluded":
+            return None
+        return self._grades.filter(pl.col("grade") < 0).drop("grade")
 
     def read_key(self, path: Path) -> Key:
         from harness.datasets.resolve import with_query_ids
@@ -104,6 +118,10 @@ class Collection(Dataset):
 
     @cached_property
     def _key(self) -> Key:
+        return self.conventions.applied_to(Key(self._grades, Lineage("independent")))
+
+    @cached_property
+    def _grades(self) -> pl.DataFrame:
         qrels = self._having("qrels").qrels_iter
         rows = self._stream(
             lambda: ((str(q.query_id), str(q.doc_id), int(q.relevance)) for q in qrels()),
@@ -111,8 +129,7 @@ class Collection(Dataset):
         )
         table = pl.DataFrame(list(rows), schema=JUDGMENTS, orient="row")
         # Some collections judge a pair twice, as for subtopics; its best grade stands.
-        table = table.group_by("query", "doc", maintain_order=True).max()
-        return Key(table, Lineage("independent"))
+        return table.group_by("query", "doc", maintain_order=True).max()
 
     def _documents(self, download: bool) -> Iterator[Document]:
         source = self._having("docs")

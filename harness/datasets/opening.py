@@ -32,7 +32,7 @@ def open_dataset(
     corpus = DocumentFiles(documents, spec.fields, spec.id_field) if documents else collection
     topics = QueryFile(queries, spec.query_field, spec.query_id_field) if queries else None
     built_in = spec.id == "films" and not spec.queries
-    return OwnFiles(label, conventions, corpus, topics, split, built_in)
+    return OwnFiles(label, conventions, corpus, topics, split, built_in, download)
 
 
 def _files(spec: "DatasetSpec") -> tuple[Path | None, Path | None, Path | None]:

@@ -23,6 +23,7 @@ class OwnFiles(Dataset):
     split: Path | None = None
     """A BEIR folder's judgments, which also say which of its queries to ask."""
     built_in: bool = False
+    download: bool = True
 
     def documents(self) -> Iterator[Document]:
         if self.corpus is None:
@@ -57,7 +58,7 @@ class OwnFiles(Dataset):
     @cached_property
     def _key(self) -> Key:
         if self.split:
-            return self.read_key(self.split)
+            return self.conventions.applied_to(self.read_key(self.split))
         if not (self.query_file and self.query_file.is_key):
             raise HarnessError(f"{self.label} has no judgments of its own; name a file in `qrels`")
         path = self.query_file.path

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -106,9 +105,10 @@ class DatasetSpec(Spec):
 
     def _conventions(self, without: Collection[str]) -> Conventions:
         folder = f"beir/{self.documents.name}" if self.documents and self._beir else ""
-        published = conventions_of("" if self.queries else self.id or folder, without)
-        chosen = self.model_dump(include=set(vars(published)), exclude_none=True)
-        return replace(published, **chosen)
+        chosen = self.model_dump(
+            include={"drop_own_document", "relevance_level"}, exclude_none=True
+        )
+        return conventions_of(self.id or folder, without, bool(self.queries), **chosen)
 
 
 def _unknown(name: str) -> str | None:

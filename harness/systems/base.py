@@ -13,7 +13,7 @@ from harness.core.correction import Correction
 from harness.core.digests import digest_of_source
 from harness.core.run import Run
 from harness.core.spec import Context, File, Spec, by_type, config_error
-from harness.datasets.base import Dataset
+from harness.datasets.base import Conventions, Dataset
 
 SYSTEMS = {
     "bm25": "harness.systems.lucene.system:BM25",
@@ -106,6 +106,10 @@ class System(Spec):
         """harness's own fixes, since its first release, that can change this system's run."""
         return ()
 
+    def overrules(self, conventions: Conventions) -> dict[str, Any]:
+        """Settings stated at their default, where leaving them out would follow the collection."""
+        return {}
+
     def components(self) -> tuple[str, ...]:
         """The models and `module:function`s in this system, which should not also judge it."""
         return ()
@@ -123,11 +127,10 @@ def retrieve(
     system: System, dataset: Dataset, inputs: tuple[Run, ...] = (), checkpoint: Path | None = None
 ) -> Retrieval:
     """The system's run, under the dataset's conventions and cut to the system's depth."""
-    drops = dataset.conventions.drop_own_document
-    # One more is asked for, so that dropping a hit leaves the ranking its full depth.
-    retrieval = system.search(Task(dataset, system.depth + drops, inputs, checkpoint))
-    run = retrieval.run.without_own_documents() if drops else retrieval.run
-    return replace(retrieval, run=run.top(system.depth))
+    # More are asked for, so that dropping hits leaves the ranking its full depth.
+    depth = system.depth + dataset.most_dropped
+    retrieval = system.search(Task(dataset, depth, inputs, checkpoint))
+    return replace(retrieval, run=dataset.eligible(retrieval.run).top(system.depth))
 
 
 AnySystem = Annotated[SerializeAsAny[System], by_type("system", SYSTEMS)]

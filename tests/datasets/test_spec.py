@@ -72,7 +72,7 @@ def test_a_mistake_is_refused_before_anything_is_read(files, settings, message):
         ("msmarco-passage/trec-dl-2019/judged", Conventions(relevance_level=2)),
         ("msmarco-passage-v2/trec-dl-2021", Conventions(relevance_level=2)),
         ("msmarco-document/trec-dl-2019", Conventions()),
-        ("cranfield", Conventions()),
+        ("vaswani", Conventions()),
         ({"id": "beir/arguana", "drop_own_document": False}, Conventions()),
         ({"id": "msmarco-passage/trec-dl-2019", "relevance_level": 1}, Conventions()),
     ],

@@ -9,11 +9,16 @@ from pydantic import ValidationError
 
 from harness.core.errors import HarnessError, Unavailable
 from harness.core.files import cache_folder
+from harness.core.key import Key
+from harness.datasets.spec import DatasetSpec
+from harness.formats.runs import read_run
 from harness.scoring.measures import parse_measures
 from harness.scoring.scorer import score
+from harness.systems.base import retrieve
 from harness.systems.lucene.system import LANGUAGES
-from tests.corpora import corpus, opened, run_of, system
+from tests.corpora import corpus, opened, registered, run_of, system
 from tests.loopback import AWKWARD
+from tests.oracles import anserini, trec_eval
 
 DOCS = {"a": "bear bear honey", "b": "bear marmalade sandwich hat coat", "c": "shark"}
 
@@ -43,6 +48,28 @@ def test_scifact_gives_anserinis_figures(scifact, settings, ndcg, recall):
     run = run_of(scifact, depth=100, **settings)
     scores = score(run, scifact.key(), parse_measures(["nDCG@10", "R@100"])).by_measure
     assert [round(figure.value, 4) for figure in scores.values()] == [ndcg, recall]
+
+
+def test_ties_come_out_as_trec_eval_scores_anserinis_own_run_file(workspace, indexes):
+    random, words = Random(0), [f"w{n}" for n in range(500)]
+    texts = [" ".join(random.choices(words, k=60)) for _ in range(60)]
+    copies = [150] + [3] * 59  # Past 100, Anserini's steps reach below the next score.
+    documents = {f"d{n}-{c:03}": text for n, text in enumerate(texts) for c in range(copies[n])}
+    queries = {str(n): " ".join(text.split()[: n + 1]) for n, text in enumerate(texts)}
+    run = run_of(corpus(workspace, documents, queries), type="bm25")
+
+    workspace.write("topics.tsv", "".join(f"{n}\t{text}\n" for n, text in queries.items()))
+    workspace.write("key.qrels", "".join(f"{n} 0 d{n}-000 1\n" for n in queries))
+    flags = "-bm25 -topics topics.tsv -topicReader TsvString -output anserini.trec"
+    anserini("io.anserini.search.SearchCollection", "-index", indexes()[0], *flags.split())
+
+    key = Key.of({n: {f"d{n}-000": 1} for n in queries})
+    ndcg = score(run, key, parse_measures(["nDCG@10"])).by_measure["nDCG@10"].value
+    expected = trec_eval("key.qrels", "anserini.trec", "-m", "ndcg_cut.10")["ndcg_cut_10"]
+    assert round(ndcg, 4) == expected["all"]
+    assert run.table.equals(read_run(workspace.path / "anserini.trec").table)
+    # Low scores keep Anserini's order of a tie, and high ones lose it.
+    assert (run.ranking("5")[0], run.ranking("59")[0]) == ("d5-000", "d59-002")
 
 
 def test_k1_b_and_mu_enter_the_scores_as_the_formulas_say(workspace):
@@ -108,6 +135,35 @@ def test_the_language_chooses_the_stemmer(workspace):
     dataset = corpus(workspace, {"d": "Die Häuser"}, {"q": "Haus"})
     assert run_of(dataset, type="bm25").ranking("q") == []
     assert run_of(dataset, type="bm25", language="de").ranking("q") == ["d"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "without", "ranking", "overruled"),
+    [
+        ({}, [], ["d"], {}),
+        ({"language": "en"}, [], [], {"language": "en"}),
+        ({}, ["collection-language"], [], {}),
+        ({"language": "en"}, ["collection-language"], [], {}),
+    ],
+)
+def test_the_analyzer_follows_the_collection_unless_one_is_stated(
+    monkeypatch, settings, without, ranking, overruled
+):
+    registered(monkeypatch, "miracl/de/dev", {"d": "Die Häuser"}, {"q": "Haus"}, [], "de")
+    dataset = DatasetSpec(id="miracl/de/dev").open(without=without)
+    bm25 = system(type="bm25", **settings)
+    assert retrieve(bm25, dataset).run.ranking("q") == ranking
+    assert bm25.overrules(dataset.conventions) == overruled
+    assert bm25.model_dump(exclude_defaults=True) == {"type": "bm25"}
+
+
+@pytest.mark.parametrize(("language", "ranking", "remarks"), [("sw", [], 0), ("vi", ["d"], 1)])
+def test_a_language_without_an_analyzer_is_read_as_pyserini_reads_it(
+    monkeypatch, language, ranking, remarks
+):
+    registered(monkeypatch, "test-other", {"d": "bears"}, {"q": "bear"}, [], language)
+    retrieval = retrieve(system(type="bm25"), opened("test-other"))
+    assert (retrieval.run.ranking("q"), len(retrieval.remarks)) == (ranking, remarks)
 
 
 def test_every_language_that_is_offered_loads(workspace):

@@ -19,6 +19,8 @@ from harness.systems.batches import batches, cores
 from harness.systems.lucene.jvm import in_java, java
 
 FORMAT = 1
+WHITE_SPACE = "white space"
+"""In place of a language: terms are taken as they stand."""
 _JAVA_BLANKS = "".join(map(chr, range(33)))
 
 
@@ -76,7 +78,8 @@ def _build(dataset: Dataset, plan: IndexPlan, folder: Path) -> None:
 
 def _arguments(plan: IndexPlan, folder: Path) -> list[str]:
     arguments = ["-index", str(folder), "-input", "", "-collection", "JsonCollection"]
-    arguments += ["-threads", str(cores()), "-language", plan.language]
+    arguments += ["-threads", str(cores())]
+    arguments += ["-pretokenized"] if plan.language == WHITE_SPACE else ["-language", plan.language]
     if plan.vectors:
         arguments.append("-storeDocvectors")
     if plan.fields:

@@ -11,29 +11,31 @@ from typing import Any
 
 from harness.core.errors import SystemFailure
 
-_starting = Lock()
+# pyjnius binds a method by noting its object on the class, so two threads could swap searchers.
+# Taking turns costs little, since indexing and searching use every core.
+_turn = Lock()
 
 
 def java(name: str) -> Any:
-    """A Java class, by its full name."""
-    with _starting:
-        return _start()(name)
+    """A Java class, by its full name. For use within `in_java`."""
+    return _start()(name)
 
 
 @contextmanager
 def in_java(doing: str) -> Iterator[None]:
-    """Work with Java objects on any thread; an exception becomes one line."""
-    java("java.lang.Object")
-    import jnius
+    """Work with Java objects, on one thread at a time; an exception becomes one line."""
+    with _turn:
+        _start()
+        import jnius
 
-    try:
-        yield
-    except jnius.JavaException as error:
-        cause = f"{error.classname}: {error.innermessage}" if error.classname else error
-        raise SystemFailure(f"Lucene could not {doing}: {cause}") from error
-    finally:
-        if current_thread() is not main_thread():
-            jnius.detach()
+        try:
+            yield
+        except jnius.JavaException as error:
+            cause = f"{error.classname}: {error.innermessage}" if error.classname else error
+            raise SystemFailure(f"Lucene could not {doing}: {cause}") from error
+        finally:
+            if current_thread() is not main_thread():
+                jnius.detach()
 
 
 @cache

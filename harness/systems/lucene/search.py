@@ -13,6 +13,7 @@ from harness.core.progress import progress
 from harness.core.run import HITS, Run
 from harness.core.words import listed
 from harness.systems.batches import batches, cores
+from harness.systems.lucene.index import WHITE_SPACE
 from harness.systems.lucene.jvm import in_java, java
 
 HITS_AT_ONCE = 100_000
@@ -21,7 +22,9 @@ HITS_AT_ONCE = 100_000
 @contextmanager
 def open_searcher(index: Path, language: str) -> Iterator[Any]:
     with closing(java("io.anserini.search.SimpleSearcher")(str(index))) as searcher:
-        if language != "en":
+        if language == WHITE_SPACE:
+            searcher.set_analyzer(java("org.apache.lucene.analysis.core.WhitespaceAnalyzer")())
+        elif language != "en":
             analyzers = java("io.anserini.analysis.AnalyzerMap")
             searcher.set_analyzer(analyzers.getLanguageSpecificAnalyzer(language))
         yield searcher
@@ -47,9 +50,10 @@ def search_all(
             found = _search(searcher, [queries[query] for query in ids], depth, weights)
             tables.append(_table(ids, json.loads(writer.writeValueAsString(found))))
             bar.update(len(ids))
-    # Anserini rounds to four decimals and steps ties down by 1e-6, which can overshoot.
-    scores = pl.col("score").round(6).cum_min().over("query")
-    return Run.in_order(pl.concat(tables).with_columns(scores))
+    # Anserini steps ties down by 1e-6, which a high score loses in float32. Published figures are
+    # trec_eval's, on these scores as Anserini's run file prints them.
+    printed = pl.col("score").cast(pl.Float32).cast(pl.Float64).round(6)
+    return Run.by_score(pl.concat(tables).with_columns(printed))
 
 
 def _search(searcher: Any, texts: list[str], depth: int, weights: Mapping[str, float]) -> Any:
