@@ -1,4 +1,4 @@
-"""Document vectors, kept by the hash of their text.
+"""Vectors, kept by the hash of their text.
 
 One SQLite file for each model gives a resumed encoding, safe use by several processes, and an
 edited corpus that costs only its edits.
@@ -11,16 +11,17 @@ from contextlib import closing, contextmanager
 from hashlib import sha256
 from pathlib import Path
 from time import monotonic
+from typing import Any
 
 import numpy as np
+from filelock import FileLock
 
 from harness.core.digests import digest_of
 from harness.core.errors import file_error
 from harness.core.files import cache_folder
 from harness.core.progress import progress, say
 from harness.core.words import count
-from harness.systems.batches import batches, cores
-from harness.systems.dense.encoders import Encoder, Vectors
+from harness.systems.dense.encoders import Encoder, LocalEncoder, Side, Vectors
 
 FORMAT = 1
 LONG_SECONDS = 30
@@ -28,34 +29,60 @@ DISK_OVERHEAD = 1.4
 
 
 class Embeddings:
-    def __init__(self, database: sqlite3.Connection, path: Path, encoder: Encoder) -> None:
-        self._database, self._path, self._encoder = database, path, encoder
+    """Those of queries, or those of passages. It belongs to the thread that opened it."""
+
+    def __init__(
+        self, database: sqlite3.Connection, path: Path, encoder: Encoder, side: Side
+    ) -> None:
+        self._database, self._path, self._encoder, self._side = database, path, encoder, side
+        self._prefix = encoder.prefix(side)
 
     def lacks(self, text: str) -> bool:
-        found = self._database.execute("SELECT 1 FROM vectors WHERE text = ?", [_hash(text)])
-        return not found.fetchall()
+        return self._kept("SELECT 1 FROM vectors", text) is None
 
     def fill(self, texts: Iterable[str], total: int) -> None:
         """Encode those of the texts that are not yet kept, which are about `total`."""
-        with progress("encoding", total, "texts") as bar:
-            for number, batch in enumerate(batches(filter(self.lacks, texts), 32 * cores())):
-                start = monotonic()
-                vectors = self._add(batch)
+        under_way: set[str] = set()
+
+        def new_texts() -> Iterator[str]:
+            for text in texts:
+                if text not in under_way and self.lacks(text):
+                    under_way.add(text)
+                    yield text
+
+        # Whoever waits for the lock then finds the work done.
+        with FileLock(self._path.with_suffix(".lock")), progress("encoding", total, "texts") as bar:
+            start = monotonic()
+            encoded = self._encoder.encode_all(new_texts(), self._side)
+            for number, (batch, vectors) in enumerate(encoded):
+                self._keep("vectors", batch, [row.tobytes() for row in vectors.astype("<f4")])
+                under_way.difference_update(batch)
                 if number == 0:
                     self._forecast(total, (monotonic() - start) / len(batch), vectors[0].nbytes)
                 bar.update(len(batch))
 
     def of(self, texts: list[str]) -> Vectors:
-        query = "SELECT vector FROM vectors WHERE text = ?"
-        rows = [self._database.execute(query, [_hash(text)]).fetchall() for text in texts]
-        return np.frombuffer(b"".join(row[0][0] for row in rows), "<f4").reshape(len(texts), -1)
+        rows = [self._kept("SELECT vector FROM vectors", text) for text in texts]
+        return np.frombuffer(b"".join(rows), "<f4").reshape(len(texts), -1)
 
-    def _add(self, texts: list[str]) -> Vectors:
-        vectors = self._encoder.encode(texts).astype("<f4")
-        rows = [(_hash(text), row.tobytes()) for text, row in zip(texts, vectors, strict=True)]
-        with self._database:
-            self._database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
-        return vectors
+    def tokens(self, texts: list[str], encoder: LocalEncoder) -> list[int]:
+        """Each text's length before the cut. Kept, since counting costs more than searching."""
+        lengths = {text: self._kept("SELECT tokens FROM lengths", text) for text in texts}
+        new = {t: encoder.tokens(self._prefix + t) for t, n in lengths.items() if n is None}
+        self._keep("lengths", new, new.values())
+        return [new.get(text, lengths[text]) for text in texts]
+
+    def _kept(self, select: str, text: str) -> Any:
+        rows = self._database.execute(f"{select} WHERE text = ?", [self._hash(text)]).fetchall()
+        return rows[0][0] if rows else None
+
+    def _keep(self, table: str, texts: Iterable[str], values: Iterable[object]) -> None:
+        if rows := list(zip(map(self._hash, texts), values, strict=True)):
+            with self._database:
+                self._database.executemany(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", rows)
+
+    def _hash(self, text: str) -> bytes:
+        return sha256((self._prefix + text).encode()).digest()
 
     def _forecast(self, total: int, seconds_each: float, bytes_each: int) -> None:
         size, free = total * bytes_each * DISK_OVERHEAD, shutil.disk_usage(self._path).free
@@ -70,19 +97,15 @@ class Embeddings:
 
 
 @contextmanager
-def open_embeddings(encoder: Encoder, settings: object) -> Iterator[Embeddings]:
-    """`settings` is all that decides a text's vector."""
-    path = cache_folder("embeddings") / f"{digest_of([FORMAT, settings])[:32]}.sqlite"
+def open_embeddings(encoder: Encoder, side: Side) -> Iterator[Embeddings]:
+    path = cache_folder("embeddings") / f"{digest_of([FORMAT, encoder.cache_key])[:32]}.sqlite"
     try:
         with closing(sqlite3.connect(path, timeout=600)) as database:
             database.execute("CREATE TABLE IF NOT EXISTS vectors (text PRIMARY KEY, vector)")
-            yield Embeddings(database, path, encoder)
+            database.execute("CREATE TABLE IF NOT EXISTS lengths (text PRIMARY KEY, tokens)")
+            yield Embeddings(database, path, encoder, side)
     except sqlite3.Error as error:
         raise file_error(path, None, f"{error}; this is a cache, and safe to delete") from error
-
-
-def _hash(text: str) -> bytes:
-    return sha256(text.encode()).digest()
 
 
 def _size(size: float) -> str:

@@ -1,5 +1,6 @@
 """A model by its name on the Hugging Face hub, or by its folder."""
 
+import json
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -8,14 +9,16 @@ from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 
-from harness.core.digests import digest_of_source
+from harness.core.digests import digest_of, digest_of_source
 from harness.core.errors import Unavailable, display_path
+from harness.core.files import cache_folder, write_atomic
 from harness.core.spec import Context, config_error, portable
 
 PINNED = {
     "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
+_LISTINGS = {"Xenova/all-MiniLM-L6-v2": ["tokenizer.json", "onnx/model.onnx"]}
 PATIENCE = 5
 """Seconds to wait for the hub's first answer."""
 
@@ -47,7 +50,11 @@ class Model:
     source: str | Path
     revision: str | None
     weights: tuple[str, ...]
-    """Where the weights may be. They are fetched last, so they mark a finished download."""
+    """Where the weights may be."""
+
+    @property
+    def is_minilm(self) -> bool:
+        return self.source in PINNED
 
     def identity(self) -> str:
         """Name and commit, or a folder's digest. Nothing is fetched for it."""
@@ -59,19 +66,25 @@ class Model:
         return f"{self.source}@{folder.name if folder else self._revision}"
 
     def folder(self, needed: Callable[[list[str]], Iterable[str]]) -> Path:
-        """The model's files. `needed` picks from the hub's list, when they are not yet here."""
+        """The model's files. `needed` picks from the hub's list, and what is absent is fetched."""
+        from harness.core.progress import say
+
         if isinstance(self.source, Path):
             return self.source
-        if folder := self._cached():
-            return folder
+        # Another program may have cached the weights, without the files that say how to run them.
+        folder, listing = self._cached(), None
         try:
-            self._download(needed)
+            listing = self._listing(folder)
+            self._download(folder, listing, needed)
         except Exception as error:  # The hub's client raises its HTTP library's errors too.
             cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
-            raise Unavailable(
-                f"{self.source} is not a folder here, and could not be fetched from the "
-                f"Hugging Face hub ({cause}); download it elsewhere and set `model` to its folder"
-            ) from error
+            if not folder or listing:
+                raise Unavailable(
+                    f"{self.source} is not a folder here, and could not be fetched from the "
+                    f"Hugging Face hub ({cause}); download it elsewhere and set `model` to its "
+                    "folder"
+                ) from error
+            say(f"{self.source}: using the cached files; the hub did not say if it has more")
         if folder := self._cached():
             return folder
         raise Unavailable(f"{self.source} has no {' or '.join(self.weights[:2])}")
@@ -92,16 +105,37 @@ class Model:
                 return Path(found).parents[name.count("/")]
         return None
 
-    def _download(self, needed: Callable[[list[str]], Iterable[str]]) -> None:
-        from huggingface_hub import HfApi, hf_hub_download
-
-        from harness.core.progress import say
+    def _listing(self, folder: Path | None) -> list[str]:
+        """The repository's files. A commit's list is kept, so the hub is asked for it once."""
+        if known := _LISTINGS.get(str(self.source)):
+            if folder:
+                return known
+        elif folder and (kept := self._listing_file(folder.name)).is_file():
+            return list(json.loads(kept.read_bytes()))
+        from huggingface_hub import HfApi
 
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
         # Asked first because this call has a time-out that the environment cannot stretch.
-        about = HfApi().model_info(str(self.source), revision=self._revision, timeout=PATIENCE)
+        revision = folder.name if folder else self._revision
+        about = HfApi().model_info(str(self.source), revision=revision, timeout=PATIENCE)
         listing = [file.rfilename for file in about.siblings or ()]
-        if weights := next((name for name in self.weights if name in listing), None):
-            say(f"downloading {self.source}")
-            for name in [*(file for file in needed(listing) if file != weights), weights]:
-                hf_hub_download(str(self.source), name, revision=self._revision)
+        write_atomic(self._listing_file(str(about.sha)), json.dumps(listing).encode())
+        return known or listing
+
+    def _listing_file(self, commit: str) -> Path:
+        return cache_folder("models") / f"{digest_of([self.source, commit])[:32]}.json"
+
+    def _download(
+        self, folder: Path | None, listing: list[str], needed: Callable[[list[str]], Iterable[str]]
+    ) -> None:
+        from harness.core.progress import say
+
+        weights = [name for name in self.weights if name in listing][:1]
+        wanted = dict.fromkeys([*needed(listing), *weights] if weights else ())
+        if absent := [name for name in wanted if not (folder and (folder / name).is_file())]:
+            from huggingface_hub import hf_hub_download
+
+            say(f"{'completing' if folder else 'downloading'} {self.source}")
+            revision = folder.name if folder else self._revision
+            for name in absent:
+                hf_hub_download(str(self.source), name, revision=revision)

@@ -24,8 +24,8 @@ class Nearest:
     descending id, in whatever order the documents arrive.
     """
 
-    def __init__(self, queries: Vectors, ids: pl.Series, depth: int, normalize: bool) -> None:
-        self._ids, self._depth, self._normalize = ids.sort(), depth, normalize
+    def __init__(self, queries: Vectors, ids: pl.Series, depth: int, similarity: str) -> None:
+        self._ids, self._depth, self._normalize = ids.sort(), depth, similarity == "cosine"
         starts = range(0, len(queries), QUERIES_AT_ONCE)
         self._queries = [self._prepared(queries[n : n + QUERIES_AT_ONCE]) for n in starts]
         self._best = [np.empty((len(group), 0), np.int64) for group in self._queries]

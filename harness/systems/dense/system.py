@@ -1,26 +1,45 @@
 """Dense retrieval: a bi-encoder, and exact search over its vectors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Any, Literal, Self
 
 import polars as pl
-from pydantic import Field, model_validator
+from pydantic import (
+    Field,
+    SerializationInfo,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
+from harness.core.correction import Correction
 from harness.core.run import Run
 from harness.core.spec import config_error
+from harness.core.words import listed
 from harness.datasets.base import Dataset, Document
-from harness.systems.base import Retrieval, System, Task
+from harness.systems.base import Remark, Retrieval, System, Task
 from harness.systems.batches import batches
 from harness.systems.chunks import Chunking
+from harness.systems.dense.cut_text import Cut, is_published
+from harness.systems.dense.embeddings import Embeddings, open_embeddings
+from harness.systems.dense.encoders import LocalEncoder
 from harness.systems.dense.hub import Model, ModelName, model_name
+from harness.systems.dense.nearest import Nearest
+from harness.systems.dense.onnx_models import OnnxEncoder
 from harness.systems.dense.torch_models import TorchEncoder, torch_model, torch_versions
 
-if TYPE_CHECKING:
-    from harness.systems.dense.embeddings import Embeddings
-    from harness.systems.dense.encoders import Encoder
-
 DOCUMENTS_AT_ONCE = 2048
+
+_FIRST_DEFAULTS = {
+    "pooling": "mean",
+    "normalize": True,
+    "max_tokens": 256,
+    "query_prefix": "",
+    "passage_prefix": "",
+}
+"""What the first release ran every model with, and so left out of its records' ids."""
 
 
 class Dense(System):
@@ -28,22 +47,47 @@ class Dense(System):
     """None for all-MiniLM-L6-v2, in the runtime's own format."""
     revision: str | None = None
     runtime: Literal["onnx", "torch"] = "onnx"
-    pooling: Literal["mean", "cls"] = "mean"
-    normalize: bool = True
-    max_tokens: int = Field(256, ge=4, le=1_000_000)
-    query_prefix: str = ""
-    passage_prefix: str = ""
+    trust_remote_code: bool | None = None
     chunks: Chunking | None = None
 
+    # None leaves each of these to the model.
+    pooling: Literal["mean", "cls", "lasttoken", "max", "weightedmean"] | None = None
+    normalize: bool | None = None
+    max_tokens: int | None = Field(None, ge=4, le=1_000_000)
+    query_prefix: str | None = None
+    passage_prefix: str | None = None
+
+    @field_validator("pooling", mode="before")
+    @classmethod
+    def _last_token(cls, pooling: Any) -> Any:
+        return "lasttoken" if pooling in ("last", "last_token") else pooling
+
     @model_validator(mode="after")
-    def _pooling_applies(self) -> Self:
-        if self.runtime == "torch" and self.pooling != "mean":
-            raise config_error("a sentence-transformers model sets its own pooling", "pooling")
+    def _settings_apply(self) -> Self:
+        if self.trust_remote_code and self.runtime != "torch":
+            raise config_error("a model's own code needs `runtime: torch`", "trust_remote_code")
         return self
+
+    @model_serializer(mode="wrap")
+    def _as_first_released(self, dump: SerializerFunctionWrapHandler, to: SerializationInfo) -> Any:
+        settings = dump(self)
+        if to.exclude_defaults:
+            return {k: v for k, v in settings.items() if (k, v) not in _FIRST_DEFAULTS.items()}
+        unstated = {k: v for k, v in _FIRST_DEFAULTS.items() if getattr(self, k) is None}
+        return settings | unstated if self._source().is_minilm else settings
 
     @property
     def reads_corpus(self) -> bool:
         return True
+
+    def corrections(self) -> tuple[Correction, ...]:
+        if self._source().is_minilm:
+            return ()
+        # No id shows these overrides, so the code does: adding one then makes a new record.
+        overrides = [name for name, old in _FIRST_DEFAULTS.items() if getattr(self, name) == old]
+        but = f", except the config's {listed(overrides)}" if overrides else ""
+        code = "+".join(["model-settings", *overrides])
+        return (Correction(code, f"a model runs with its own settings{but}"),)
 
     def components(self) -> tuple[str, ...]:
         return (model_name(self._source().source),)
@@ -54,37 +98,57 @@ class Dense(System):
         return {**libraries, "model": self._source().identity()}
 
     def search(self, task: Task) -> Retrieval:
-        from harness.systems.dense.embeddings import open_embeddings
-        from harness.systems.dense.nearest import Nearest
-
         queries = dict(sorted(task.dataset.query_texts().items()))
         encoder = self._encoder()
-        settings = [self._source().identity(), self.runtime, self.pooling, self.max_tokens]
-        with open_embeddings(encoder, settings) as embeddings:
+        cut = Cut("chunk" if self.chunks else "document", encoder.setup.max_tokens)
+        with open_embeddings(encoder, "passage") as embeddings:
             ids = self._encode_corpus(task.dataset, embeddings)
             if not queries or ids.is_empty():
                 return Retrieval(Run.of({}))
-            asked = encoder.encode([self.query_prefix + text for text in queries.values()])
-            nearest = Nearest(asked, ids, task.depth, self.normalize)
-            for block in batches(task.dataset.documents(), DOCUMENTS_AT_ONCE):
-                passages = [self._passages(document) for document in block]
-                vectors = embeddings.of([text for texts in passages for text in texts])
-                nearest.add([document.id for document in block], vectors, list(map(len, passages)))
-        return Retrieval(nearest.run(list(queries)))
+            asked = encoder.encode(list(queries.values()), "query")
+            nearest = Nearest(asked, ids, task.depth, encoder.setup.similarity)
+            for block, texts, passages_each in self._blocks(task.dataset):
+                nearest.add(block, embeddings.of(texts), passages_each)
+                cut.add(embeddings.tokens(texts, encoder))
+        remarks = self._remarks(encoder, task.dataset, cut)
+        return Retrieval(nearest.run(list(queries)), remarks=remarks)
 
-    def _encode_corpus(self, dataset: Dataset, embeddings: "Embeddings") -> pl.Series:
+    def _encode_corpus(self, dataset: Dataset, embeddings: Embeddings) -> pl.Series:
         """Every passage gets a vector in the cache. Returns the documents' ids."""
         ids, missing = [pl.Series(dtype=pl.String)], 0
-        for block in batches(dataset.documents(), DOCUMENTS_AT_ONCE):
-            ids.append(pl.Series([document.id for document in block]))
-            missing += sum(embeddings.lacks(text) for d in block for text in self._passages(d))
+        for block, texts, _ in self._blocks(dataset):
+            ids.append(pl.Series(block))
+            missing += sum(map(embeddings.lacks, texts))
         if missing:
-            embeddings.fill((t for d in dataset.documents() for t in self._passages(d)), missing)
+            embeddings.fill((t for _, texts, _ in self._blocks(dataset) for t in texts), missing)
         return pl.concat(ids)
 
+    def _blocks(self, dataset: Dataset) -> Iterator[tuple[list[str], list[str], list[int]]]:
+        """Some documents' ids, their passages, and how many of those each has."""
+        for block in batches(dataset.documents(), DOCUMENTS_AT_ONCE):
+            passages = [self._passages(document) for document in block]
+            texts = [text for each in passages for text in each]
+            yield [document.id for document in block], texts, list(map(len, passages))
+
     def _passages(self, document: Document) -> list[str]:
-        texts = self.chunks.split(document.text) if self.chunks else [document.text]
-        return [self.passage_prefix + text for text in texts]
+        return self.chunks.split(document.text) if self.chunks else [document.text]
+
+    def _remarks(self, encoder: LocalEncoder, dataset: Dataset, cut: Cut) -> tuple[Remark, ...]:
+        setup, source = encoder.setup, self._source()
+        remarks = list(encoder.remarks)
+        if not source.is_minilm:
+            remarks.append(Remark(f"{model_name(source.source)}: {setup.described()}"))
+        queries = Cut("query", setup.max_tokens)
+        texts = dataset.query_texts().values()
+        queries.add(encoder.tokens(setup.query_prefix + text) for text in texts)
+        shortened = setup.max_tokens < setup.own_max_tokens
+        published = is_published(dataset) and not shortened
+        remedy = "Choose a model that reads more"
+        if shortened:
+            remedy = f"Leave out `max_tokens`, as the model reads {setup.own_max_tokens:,}"
+        split = "make `chunks` smaller" if self.chunks else "split the documents with `chunks`"
+        remarks += cut.remarks(published and not self.chunks, f"{remedy}, or {split}.")
+        return (*remarks, *queries.remarks(published, f"{remedy}."))
 
     def _source(self) -> Model:
         if self.runtime == "torch":
@@ -94,9 +158,13 @@ class Dense(System):
         name = self.model or "Xenova/all-MiniLM-L6-v2"
         return Model(name, self.revision, weights=("onnx/model.onnx", "model.onnx"))
 
-    def _encoder(self) -> "Encoder":
-        from harness.systems.dense.encoders import OnnxEncoder
-
+    def _encoder(self) -> LocalEncoder:
         if self.runtime == "torch":
-            return TorchEncoder(self._source(), self.max_tokens)
-        return OnnxEncoder(self._source(), self.pooling, self.max_tokens)
+            return TorchEncoder(self._source(), self._stated(), bool(self.trust_remote_code))
+        return OnnxEncoder(self._source(), self._stated())
+
+    def _stated(self) -> dict[str, Any]:
+        stated = {name: v for name in _FIRST_DEFAULTS if (v := getattr(self, name)) is not None}
+        if "normalize" in stated:
+            stated["similarity"] = "cosine" if stated.pop("normalize") else "dot"
+        return stated

@@ -8,8 +8,8 @@ from harness.core.errors import SystemFailure
 from harness.systems.dense.nearest import Nearest
 
 
-def searched(queries, documents, depth, block, normalize=True):
-    nearest = Nearest(queries, pl.Series(list(documents)), depth, normalize)
+def searched(queries, documents, depth, block, similarity="cosine"):
+    nearest = Nearest(queries, pl.Series(list(documents)), depth, similarity)
     ids = list(documents)
     for start in range(0, len(ids), block):
         names = ids[start : start + block]
@@ -34,7 +34,7 @@ def test_the_run_is_a_plain_sort_by_best_chunk_then_descending_id(seed, depth, b
             ((float(max(chunks @ query)), name) for name, chunks in documents.items()), reverse=True
         )[:depth]
     ]
-    run = searched(queries, documents, depth, block, normalize=False)
+    run = searched(queries, documents, depth, block, similarity="dot")
     assert run.table.select("doc", "score").rows() == expected
 
 

@@ -7,18 +7,22 @@ import numpy as np
 import pytest
 
 from harness.core.errors import HarnessError
-from harness.systems.dense import embeddings
+from harness.systems.dense import embeddings, encoders
+from harness.systems.dense.declared import Setup
 from harness.systems.dense.embeddings import open_embeddings
+from harness.systems.dense.encoders import Encoder
 
 TEXTS = [str(n) for n in range(1000)]
 VECTORS = [[n, -n] for n in range(1000)]
 
 
-class Numbers:
+class Numbers(Encoder):
+    setup = Setup()
+
     def __init__(self, stop_at=None):
         self.asked, self._stop_at = [], stop_at
 
-    def encode(self, texts):
+    def encode(self, texts, side):
         if self._stop_at in texts:
             raise KeyboardInterrupt
         self.asked += texts
@@ -28,12 +32,13 @@ class Numbers:
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("HARNESS_CACHE", str(tmp_path))
-    monkeypatch.setattr(embeddings, "cores", lambda: 4)
+    monkeypatch.setattr(encoders, "cores", lambda: 4)
     return tmp_path / "embeddings"
 
 
 def filled(encoder, settings="model"):
-    with open_embeddings(encoder, settings) as store:
+    encoder.cache_key = settings
+    with open_embeddings(encoder, "passage") as store:
         store.fill(TEXTS, len(TEXTS))
         return store.of(TEXTS).tolist()
 
@@ -53,9 +58,11 @@ def test_another_models_vectors_are_not_reused():
     assert other.asked == TEXTS
 
 
-def test_several_writers_share_one_cache():
+def test_several_writers_share_one_cache_and_encode_each_text_once():
+    writers = [Numbers() for _ in range(4)]
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(filled, [Numbers() for _ in range(4)])) == [VECTORS] * 4
+        assert list(pool.map(filled, writers)) == [VECTORS] * 4
+    assert [text for writer in writers for text in writer.asked] == TEXTS
 
 
 def test_a_long_encoding_states_its_time_and_disk_at_the_start(monkeypatch, capfd):
@@ -74,6 +81,6 @@ def test_an_encoding_that_cannot_fit_is_refused_at_the_start(monkeypatch):
 
 def test_a_damaged_cache_is_named_as_safe_to_delete(cache):
     filled(Numbers())
-    next(cache.iterdir()).write_bytes(b"not a database" * 100)
+    next(cache.glob("*.sqlite")).write_bytes(b"not a database" * 100)
     with pytest.raises(HarnessError, match=r"\.sqlite: .*safe to delete"):
         filled(Numbers())

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from harness.core.errors import HarnessError
-from harness.systems.dense.encoders import OnnxEncoder
+from harness.systems.dense.onnx_models import OnnxEncoder
 from tests.corpora import corpus, run_of, system
 
 DOCS = {
@@ -22,7 +22,12 @@ PINNED = "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"
 @pytest.fixture
 def encoded(monkeypatch):
     texts, encode = [], OnnxEncoder.encode
-    monkeypatch.setattr(OnnxEncoder, "encode", lambda e, new: texts.extend(new) or encode(e, new))
+
+    def noting(encoder, new, side):
+        texts.extend(encoder.prefix(side) + text for text in new)
+        return encode(encoder, new, side)
+
+    monkeypatch.setattr(OnnxEncoder, "encode", noting)
     return texts
 
 
@@ -108,7 +113,7 @@ hub.PATIENCE = 0.2
 dense = Dense(type="dense")
 print(dense.environment()["model"])
 try:
-    print(dense._encoder().encode(["bear"]).shape)
+    print(dense._encoder().encode(["bear"], "query").shape)
 except Unavailable as error:
     print(error)
 """
