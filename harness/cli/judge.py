@@ -16,11 +16,12 @@ from harness.judging.agreement import agreements
 from harness.judging.grading import judge_key
 from harness.judging.judges.base import AnyJudge
 from harness.judging.judges.existing import ExistingKey
+from harness.judging.merging import finish_merge
 from harness.judging.page.server import serve
 from harness.judging.page.session import JudgingSession
 from harness.judging.sheet import export_sheet, import_sheet
 from harness.judging.store import JudgmentStore, stored
-from harness.keys.lineage import judge_command
+from harness.keys.key_files import KeyFiles, judge_command
 from harness.report import terminal
 from harness.report.blocks import Block, Column, Table, Text
 
@@ -41,6 +42,7 @@ def configure(parser: ArgumentParser) -> None:
     how.add_argument("--export", type=Path, metavar="CSV", help="write the open pairs")
     how.add_argument("--import", type=Path, metavar="CSV", dest="sheet", help="read their grades")
     how.add_argument("--agreement", action="store_true", help="only show how the judges agree")
+    how.add_argument("--merge", action="store_true", help="finish a git merge, keeping all grades")
     texts = parser.add_mutually_exclusive_group()
     texts.add_argument("--dataset", metavar="ID", help="where the documents are, if KEY lacks it")
     texts.add_argument("--config", help="a config that names that dataset")
@@ -53,12 +55,21 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    store = stored(args.key)
-    lines = [] if args.agreement else _judge(args, _dataset(args, store))
+    if args.merge:
+        lines = _merge(args.key)
+    else:
+        store = stored(args.key)
+        lines = [] if args.agreement else _judge(args, _dataset(args, store))
     store = stored(args.key)
     blocks = [*_agreement(store, args.agreement), Text([*lines, *_status(args, store)])]
     print(terminal.write(blocks), end="")
     return 0
+
+
+def _merge(key: Path) -> list[str]:
+    notes = finish_merge(key)
+    names = shlex.join(map(display_path, KeyFiles(key).all))
+    return [*notes, f"Both branches' grades are kept. To mark that in git: git add {names}"]
 
 
 def _judge(args: Namespace, dataset: Dataset | None) -> list[str]:

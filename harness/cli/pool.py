@@ -11,9 +11,9 @@ from harness.cli.key_options import (
     is_config,
     whole_number,
 )
-from harness.judging.families import overlap
 from harness.judging.growing import additions, pool
 from harness.judging.store import JudgmentStore
+from harness.keys.families import Overlaps
 from harness.report import terminal
 from harness.report.blocks import Column, Table, Text
 from harness.systems.base import MAX_DEPTH
@@ -66,9 +66,10 @@ def _warnings(store: JudgmentStore) -> Iterator[str]:
     if lineage.origin != "pool":
         return
     by_name = {contributor.name: contributor for contributor in lineage.contributors}
+    overlaps = Overlaps(store.selection.candidates)
     for copy in lineage.contributors:
         if first := by_name.get(copy.copy_of or ""):
-            shared = overlap(store.selection.candidates, copy, first)
+            shared = overlaps.between(copy, first)
             yield f"{copy.name} is a near-copy of {first.name}: they share {shared:.0%} of results."
     if not lineage.extends and len(families(lineage.contributors)) == 1:
         yield "These are one system's candidates, so recall on them is withheld. Add an unlike one."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from harness.core.key import Assessor
-from harness.judging.final_grades import standing
+from harness.keys.final_grades import standing
 from harness.keys.judgment_log import Entry
 from harness.stats.agreement import cohen_kappa
 

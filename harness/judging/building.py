@@ -11,14 +11,15 @@ from harness.core.key import Key
 from harness.core.workspace import Workspace
 from harness.datasets.base import Dataset
 from harness.datasets.spec import DatasetSpec
-from harness.judging.final_grades import PairId, key_of
 from harness.judging.grading import edition_of, grade_into, grades
 from harness.judging.judges.base import Judge
-from harness.judging.selection import ADDED_BY_HAND, Selection
+from harness.judging.selection import Selection
 from harness.judging.store import JudgmentStore, editing
+from harness.keys.candidates import ADDED_BY_HAND
+from harness.keys.final_grades import PairId
 from harness.keys.judgment_log import Entry
 from harness.keys.key_files import KeyFiles
-from harness.keys.lineage import with_unknown_additions
+from harness.keys.state import with_unknown_additions
 
 _remembered: WeakKeyDictionary[Dataset, dict[str, dict[PairId, Entry]]] = WeakKeyDictionary()
 """Grades by dataset and judge, since probes build nearly the same key many times."""
@@ -32,7 +33,7 @@ def build_in_memory(
     known = _remembered.setdefault(dataset, {}).setdefault(edition_of(judge), {})
     ids = [pair for pair in selection.pairs.iter_rows() if pair not in known]
     known.update((entry[:2], entry) for entry in grades(judge, ids, dataset))
-    return key_of(selection, known, drop_empty)
+    return selection.key(known, drop_empty)
 
 
 def build_on_disk(

@@ -9,9 +9,9 @@ from harness.core.key import Key
 from harness.core.progress import say
 from harness.core.words import count, listed
 from harness.datasets.base import Dataset, Document
-from harness.judging.final_grades import PairId
 from harness.judging.judges.base import Judge, Pair
 from harness.judging.store import editing, record, refresh
+from harness.keys.final_grades import PairId
 from harness.keys.judgment_log import Entry
 from harness.keys.key_files import KeyFiles
 

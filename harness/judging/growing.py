@@ -13,9 +13,8 @@ from harness.core.workspace import Workspace
 from harness.datasets.keys import open_key
 from harness.datasets.spec import DatasetSpec
 from harness.judging.contribution import Contribution
-from harness.judging.selection import EARLIER
 from harness.judging.store import JudgmentStore, editing, load
-from harness.keys.candidates import PAIR
+from harness.keys.candidates import EARLIER, PAIR
 from harness.keys.key_files import KeyFiles
 
 
@@ -74,12 +73,12 @@ def sample(
 def additions(store: JudgmentStore) -> list[Addition]:
     candidates = store.selection.candidates
     waiting = pl.DataFrame(store.open_pairs(), dict.fromkeys(PAIR, pl.String), orient="row")
-    rows = candidates.with_columns(alone=pl.len().over(PAIR) == 1)
-    return [
-        Addition(c, own.height, int(own["alone"].sum()), own.join(waiting, on=PAIR).height)
-        for c in store.selection.lineage.contributors
-        if not (own := rows.filter(pl.col("source") == c.name)).is_empty()
-    ]
+    rows = candidates.join(waiting.with_columns(open=True), on=PAIR, how="left")
+    rows = rows.with_columns(alone=pl.len().over(PAIR) == 1)
+    totals = rows.group_by("source").agg(pl.len(), pl.sum("alone"), pl.sum("open"))
+    by_name = totals.rows_by_key("source", unique=True)
+    contributors = store.selection.lineage.contributors
+    return [Addition(c, *by_name[c.name]) for c in contributors if c.name in by_name]
 
 
 @contextmanager

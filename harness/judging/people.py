@@ -3,8 +3,8 @@
 from hashlib import sha256
 
 from harness.core.key import Assessor
-from harness.judging.final_grades import PairId, standing
 from harness.judging.store import JudgmentStore
+from harness.keys.final_grades import PairId, standing
 
 
 def token(*ids: str) -> str:

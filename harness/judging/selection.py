@@ -1,21 +1,20 @@
 """The pairs chosen for judging: a pool of systems' top results, a sample of the corpus, or both."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
 import polars as pl
 
 from harness.core.errors import HarnessError
-from harness.core.key import Contributor, Lineage
+from harness.core.key import Contributor, Key, Lineage
 from harness.datasets.base import Dataset
 from harness.judging.contribution import Contribution
-from harness.judging.families import with_families
-from harness.keys.candidates import DRAWN, PAIR, POOLED, candidates_of, from_source
+from harness.keys.candidates import DRAWN, PAIR, POOLED, candidates_of, keeping, pairs_of
+from harness.keys.families import with_families
+from harness.keys.final_grades import PairId, key_of
+from harness.keys.judgment_log import Entry
 from harness.stats.sampling import LAST_RANKS, draw
-
-EARLIER = "(earlier key)"
-ADDED_BY_HAND = "(added by hand)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,19 +27,31 @@ class Selection:
 
     @property
     def pairs(self) -> pl.DataFrame:
-        return self.candidates.select(PAIR).unique(maintain_order=True)
+        return pairs_of(self.candidates)
+
+    def key(self, verdicts: Mapping[PairId, Entry], drop_empty: bool) -> Key:
+        return key_of(self.candidates, self.lineage, verdicts, drop_empty)
 
     def with_pool(self, runs: Sequence[Contribution], depth: int) -> "Selection":
         """Add each run's top `depth`. A sample stays a sample, with more of it certain."""
-        selection = self
+        selection, tops = self, []
         for contribution in _distinct(runs):
-            selection = selection._with_contribution(contribution, depth)
+            name = contribution.name
+            tops.append(
+                contribution.run.top(depth).table.select(*PAIR, "rank", source=pl.lit(name))
+            )
+            if selection._came_from_another_run(name, tops[-1], depth):
+                selection = selection._renamed(name)
+            selection = selection._with_contributor(contribution, depth)
+        candidates = candidates_of(selection.candidates, *tops).unique(
+            [*PAIR, "source"], keep="first", maintain_order=True
+        )
         lineage = selection.lineage
         if lineage.origin in ("unknown", "independent"):
             extends = None if self.candidates.is_empty() else lineage.origin
             lineage = replace(lineage, origin="pool", extends=extends)
-        families = with_families(lineage.contributors, selection.candidates)
-        return replace(selection, lineage=replace(lineage, contributors=families))
+        families = with_families(lineage.contributors, candidates)
+        return Selection(candidates, replace(lineage, contributors=families), self.sample)
 
     def with_sample(
         self, runs: Sequence[Contribution], dataset: Dataset, budget: int, seed: int
@@ -85,25 +96,17 @@ class Selection:
 
     def keeping(self, pairs: pl.DataFrame, source: str) -> "Selection":
         """Add those of these pairs that are not candidates already."""
-        extra = from_source(pairs.join(self.candidates, on=PAIR, how="anti"), source)
-        return replace(self, candidates=candidates_of(self.candidates, extra))
+        return replace(self, candidates=keeping(self.candidates, pairs, source))
 
-    def _with_contribution(self, contribution: Contribution, depth: int) -> "Selection":
-        name = contribution.name
-        rows = contribution.run.top(depth).table.select(*PAIR, "rank", source=pl.lit(name))
-        selection = self._renamed(name) if self._came_from_another_run(name, rows, depth) else self
-        contributors = {c.name: c for c in selection.lineage.contributors}
+    def _with_contributor(self, contribution: Contribution, depth: int) -> "Selection":
+        name, contributors = contribution.name, {c.name: c for c in self.lineage.contributors}
         earlier = contributors.get(name)
-        if earlier and (selection.lineage.origin != "sample" or name in self._pooled_systems()):
+        if earlier and (self.lineage.origin != "sample" or name in self._pooled_systems()):
             depth = max(depth, earlier.depth)
         parts = contribution.parts or (earlier.parts if earlier else ())
         contributors[name] = Contributor(name, depth, parts=parts)
         return replace(
-            selection,
-            candidates=candidates_of(selection.candidates, rows).unique(
-                [*PAIR, "source"], keep="first", maintain_order=True
-            ),
-            lineage=replace(selection.lineage, contributors=tuple(contributors.values())),
+            self, lineage=replace(self.lineage, contributors=tuple(contributors.values()))
         )
 
     def _pooled_systems(self) -> set[str]:

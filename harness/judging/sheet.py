@@ -12,14 +12,16 @@ from harness.datasets.base import Dataset
 from harness.formats.delimited import read_delimited
 from harness.formats.spreadsheet import inert
 from harness.formats.typed_rows import cited
-from harness.judging.final_grades import PairId
 from harness.judging.grading import readable, unread
 from harness.judging.judges.base import Pair
 from harness.judging.people import own_grades, to_judge, token
 from harness.judging.store import JudgmentStore, editing
+from harness.keys.final_grades import PairId
 from harness.keys.judgment_log import Entry
 
 COLUMNS = ("grade", "query", "title", "text", "query_id", "doc_id", "pair")
+HIGHEST_GRADE = 999
+"""For a key that has no scale of its own."""
 LONGEST_CELL = 32_000
 """Excel spills a cell of more than 32,767 characters into the next row."""
 
@@ -72,7 +74,7 @@ def _grades(sheet: Path, store: JudgmentStore) -> dict[PairId, int]:
         if (pair := pairs.get(row["pair"].lower())) is None:
             cause = f"{cited(row['pair'])} is not a pair of {display_path(store.files.key)}"
             raise file_error(sheet, line, f"{cause}; was the sheet exported from another key?")
-        grade = _grade(row["grade"], sheet, line)
+        grade = _grade(row["grade"], store.about.max_grade or HIGHEST_GRADE, sheet, line)
         first, first_line = found.setdefault(pair, (grade, line))
         if first != grade:
             cause = f"one pair has two grades, {grade} here and {first} on line {first_line}"
@@ -80,8 +82,11 @@ def _grades(sheet: Path, store: JudgmentStore) -> dict[PairId, int]:
     return {pair: grade for pair, (grade, _) in found.items()}
 
 
-def _grade(cell: str, sheet: Path, line: int) -> int:
-    if not (whole := re.fullmatch(r"([0-9]{1,3})(?:[.,]00?)?", cell)):
-        cause = f"the grade {cited(cell)} is not a whole number from 0 to 999; a blank skips"
+def _grade(cell: str, top: int, sheet: Path, line: int) -> int:
+    """In any number format that a spreadsheet gives a whole number, but 1,000 is no 1."""
+    number = re.fullmatch(r"[0-9]+([.,][0-9]{1,2})?|[0-9]+([.,][0-9]+)?[eE][+-]?[0-9]+", cell)
+    grade = float(cell.replace(",", ".")) if number else -1.0
+    if not (0 <= grade <= top and grade.is_integer()):
+        cause = f"the grade {cited(cell)} is not a whole number from 0 to {top}; a blank skips"
         raise file_error(sheet, line, cause)
-    return int(whole[1])
+    return int(grade)

@@ -9,25 +9,21 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from harness.core.errors import display_path, file_error, nearest
-from harness.core.key import Assessor, Key
+from harness.core.key import Key
+from harness.core.progress import say
+from harness.core.words import count
 from harness.core.workspace import Workspace
 from harness.datasets.spec import DatasetSpec
 from harness.formats.keys import read_judgments
-from harness.judging.final_grades import PairId, key_of, settle
-from harness.judging.selection import ADDED_BY_HAND, EARLIER, Selection
-from harness.keys.candidates import PAIR, candidates_bytes
+from harness.judging.selection import Selection
+from harness.keys.candidates import EARLIER, candidates_bytes
+from harness.keys.conflicts import keep_both_in_merges, merge_remedy, require_no_markers
+from harness.keys.final_grades import PairId, settle
 from harness.keys.judgment_log import Entry, appending, read_log
 from harness.keys.key_files import KeyFiles
-from harness.keys.lineage import (
-    BY_HAND,
-    read_candidates_of,
-    read_written,
-    stored_bytes,
-    with_unknown_additions,
-)
+from harness.keys.lineage import read_candidates_of, read_written, stored_bytes
 from harness.keys.lineage_file import LineageFile, lineage_bytes, read_lineage_file
-
-_OTHER_FORMATS = (".csv", ".json", ".jsonl", ".parquet", ".yaml", ".yml")
+from harness.keys.state import KeyState, sole_assessor
 
 
 @dataclass
@@ -41,11 +37,16 @@ class JudgmentStore:
     on_disk: str | None = None
     """The digest of the key file as it was found."""
 
+    @classmethod
+    def of(cls, files: KeyFiles, state: KeyState) -> "JudgmentStore":
+        selection = Selection(state.candidates, state.about.lineage, state.about.sample)
+        return cls(files, state.about, selection, state.log, state.edits)
+
     def verdicts(self) -> dict[PairId, Entry]:
         return settle([*self.log, *self.pending], self.about.retired_editions)
 
     def key(self) -> Key:
-        return key_of(self.selection, self.verdicts(), self.about.drop_empty)
+        return self.selection.key(self.verdicts(), self.about.drop_empty)
 
     def open_pairs(self) -> list[PairId]:
         verdicts = self.verdicts()
@@ -65,10 +66,7 @@ class JudgmentStore:
 
     def adopt(self, key: Key, name: str) -> None:
         """Take over judgments that were made elsewhere."""
-        assessors = key.lineage.assessors
-        # Which of several judges gave which grade is unknown, but a model's part must show.
-        models = (a for a in assessors if a.kind == "model")
-        assessor = assessors[0] if len(assessors) == 1 else next(models, Assessor("key", name))
+        assessor = sole_assessor(key.lineage, name)
         self.pending += [Entry(q, d, grade, assessor) for q, d, grade in key.table.iter_rows()]
         self.selection = replace(self.selection, lineage=key.lineage).keeping(key.table, EARLIER)
 
@@ -76,18 +74,22 @@ class JudgmentStore:
 @contextmanager
 def editing(path: Path) -> Iterator[JudgmentStore]:
     """The key's state, locked against other processes, and written back when the block ends."""
-    if Path(path.name.removesuffix(".gz")).suffix.lower() in _OTHER_FORMATS or path.is_dir():
-        extend = shlex.join(["--extend", display_path(path), "-o", "NEW.qrels"])
-        cause = (
-            f"a key to judge is a file of TREC qrels. To build on another: harness pool … {extend}"
-        )
-        raise file_error(path, None, cause)
+    require_qrels(path)
     files = KeyFiles(path)
     with files.locked():
         files.recover()
         store = load(files)
         yield store
-        _save(store)
+        save(store)
+
+
+def require_qrels(path: Path) -> None:
+    if not KeyFiles(path).can_be_judged:
+        extend = shlex.join(["--extend", display_path(path), "-o", "NEW.qrels"])
+        cause = (
+            f"a key to judge is a file of TREC qrels. To build on another: harness pool … {extend}"
+        )
+        raise file_error(path, None, cause)
 
 
 def stored(path: Path) -> JudgmentStore:
@@ -106,62 +108,53 @@ def refresh(path: Path) -> Key:
     files = KeyFiles(path)
     with files.locked():
         files.recover()
-        return _save(load(files))
+        return save(load(files))
 
 
-def record(path: Path, entries: Iterable[Entry]) -> None:
-    """Log entries as they come. Appending needs no lock."""
+def record(path: Path, entries: Iterable[Entry]) -> list[Entry]:
+    """Log entries as they come, and give them back with their times. Appending needs no lock."""
     with appending(KeyFiles(path).log) as append:
-        for entry in entries:
-            append(entry)
+        return [append(entry) for entry in entries]
 
 
 def load(files: KeyFiles) -> JudgmentStore:
     """Read what is stored, and write nothing. The caller holds the lock."""
-    lineage_path = files.current(files.lineage)
+    require_no_markers(files)
+    lineage_path, key_path = files.current(files.lineage), files.current(files.key)
     about = read_lineage_file(lineage_path) if lineage_path.exists() else LineageFile()
-    selection = Selection(read_candidates_of(files, about), about.lineage, about.sample)
-    store = JudgmentStore(files, about, selection, read_log(files.log))
-    if about.log_entries is not None:
-        _require_companions(store, about.log_entries)
-    if not files.current(files.key).exists():
-        return store
-    empty_allowed = about.key_digest or not files.current(files.key).stat().st_size
+    state = KeyState(about, read_candidates_of(files, about), read_log(files.log))
+    _require_companions(files, state)
+    if not key_path.exists():
+        return JudgmentStore.of(files, state)
+    empty_allowed = about.key_digest or not key_path.stat().st_size
     found = read_written(files) if empty_allowed else read_judgments(files.key)
-    store.on_disk = found.digest
     if about.log_entries is None:
+        store = JudgmentStore.of(files, state)
         store.adopt(Key(found.table, about.lineage), files.key.name)
-    elif found.digest != about.key_digest:
-        _absorb_edits(store, found)
+    else:
+        store = JudgmentStore.of(files, state.reconciled(found))
+    store.on_disk = found.digest
     return store
 
 
-def _require_companions(store: JudgmentStore, log_entries: int) -> None:
-    remedy = f"restore it, or delete {store.files.lineage.name} to go on from the key as it stands"
-    if not store.files.current(store.files.candidates).exists():
-        raise file_error(store.files.candidates, None, f"missing; {remedy}")
-    if len(store.log) < log_entries:
-        raise file_error(store.files.log, None, f"has lost judgments; {remedy}")
+def _require_companions(files: KeyFiles, state: KeyState) -> None:
+    if state.about.log_entries is None:
+        return
+    remedy = f"restore it, or delete {files.lineage.name} to go on from the key as it stands"
+    if not files.current(files.candidates).exists():
+        raise file_error(files.candidates, None, f"missing; {remedy}")
+    if len(state.log) < state.about.log_entries:
+        raise file_error(files.log, None, f"has lost judgments; {remedy}. {merge_remedy(files)}")
 
 
-def _absorb_edits(store: JudgmentStore, found: Key) -> None:
-    """Log how the key file differs from the one that was written, as a person's judgments."""
-    verdicts = settle(store.log[: store.about.log_entries], store.about.retired_editions)
-    written = key_of(store.selection, verdicts, store.about.drop_empty).table
-    both = written.join(found.table, on=PAIR, how="full", coalesce=True).sort(PAIR)
-    store.pending += [
-        Entry(q, d, new, BY_HAND) for q, d, old, new in both.iter_rows() if old != new
-    ]
-    extended = store.selection.keeping(found.table, ADDED_BY_HAND)
-    if extended.candidates.height > store.selection.candidates.height:
-        store.selection = replace(extended, lineage=with_unknown_additions(extended.lineage))
-
-
-def _save(store: JudgmentStore) -> Key:
+def save(store: JudgmentStore) -> Key:
+    """The caller holds the lock."""
     files, key = store.files, store.key()
+    if deleted := sum(entry.grade is None and not entry.at for entry in store.pending):
+        were = "its grade is" if deleted == 1 else "their grades are"
+        say(f"{display_path(files.key)} lacks {count(deleted, 'line')}, so {were} taken back.")
     if store.pending:
-        record(files.key, store.pending)
-        store.log, store.pending = [*store.log, *store.pending], []
+        store.log, store.pending = [*store.log, *record(files.key, store.pending)], []
     contents = {files.candidates: candidates_bytes(store.selection.candidates)}
     if key.digest != store.on_disk:
         contents[files.key] = stored_bytes(key, files.key)
@@ -172,5 +165,6 @@ def _save(store: JudgmentStore) -> Key:
         key_digest=key.digest,
         log_entries=len(store.log),
     )
-    files.commit(contents, lineage_bytes(about))
+    if files.commit(contents, lineage_bytes(about)):
+        keep_both_in_merges(files)
     return key

@@ -23,6 +23,9 @@ CANDIDATES = pl.Schema(
 POOLED = pl.col("rank").is_not_null()
 DRAWN = pl.col("size").is_not_null()
 
+EARLIER = "(earlier key)"
+ADDED_BY_HAND = "(added by hand)"
+
 CERTAIN = "pool"
 """The stratum of the pairs that a pool added to a sample."""
 
@@ -33,9 +36,14 @@ def candidates_of(*tables: pl.DataFrame) -> pl.DataFrame:
     return rows.select(*CANDIDATES).cast(CANDIDATES).unique().sort(*CANDIDATES)
 
 
-def from_source(pairs: pl.DataFrame, source: str) -> pl.DataFrame:
-    """Candidates that were neither pooled nor drawn."""
-    return pairs.select(*PAIR, source=pl.lit(source))
+def pairs_of(candidates: pl.DataFrame) -> pl.DataFrame:
+    return candidates.select(PAIR).unique(maintain_order=True)
+
+
+def keeping(candidates: pl.DataFrame, pairs: pl.DataFrame, source: str) -> pl.DataFrame:
+    """Add those of these pairs that are not candidates already, as neither pooled nor drawn."""
+    extra = pairs.join(candidates, on=PAIR, how="anti").select(*PAIR, source=pl.lit(source))
+    return candidates_of(candidates, extra)
 
 
 def sample_design(candidates: pl.DataFrame) -> pl.DataFrame:

@@ -2,9 +2,10 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple, get_args, get_type_hints
@@ -14,6 +15,9 @@ from harness.core.key import Assessor
 from harness.formats import limits
 
 KINDS = get_args(get_type_hints(Assessor)["kind"])
+
+_OPTIONAL = ("edition", "at", "undoes")
+_LAST_TIME = re.compile(rb'"at": "(\d{4}-\d\d-\d\dT[\d:.]+\+00:00)"}\s*$')
 
 
 class Entry(NamedTuple):
@@ -26,6 +30,8 @@ class Entry(NamedTuple):
     """Which version of an automatic judge it was."""
     at: str = ""
     """When, in UTC. The log stamps a new entry."""
+    undoes: str = ""
+    """The time of this judge's entry on this pair that is cancelled, as if it was never made."""
 
     @property
     def judge(self) -> tuple[Assessor, str]:
@@ -37,9 +43,12 @@ def is_grade(number: float) -> bool:
 
 
 def read_log(path: Path) -> list[Entry]:
+    return parse_log(path.read_bytes(), path) if path.exists() else []
+
+
+def parse_log(content: bytes, path: Path) -> list[Entry]:
     entries = []
-    lines = path.read_bytes().split(b"\n") if path.exists() else []
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(content.split(b"\n"), 1):
         try:
             entries.append(_entry(line))
         except (ValueError, KeyError, TypeError, RecursionError):
@@ -52,36 +61,45 @@ def read_log(path: Path) -> list[Entry]:
 
 def _entry(line: bytes) -> Entry:
     row = json.loads(line)
-    texts = row["query"], row["doc"], row["judge"], row.get("edition", ""), row.get("at", "")
+    texts = row["query"], row["doc"], row["judge"], *(row.get(name, "") for name in _OPTIONAL)
     grade = row["grade"]
     if not (all(isinstance(text, str) for text in texts) and row["kind"] in KINDS):
         raise ValueError
     if grade is not None and not (type(grade) is int and is_grade(grade)):
         raise ValueError
-    return Entry(texts[0], texts[1], grade, _assessor(row["kind"], texts[2]), texts[3], texts[4])
+    return Entry(texts[0], texts[1], grade, _assessor(row["kind"], texts[2]), *texts[3:])
 
 
 _assessor = cache(Assessor)
 
 
 @contextmanager
-def appending(path: Path) -> Iterator[Callable[[Entry], None]]:
+def appending(path: Path) -> Iterator[Callable[[Entry], Entry]]:
     """Each entry is one write, which outlives a kill. All are on the disk once the block ends."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+b", buffering=0) as stream:
 
-        def append(entry: Entry) -> None:
-            line = _line(entry)
-            if stream.seek(0, os.SEEK_END):
-                stream.seek(-1, os.SEEK_END)
-                line = line if stream.read(1) == b"\n" else b"\n" + line
+        def append(entry: Entry) -> Entry:
+            stream.seek(max(0, stream.seek(0, os.SEEK_END) - 64))
+            tail = stream.read()
+            entry = entry._replace(at=entry.at or _time_after(tail))
+            line = _line(entry) if tail[-1:] in b"\n" else b"\n" + _line(entry)
             if stream.write(line) != len(line):
                 raise file_error(path, None, "cannot write: the disk is full")
+            return entry
 
         try:
             yield append
         finally:
             os.fsync(stream.fileno())
+
+
+def _time_after(tail: bytes) -> str:
+    """The latest grade wins, so a clock that is behind a colleague's must not date this one."""
+    time = datetime.now(UTC)
+    if last := _LAST_TIME.search(tail):
+        time = max(time, datetime.fromisoformat(last[1].decode()) + timedelta(microseconds=1))
+    return time.isoformat(timespec="microseconds")
 
 
 def _line(entry: Entry) -> bytes:
@@ -92,6 +110,7 @@ def _line(entry: Entry) -> bytes:
         "kind": entry.assessor.kind,
         "judge": entry.assessor.name,
         **({"edition": entry.edition} if entry.edition else {}),
-        "at": entry.at or datetime.now(UTC).isoformat(timespec="seconds"),
+        **({"undoes": entry.undoes} if entry.undoes else {}),
+        "at": entry.at,
     }
     return json.dumps(row).encode() + b"\n"

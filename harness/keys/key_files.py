@@ -1,12 +1,16 @@
 """A key and the files beside it, which change together or not at all."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.core.digests import digest_of
+from harness.core.errors import display_path
 from harness.core.files import cache_folder, write_atomic
+
+_OTHER_FORMATS = (".csv", ".json", ".jsonl", ".parquet", ".yaml", ".yml")
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,12 @@ class KeyFiles:
         """Those that exist."""
         return [f for f in (self.key, self.lineage, self.candidates, self.log) if f.exists()]
 
+    @property
+    def can_be_judged(self) -> bool:
+        """Only a file of TREC qrels can."""
+        suffix = Path(self.key.name.removesuffix(".gz")).suffix.lower()
+        return suffix not in _OTHER_FORMATS and not self.key.is_dir()
+
     @contextmanager
     def locked(self, purpose: str = "files") -> Iterator[None]:
         """Keep other processes out. The lock lives in the cache, to leave the workspace clean."""
@@ -38,14 +48,16 @@ class KeyFiles:
         with FileLock(cache_folder("locks") / f"{digest_of([self.key.resolve(), purpose])}.lock"):
             yield
 
-    def commit(self, contents: Mapping[Path, bytes], lineage: bytes) -> None:
-        """Replace the files that differ. The lineage's draft, written last, is what commits."""
+    def commit(self, contents: Mapping[Path, bytes], lineage: bytes) -> bool:
+        """Replace the files that differ, if any. The lineage's draft, written last, commits."""
         self.recover()
         changed = {f: new for f, new in contents.items() if not _holds(f, new)}
-        if changed or not _holds(self.lineage, lineage):
-            for file, content in (*changed.items(), (self.lineage, lineage)):
-                write_atomic(_draft(file), content)
-            self.recover()
+        if not changed and _holds(self.lineage, lineage):
+            return False
+        for file, content in (*changed.items(), (self.lineage, lineage)):
+            write_atomic(_draft(file), content)
+        self.recover()
+        return True
 
     def recover(self) -> None:
         """Finish a commit that was made, or drop the drafts of one that was not."""
@@ -59,6 +71,10 @@ class KeyFiles:
     def current(self, file: Path) -> Path:
         """Where a file's content is, for a reader that must write nothing."""
         return _draft(file) if _draft(self.lineage).exists() and _draft(file).exists() else file
+
+
+def judge_command(path: Path | str) -> str:
+    return f"harness judge {shlex.quote(display_path(path))}"
 
 
 def _draft(file: Path) -> Path:

@@ -1,13 +1,12 @@
 """A key with its lineage: the judgments, and what the files beside them say of their origin."""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from harness.core.errors import HarnessError, display_path, file_error
-from harness.core.key import JUDGMENTS, Assessor, Key, Lineage
+from harness.core.key import JUDGMENTS, Key, Lineage
 from harness.core.words import count
 from harness.formats.keys import key_bytes, read_judgments
 from harness.formats.text import gzipped, read_bytes
@@ -18,26 +17,51 @@ from harness.keys.candidates import (
     read_candidates,
     sample_design,
 )
+from harness.keys.conflicts import require_no_markers
+from harness.keys.final_grades import BY_HAND
+from harness.keys.judgment_log import read_log
 from harness.keys.key_files import KeyFiles
+from harness.keys.key_files import judge_command as judge_command
 from harness.keys.lineage_file import LineageFile, lineage_bytes, read_lineage_file
-
-BY_HAND = Assessor("person", "(an edit of the key file)")
+from harness.keys.state import KeyState, with_unknown_additions
 
 
 def read_key(path: Path) -> Key:
-    """Any key file, with the lineage beside it if there is one. It writes nothing."""
+    """Any key file, with the lineage and the log beside it if it has them. It writes nothing."""
     files = KeyFiles(path)
     if not (path.name and files.current(files.lineage).exists()):
-        return read_judgments(path)
+        return _read_alone(files)
     with files.locked():
+        require_no_markers(files)
         about = read_lineage_file(files.current(files.lineage))
         key = read_written(files) if about.key_digest else read_judgments(path)
         candidates = read_candidates_of(files, about)
+        log = [] if about.log_entries is None or candidates.is_empty() else read_log(files.log)
+    if log:
+        return require_judged(_as_logged(KeyState(about, candidates, log).reconciled(key)), path)
     lineage = about.lineage
     if about.key_digest not in (None, key.digest):
         lineage = _after_an_edit(lineage, key, candidates)
     sample = sample_design(candidates) if lineage.origin == "sample" else None
     return require_judged(Key(key.table, lineage, sample), path)
+
+
+def _read_alone(files: KeyFiles) -> Key:
+    try:
+        return read_judgments(files.key)
+    except HarnessError:
+        if files.key.is_file() and files.can_be_judged:
+            require_no_markers(files)
+        raise
+
+
+def _as_logged(state: KeyState) -> Key:
+    """A deleted line leaves no grade behind to show that the key was edited."""
+    key = state.key()
+    if not any(edit.assessor == BY_HAND for edit in state.edits):
+        return key
+    assessors = tuple(dict.fromkeys((*key.lineage.assessors, BY_HAND)))
+    return replace(key, lineage=replace(key.lineage, assessors=assessors))
 
 
 def write_key(key: Key, path: Path) -> None:
@@ -83,19 +107,8 @@ def require_judged(key: Key, path: Path) -> Key:
     raise file_error(path, None, "holds no judgments: nothing relevant was found for any query")
 
 
-def judge_command(path: Path | str) -> str:
-    return f"harness judge {shlex.quote(display_path(path))}"
-
-
-def with_unknown_additions(lineage: Lineage) -> Lineage:
-    """Nobody recorded how the pairs that an edit added were found."""
-    if lineage.origin == "pool":
-        return replace(lineage, extends="unknown")
-    return replace(lineage, declared=True) if lineage.origin == "independent" else lineage
-
-
 def _after_an_edit(lineage: Lineage, key: Key, candidates: pl.DataFrame) -> Lineage:
-    """What is still true of a key that is no longer the one that harness wrote."""
+    """What is still true of an edited key that has no log."""
     if not key.table.join(candidates, on=PAIR, how="anti").is_empty():
         lineage = with_unknown_additions(lineage)
     dropped = tuple(sorted(set(lineage.dropped_queries) - set(key.queries)))

@@ -33,6 +33,8 @@ class LineageFile:
     """Of the judgments that harness wrote; None in a file that a user typed."""
     log_entries: int | None = None
     """How much of the log the key was written from; None when it has no log."""
+    max_grade: int | None = None
+    """The top of the scale on which people grade, once one has been asked to."""
 
 
 _TYPES: dict[str, Any] = {
@@ -44,14 +46,16 @@ _TYPES: dict[str, Any] = {
     **dict.fromkeys(("parts", "dropped_queries", "retired_editions"), list),
     "dataset": str | dict | None,
     "sample": dict | None,
-    "log_entries": int | None,
+    **dict.fromkeys(("log_entries", "max_grade"), int | None),
 }
 _OF_LINEAGE = [f.name for f in fields(Lineage)]
 _OF_FILE = [f.name for f in fields(LineageFile) if f.name != "lineage"]
+_WRITTEN_WHEN_SET = ("max_grade",)
+"""So that a key which has no use for them keeps its bytes."""
 
 
 def lineage_bytes(file: LineageFile) -> bytes:
-    data = asdict(file)
+    data = {name: v for name, v in asdict(file).items() if v or name not in _WRITTEN_WHEN_SET}
     data |= data.pop("lineage") | {"schema": SCHEMA, "seal": _seal(file.lineage)}
     return json.dumps(data, indent=2, sort_keys=True, ensure_ascii=False).encode() + b"\n"
 

@@ -42,7 +42,13 @@ def test_no_cell_is_a_formula_or_too_long_and_ranks_are_hidden(exported):
 
 @pytest.mark.parametrize(
     ("spelling", "dialect"),
-    [("{}", {}), ("{},0", {"delimiter": ";"}), ("{}.0", {"delimiter": "\t", "above": "Mine\n\n"})],
+    [
+        ("{}", {}),
+        ("{}E+00", {}),
+        ("{},00E+00", {"delimiter": ";"}),
+        ("{},0", {"delimiter": ";"}),
+        ("{}.0", {"delimiter": "\t", "above": "Mine\n\n"}),
+    ],
 )
 def test_grades_reach_their_pairs_however_the_spreadsheet_rewrote_ids(exported, spelling, dialect):
     table = sorted(rows(), key=lambda row: IDS.index(row["doc_id"].lstrip("'")))
@@ -77,6 +83,7 @@ def test_an_export_never_overwrites_grades_that_were_not_imported(exported):
     [
         ({"grade": "maybe"}, "not a whole number"),
         ({"grade": "0.5"}, "not a whole number"),
+        ({"grade": "5E-01"}, "not a whole number"),
         ({"grade": "nan"}, "not a whole number"),
         ({"grade": "1,000"}, "not a whole number"),
         ({"grade": "2"}, "two grades"),

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from harness.core.key import Assessor, Contributor, Key, Lineage
-from harness.judging.final_grades import settle
 from harness.judging.store import record, refresh
+from harness.keys.final_grades import settle
 from harness.keys.judgment_log import Entry
 from harness.keys.lineage import read_key, write_key
 from tests.judging.shop import done, grades, lineage, log, scored, snapshot, write_run
@@ -113,7 +113,7 @@ def test_a_stop_at_any_write_leaves_the_old_key_or_the_new(judged, monkeypatch, 
         assert judged("pool", "c.trec", "-o", KEY).status == 130
     key = read_key(KEY)
     state = len(key.lineage.contributors), key.lineage.open_pairs, grades()["q1", "d02"]
-    assert state == ((2, 0, 0) if renames < 3 else (3, 2, 2))
+    assert state == ((2, 0, 2) if renames < 3 else (3, 2, 2))
     assert [a.name for a in refresh(KEY).lineage.assessors] == ["truth.qrels", "ana"]
     assert not list(judged.path.glob(".*"))
 

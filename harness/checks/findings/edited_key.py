@@ -11,7 +11,7 @@ estimates leave them out. To add documents with their provenance, use `harness p
 from collections.abc import Iterator
 
 from harness.core.figure import Finding
-from harness.keys.lineage import BY_HAND
+from harness.keys.final_grades import BY_HAND
 from harness.scoring.scored_run import ScoredRun
 
 CODE = "edited-key"

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from harness.core.key import Assessor
 from harness.datasets.base import Dataset
 from harness.datasets.fields import as_text
-from harness.judging.final_grades import PairId
 from harness.judging.grading import readable
 from harness.judging.judges.base import Pair
 from harness.judging.people import own_grades, to_judge, token
 from harness.judging.store import editing, record, stored
 from harness.judging.terms import marked, query_terms
+from harness.keys.final_grades import PairId
 from harness.keys.judgment_log import Entry
 from harness.keys.key_files import KeyFiles
 

@@ -2,22 +2,34 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from itertools import accumulate
 
 import polars as pl
 
-from harness.core.key import JUDGMENTS, Key
-from harness.judging.selection import Selection
-from harness.keys.candidates import PAIR, sample_design
+from harness.core.key import JUDGMENTS, Assessor, Key, Lineage
+from harness.keys.candidates import PAIR, pairs_of, sample_design
 from harness.keys.judgment_log import Entry
-from harness.keys.lineage import BY_HAND
 
 PairId = tuple[str, str]
+
+BY_HAND = Assessor("person", "(an edit of the key file)")
+
+
+def in_force(log: Iterable[Entry]) -> list[Entry]:
+    """The entries that were not undone, oldest first: a merged log is not in that order."""
+    entries = list(log)
+    undone = {(e.query, e.doc, e.assessor, e.undoes) for e in entries if e.undoes}
+    # An entry with no time is as new as any above it.
+    newest = accumulate((entry.at for entry in entries), max)
+    times = [entry.at or time for entry, time in zip(entries, newest, strict=True)]
+    ordered = (entries[i] for i in sorted(range(len(entries)), key=times.__getitem__))
+    return [e for e in ordered if not (e.undoes or (e.query, e.doc, e.assessor, e.at) in undone)]
 
 
 def standing(log: Iterable[Entry]) -> dict[PairId, list[Entry]]:
     """Each judge's last word on each pair, oldest first, less what was taken back."""
     by_pair: dict[PairId, list[Entry]] = {}
-    for entry in log:
+    for entry in in_force(log):
         earlier = by_pair.get(entry[:2], [])
         # A line deleted from the key file takes back everyone's grade.
         struck = entry.grade is None and entry.assessor == BY_HAND
@@ -36,23 +48,25 @@ def settle(log: Iterable[Entry], retired: Collection[str] = ()) -> dict[PairId, 
     }
 
 
-def key_of(selection: Selection, verdicts: Mapping[PairId, Entry], drop_empty: bool) -> Key:
+def key_of(
+    candidates: pl.DataFrame, lineage: Lineage, verdicts: Mapping[PairId, Entry], drop_empty: bool
+) -> Key:
     """The judged candidates. A query is dropped only once all of its candidates are judged."""
-    pairs = selection.pairs
+    pairs = pairs_of(candidates)
     entries = [verdicts.get(pair) for pair in pairs.iter_rows()]
     grades = pl.Series([e.grade if e else None for e in entries], dtype=JUDGMENTS["grade"])
     table = pairs.with_columns(grade=grades)
-    dropped = set(selection.lineage.dropped_queries)
+    dropped = set(lineage.dropped_queries)
     if drop_empty:
         empty = (pl.col("grade").fill_null(1) <= 0).all().over("query")
         dropped.update(table.filter(empty)["query"])
         table = table.filter(~empty)
     assessors = {entry.assessor for entry in entries if entry}
     lineage = replace(
-        selection.lineage,
+        lineage,
         assessors=tuple(sorted(assessors, key=lambda a: (a.kind, a.name))),
         open_pairs=grades.null_count(),
         dropped_queries=tuple(sorted(dropped - set(table["query"].unique()))),
     )
-    design = sample_design(selection.candidates) if lineage.origin == "sample" else None
+    design = sample_design(candidates) if lineage.origin == "sample" else None
     return Key(table.drop_nulls().sort(PAIR), lineage, design)
