@@ -10,6 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from pydantic import TypeAdapter
 
+from harness.datasets.base import Query
 from harness.systems.base import AnySystem, Task
 
 AWKWARD = [
@@ -29,7 +30,10 @@ def system(**settings):
 
 
 def search(settings, queries=None, depth=10, checkpoint=None):
-    dataset = SimpleNamespace(query_texts=lambda: queries or {"q1": "bear"})
+    """A query is a text, or a text and its fields."""
+    given = (queries or {"q1": "bear"}).items()
+    by_id = {id_: Query(id_, *([q] if isinstance(q, str) else q)) for id_, q in given}
+    dataset = SimpleNamespace(queries=lambda: by_id)
     return system(**settings).search(Task(dataset, depth, checkpoint=checkpoint))
 
 

@@ -1,12 +1,11 @@
 """Another system's top n in a new order, by a user's function or a cross-encoder."""
 
-import asyncio
-from collections.abc import Callable, Iterator, Mapping
-from inspect import iscoroutine
+from collections.abc import Generator, Mapping
+from contextlib import closing
+from math import floor, isfinite
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import polars as pl
 from pydantic import Field, field_validator, model_validator
 
@@ -14,13 +13,15 @@ from harness.core.errors import HarnessError, SystemFailure
 from harness.core.run import Run
 from harness.core.spec import config_error
 from harness.core.words import count, listed
-from harness.datasets.base import Dataset, Document
+from harness.datasets.base import Dataset, Document, Query
+from harness.remote.calls import CallFailed
 from harness.systems.base import MAX_DEPTH, AnyInput, Input, Retrieval, System, Task
 from harness.systems.dense.hub import ModelName, model_name
 from harness.systems.dense.torch_models import CrossEncoder, torch_model, torch_versions
-from harness.usercode.reference import Function, UserCode
-
-Scorer = Callable[[str, list[Document]], Any]
+from harness.usercode.calling import call_each, scores_in
+from harness.usercode.imports import has_parameter
+from harness.usercode.process import in_child
+from harness.usercode.reference import Function
 
 
 class Rerank(System):
@@ -57,6 +58,10 @@ class Rerank(System):
     def is_users(self) -> bool:
         return self.function is not None
 
+    @property
+    def reads_query_fields(self) -> bool:
+        return bool(self.function and has_parameter(self.function, "query_fields", ("__call__",)))
+
     def components(self) -> tuple[str, ...]:
         return (self._label,)
 
@@ -71,26 +76,36 @@ class Rerank(System):
     def search(self, task: Task) -> Retrieval:
         from harness.core.progress import progress
 
-        scorer, texts = self._scorer(), task.dataset.query_texts()
-        hits = task.inputs[0].table.filter(pl.col("query").is_in(list(texts)))
+        queries = task.dataset.queries()
+        hits = task.inputs[0].table.filter(pl.col("query").is_in(list(queries)))
         documents = self._documents(task.dataset, Run(hits).top(self.top))
-        ranked = hits.group_by("query", maintain_order=True).agg("doc")
+        ranked = dict(hits.group_by("query", maintain_order=True).agg("doc").iter_rows())
+        calls = [
+            (queries[q], [documents[d] for d in docs[: self.top]]) for q, docs in ranked.items()
+        ]
+        files: dict[Path, str] = {}
         rankings = {}
-        with progress("reranking", len(ranked), "queries") as bar:
-            for query, docs in ranked.iter_rows():
-                candidates = [documents[doc] for doc in docs[: self.top]]
-                rankings[query] = _reordered(docs, self._scores(scorer, query, texts, candidates))
+        answers = self._answers(calls, files)
+        with closing(answers), progress("reranking", len(ranked), "queries") as bar:
+            for query, docs in ranked.items():
+                try:
+                    rankings[query] = _reordered(docs, _checked(next(answers), docs[: self.top]))
+                except CallFailed as failure:
+                    raise SystemFailure(f"{self._label}, on query '{query}': {failure}") from None
                 bar.update()
-        return Retrieval(Run.of(rankings))
+        return Retrieval(Run.of(rankings), files=files)
 
     @property
     def _label(self) -> str:
         return self.function.reference if self.function else model_name(self.model or "")
 
-    def _scorer(self) -> Scorer:
+    def _answers(
+        self, calls: list[tuple[Query, list[Document]]], files: dict[Path, str]
+    ) -> Generator[list[float], None, None]:
         if self.function:
-            return _users(self.function)
-        return CrossEncoder(torch_model(self.model or "", self.revision))
+            return in_child(self.function, call_each, calls, scores_in, files=files)
+        model = CrossEncoder(torch_model(self.model or "", self.revision))
+        return (scores_in(model(query.text, documents)) for query, documents in calls)
 
     def _documents(self, dataset: Dataset, top: Run) -> dict[str, Document]:
         wanted = set(top.table["doc"])
@@ -102,48 +117,16 @@ class Rerank(System):
             )
         return documents
 
-    def _scores(
-        self, scorer: Scorer, query: str, texts: Mapping[str, str], documents: list[Document]
-    ) -> list[float]:
-        where, wanted = f"{self._label}, on query '{query}'", len(documents)
-        try:
-            answer = scorer(texts[query], documents)
-        except SystemFailure as failure:
-            raise SystemFailure(f"{where}: {failure}") from None
-        try:
-            scores = np.array([float(score) for score in answer])
-        except (TypeError, ValueError):
-            scores = None
-        if scores is None or isinstance(answer, Mapping | str | set):
-            raise SystemFailure(f"{where}: expected a list with a number for each document")
-        if len(scores) != wanted:
-            given = f"{count(len(scores), 'score')} for {count(wanted, 'document')}"
-            raise SystemFailure(f"{where}: {given}")
-        if bad := [documents[at].id for at in np.flatnonzero(~np.isfinite(scores))]:
-            raise SystemFailure(f"{where}: the score of {listed(bad)} is not a finite number")
-        return list(scores.tolist())
 
-
-def _users(code: UserCode) -> Scorer:
-    from harness.remote.secrets import Secrets
-    from harness.systems.external.printing import prints_to_stderr
-
-    with prints_to_stderr():
-        function = code.load()
-
-    def call(query: str, documents: list[Document]) -> Any:
-        try:
-            with prints_to_stderr():
-                answer = function(query, list(documents))
-                answer = asyncio.run(answer) if iscoroutine(answer) else answer
-                return list(answer) if isinstance(answer, Iterator) else answer
-        except (Exception, SystemExit) as error:
-            raise SystemFailure(Secrets().scrub(code.explain(error))) from None
-
-    return call
+def _checked(scores: list[float], docs: list[str]) -> list[float]:
+    if len(scores) != len(docs):
+        raise CallFailed(f"{count(len(scores), 'score')} for {count(len(docs), 'document')}")
+    if bad := [doc for doc, score in zip(docs, scores, strict=True) if not isfinite(score)]:
+        raise CallFailed(f"the score of {listed(bad)} is not a finite number")
+    return scores
 
 
 def _reordered(docs: list[str], scores: list[float]) -> list[tuple[str, float]]:
     top = sorted(zip(docs, scores, strict=False), key=lambda hit: -hit[1])
-    floor = float(np.floor(top[-1][1]))
-    return top + [(doc, floor - below) for below, doc in enumerate(docs[len(top) :], 1)]
+    last = float(floor(top[-1][1]))
+    return top + [(doc, last - below) for below, doc in enumerate(docs[len(top) :], 1)]

@@ -1,8 +1,10 @@
 """Fingerprints of the files that a user's code reads, and which of them a record may hold."""
 
+import os
 import re
 import subprocess
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from itertools import islice
 from pathlib import Path
 
 from harness.core.digests import digest_of_source
@@ -11,6 +13,7 @@ from harness.core.workspace import Workspace
 LARGEST_DIGESTED = 16 * 2**20
 """A larger file, such as a model's weights, is known by its size and time."""
 
+_MOST_FOLDERS = 1000
 _SECRET = re.compile(
     r"(?<![a-z])(env|secrets?|credentials?|creds|passw(or)?ds?|tokens?|(api)?keys?|pem|p12|pfx"
     r"|jks|id_(rsa|ecdsa|ed25519)|service.?account)(?![a-z])",
@@ -25,12 +28,31 @@ def fingerprint(path: Path) -> str | None:
         if status.st_size > LARGEST_DIGESTED:
             return f"{status.st_size}@{status.st_mtime_ns}"
         return digest_of_source(path) if path.is_file() else None
-    except OSError:
+    except (OSError, ValueError):
         return None
 
 
 def changed(files: Mapping[Path, str]) -> list[Path]:
     return [path for path, known in files.items() if fingerprint(path) != known]
+
+
+def files_beside(scripts: Iterable[Path], workspace: Workspace) -> dict[Path, str]:
+    """What a program may read unseen: its folder's files, and those of its kind further down."""
+    found = set()
+    for script in scripts:
+        for folder, below, names in islice(os.walk(script.parent), _MOST_FOLDERS):
+            below[:] = [name for name in below if _may_hold_code(Path(folder, name), workspace)]
+            paths = [Path(folder, name) for name in names]
+            is_top = Path(folder) == script.parent
+            found |= {path for path in paths if is_top or path.suffix == script.suffix}
+    # A config is left out, so that a retry with a longer timeout still resumes.
+    others = (path for path in found if path.suffix not in (".yaml", ".yml", ".log"))
+    return {path: known for path in others if (known := fingerprint(path))}
+
+
+def _may_hold_code(folder: Path, workspace: Workspace) -> bool:
+    is_tools = folder.name.startswith(".") or folder.name in ("node_modules", "site-packages")
+    return not (is_tools or folder == workspace.runs)
 
 
 def shareable(files: Mapping[Path, str], workspace: Workspace) -> dict[Path, str]:

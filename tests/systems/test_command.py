@@ -1,6 +1,7 @@
 import os
 import select
 import sys
+from datetime import date
 
 import pytest
 from pydantic import ValidationError
@@ -84,13 +85,38 @@ def test_a_silent_program_times_out_and_leaves_no_child_behind(workspace):
     os.close(reader)
 
 
-def test_a_retry_resumes_after_a_crash(program, tmp_path):
-    program("reply(next(queries), hits=['first']); sys.exit(1)")
+@pytest.mark.parametrize(
+    ("edited", "first"),
+    [
+        ("notes/other.txt", "old"),
+        ("my.yaml", "old"),
+        ("mine.py", "text 0"),
+        ("words.txt", "text 0"),
+        ("lib/helper.py", "text 0"),
+    ],
+)
+def test_a_retry_resumes_unless_a_file_beside_the_script_changed(
+    program, workspace, tmp_path, monkeypatch, edited, first
+):
+    for name in ("my.yaml", "words.txt", "lib/helper.py", "notes/other.txt", "asked.txt"):
+        workspace.write(name, "")
+    program(
+        "print('its own log', file=open('asked.txt', 'a'))\n"
+        "if 'MENDED' not in os.environ: reply(next(queries), hits=['old']); sys.exit(1)\n"
+        "for query in queries: reply(query)"
+    )
     with pytest.raises(SystemFailure, match="1 finished query kept"):
         search(MINE, numbered(2), checkpoint=tmp_path / "kept")
-    program("for query in queries: reply(query)")
-    run = search(MINE, numbered(2), checkpoint=tmp_path / "kept").run
-    assert run.table["doc"].to_list() == ["first", "text 1"]
+    monkeypatch.setenv("MENDED", "1")
+    workspace.write(edited, (workspace.path / edited).read_text() + "\n# edited")
+    retrieval = search(MINE, numbered(2), checkpoint=tmp_path / "kept")
+    assert (retrieval.run.table["doc"].to_list(), retrieval.files) == ([first, "text 1"], {})
+
+
+def test_a_program_gets_the_fields_of_a_query_that_has_some(program):
+    program("for q in queries: reply(q, hits=[json.dumps(q.get('fields'))])")
+    run = search(MINE, {"1": ("a", {"tenant": "x", "since": date(2020, 1, 2)}), "2": "a"}).run
+    assert run.table["doc"].to_list() == ['{"tenant": "x", "since": "2020-01-02"}', "null"]
 
 
 def test_a_retry_does_not_turn_a_failed_exit_into_a_success(program, tmp_path):

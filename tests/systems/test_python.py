@@ -1,23 +1,25 @@
 import asyncio
-import os
-import sys
-from concurrent.futures import ThreadPoolExecutor
-from threading import Event
 
 import pytest
 from pydantic import ValidationError
 
 from harness.core.errors import SystemFailure
-from harness.systems.external.printing import prints_to_stderr
 from tests.loopback import numbered, search, system
 
 MINE = {"type": "python", "function": "mine:search"}
-HEAD = "import asyncio, decimal, itertools, os, sqlite3, sys, numpy as np, pandas as pd\n"
+IMPORTS = {name: name for name in ("asyncio", "decimal", "itertools", "os", "sqlite3", "sys")}
+IMPORTS |= {"np": "numpy", "pd": "pandas"}
 
 
 @pytest.fixture
 def code(workspace):
-    return lambda text: workspace.write("mine.py", HEAD + text)
+    def write(text):
+        used = (
+            f"import {module} as {name}" for name, module in IMPORTS.items() if f"{name}." in text
+        )
+        return workspace.write("mine.py", f"{'; '.join(used) or 'pass'}\n{text}")
+
+    return write
 
 
 @pytest.mark.parametrize(
@@ -157,24 +159,6 @@ def test_what_the_code_prints_goes_to_stderr(code, capfd):
     search(MINE)
     print("result")
     assert capfd.readouterr() == ("result\n", "load\ncall\nlow\n")
-
-
-def test_stdout_comes_back_only_when_the_last_thread_has_left(capfd):
-    entered, may_leave, original = Event(), Event(), sys.stdout
-
-    def second():
-        with prints_to_stderr():
-            entered.set()
-            may_leave.wait(30)
-            print("late")
-
-    with ThreadPoolExecutor() as pool:
-        with prints_to_stderr():
-            pool.submit(second)
-            entered.wait(30)
-        may_leave.set()
-    os.write(1, b"result")
-    assert (sys.stdout, capfd.readouterr()) == (original, ("result", "late\n"))
 
 
 def test_kept_answers_are_not_reused_for_another_text_or_depth(code, tmp_path):

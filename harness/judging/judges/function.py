@@ -1,17 +1,18 @@
 """A user's function as the judge: `grade(query, document) -> int | bool | None`."""
 
 from collections.abc import Iterator, Sequence
-from numbers import Real
+from contextlib import closing
 from pathlib import Path
-
-import numpy as np
 
 from harness.core.digests import digest_of
 from harness.core.errors import HarnessError
 from harness.core.key import Assessor
+from harness.datasets.base import Query
 from harness.judging.judges.base import Judge, Pair
 from harness.keys.judgment_log import is_grade
-from harness.systems.external.printing import prints_to_stderr
+from harness.remote.calls import CallFailed
+from harness.usercode.calling import call_each, number_in
+from harness.usercode.process import in_child
 from harness.usercode.reference import Function
 
 
@@ -29,20 +30,18 @@ class FunctionJudge(Judge):
         return digest_of([self.function.reference, *self.sources().values()])
 
     def grade(self, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, int]]:
-        with prints_to_stderr():
-            function = self.function.load()
-        for pair in pairs:
-            try:
-                with prints_to_stderr():
-                    answer = function(pair.query, pair.document)
-            except (Exception, SystemExit) as error:
-                raise self._failure(pair, f"failed: {self.function.explain(error)}") from error
-            if answer is None:
-                continue
-            if not (isinstance(answer, Real | np.bool_) and is_grade(float(answer))):
-                cause = f"returned {answer!r:.60}, not a whole number, True, False or None"
-                raise self._failure(pair, cause)
-            yield pair, int(float(answer))
+        calls = [(Query(pair.query_id, pair.query), pair.document) for pair in pairs]
+        with closing(in_child(self.function, call_each, calls, number_in, files={})) as answers:
+            for pair in pairs:
+                try:
+                    answer = next(answers)
+                except CallFailed as failure:
+                    raise self._failure(pair, f"failed: {failure}") from None
+                if isinstance(answer, float) and is_grade(answer):
+                    yield pair, int(answer)
+                elif answer is not None:
+                    cause = f"returned {answer}, not a whole number, True, False or None"
+                    raise self._failure(pair, cause)
 
     def _failure(self, pair: Pair, cause: str) -> HarnessError:
         place = f"On query '{pair.query_id}' and document '{pair.document.id}'"

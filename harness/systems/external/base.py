@@ -1,37 +1,44 @@
 """What a user's function, program and service share: a run needs an answer to every query."""
 
 from abc import abstractmethod
-from collections.abc import Generator, Mapping
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness.core.digests import digest_of
 from harness.core.errors import SystemFailure, display_path
 from harness.core.progress import progress, say
 from harness.core.run import Run
 from harness.core.words import count, listed
+from harness.datasets.base import Query
 from harness.remote.calls import GIVE_UP_AFTER, CallFailed
 from harness.remote.checkpoint import Checkpoint
 from harness.remote.secrets import Secrets
 from harness.systems.base import Retrieval, System, Task
 from harness.systems.chunks import Parent, to_parents
-from harness.systems.external.hits import Hits
+from harness.systems.external.hits import Answer, Answers
+from harness.usercode.files import changed
 
 _CAUSES_SHOWN = 5
+_FILE = "@"
+"""Starts the keys under which a checkpoint holds the fingerprints of files."""
 
 
 @dataclass(frozen=True)
-class Answer:
-    hits: Hits
-    seconds: float | None = None
+class Questions:
+    queries: Sequence[Query]
+    depth: int
+    secrets: Secrets
+    files: dict[Path, str]
+    """For the system to keep filled with the fingerprints of the files behind its answers."""
 
 
 class Interrupted(Exception):
     """The system stopped answering, but what it had answered stands."""
 
-
-Answers = Generator[tuple[str, Answer | CallFailed], None, None]
-"""Outcomes by query id, in any order. Raising `CallFailed` discredits all of them."""
+    def __init__(self, ending: str, detail: str = "") -> None:
+        self.ending, self.detail = ending, detail
 
 
 class ExternalSystem(System):
@@ -48,31 +55,40 @@ class ExternalSystem(System):
         """How a message names it."""
 
     @abstractmethod
-    def ask(self, queries: Mapping[str, str], depth: int, secrets: Secrets) -> Answers:
+    def ask(self, questions: Questions) -> Answers:
         """An outcome for each of these queries, unless the reader stops early."""
 
     def search(self, task: Task) -> Retrieval:
-        answers = _Attempt(self, task).answers()
+        attempt = _Attempt(self, task)
+        answers = attempt.answers()
         run = Run.of({query: answer.hits for query, answer in answers.items()})
         if self.parent:
             run = to_parents(run, self.parent.of)
         seconds = tuple(a.seconds for a in answers.values() if a.seconds is not None)
         # The times of only some queries would be those of the quick ones. One may be a start-up.
-        return Retrieval(run, seconds if len(seconds) >= len(answers) - 1 else ())
+        return Retrieval(run, seconds if len(seconds) >= len(answers) - 1 else (), attempt.files)
 
 
 class _Attempt:
     """Asks what an earlier attempt left open, and gives an account of what failed."""
 
     def __init__(self, system: ExternalSystem, task: Task) -> None:
-        self._system, self._depth, self._queries = system, task.depth, task.dataset.query_texts()
+        self._system, self._depth, self._queries = system, task.depth, task.dataset.queries()
         self._checkpoint, self._secrets = Checkpoint(task.checkpoint), Secrets()
         kept = self._checkpoint.read()
+        self.files = {Path(k[1:]): known for k, known in kept.items() if k[0] == _FILE and known}
+        if edited := changed(self.files):
+            say(f"{system.label}: starting afresh, as {listed(map(display_path, edited))} changed")
+            self._checkpoint.discard()
+            kept, self.files = {}, {}
+        self._noted = dict(self.files)
         self._done = {q: Answer(*kept[key]) for q in self._queries if (key := self._key(q)) in kept}
         self._failed: dict[str, str] = {}
 
     def _key(self, query: str) -> str:
-        return digest_of([query, self._queries[query], self._depth])
+        return digest_of(
+            [query, self._queries[query].text, self._queries[query].fields, self._depth]
+        )
 
     def answers(self) -> dict[str, Answer]:
         label = self._system.label
@@ -80,12 +96,16 @@ class _Attempt:
             done = count(len(self._done), "finished query")
             say(f"{label}: resuming after {done}; to start over, delete {display_path(path)}")
         try:
-            self._ask({q: text for q, text in self._queries.items() if q not in self._done})
+            self._ask([query for query in self._queries.values() if query.id not in self._done])
         except CallFailed as failure:
             self._checkpoint.discard()
             raise SystemFailure(f"{label} {self._secrets.scrub(str(failure))}") from None
-        except Interrupted as interruption:
-            raise self._failure(f"{label} {interruption}") from None
+        except Interrupted as stop:
+            names = [f"'{q}'" for q in self._queries if not (q in self._done or q in self._failed)]
+            unanswered = f"with {count(len(names), 'query')} unanswered ({listed(names)})"
+            raise self._failure(f"{label} {stop.ending}, {unanswered}{stop.detail}") from None
+        finally:
+            self._note_files()
         if self._failed:
             total, failed = len(self._queries), len(self._failed)
             left = total - failed - len(self._done)
@@ -95,22 +115,29 @@ class _Attempt:
             )
         return self._done
 
-    def _ask(self, pending: Mapping[str, str]) -> None:
+    def _ask(self, pending: list[Query]) -> None:
         if not pending:
             return
         in_a_row = 0
-        outcomes = self._system.ask(pending, self._depth, self._secrets)
+        outcomes = self._system.ask(Questions(pending, self._depth, self._secrets, self.files))
         with closing(outcomes), progress(self._system.label, len(pending), "queries") as bar:
             for query, outcome in outcomes:
                 bar.update()
                 if isinstance(outcome, Answer):
                     self._done[query], in_a_row = outcome, 0
+                    self._note_files()
                     self._checkpoint.add(self._key(query), [outcome.hits, outcome.seconds])
                     continue
                 self._failed[query] = self._secrets.excerpt(str(outcome), 500)
                 in_a_row += 1
                 if in_a_row == GIVE_UP_AFTER:
                     return
+
+    def _note_files(self) -> None:
+        if self._done and self.files != self._noted:
+            for path, _ in self.files.items() ^ self._noted.items():
+                self._checkpoint.add(f"{_FILE}{path}", self.files.get(path))
+            self._noted = dict(self.files)
 
     def _failure(self, headline: str) -> SystemFailure:
         by_cause: dict[str, list[str]] = {}

@@ -3,8 +3,8 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,14 @@ from harness.core.digests import digest_of_source
 from harness.core.errors import SystemFailure
 from harness.core.spec import Context, SpecInWorkspace, config_error
 from harness.core.workspace import Workspace
-from harness.remote.secrets import Secrets, literal_credential
+from harness.remote.secrets import literal_credential
 from harness.remote.settings import Seconds
-from harness.systems.external.base import Answers, ExternalSystem
+from harness.systems.base import Retrieval, Task
+from harness.systems.external.base import ExternalSystem, Questions
 from harness.systems.external.command_dialogue import Dialogue
 from harness.systems.external.command_process import Process
+from harness.systems.external.hits import Answers
+from harness.usercode.files import changed, files_beside
 
 
 class Command(ExternalSystem, SpecInWorkspace):
@@ -76,13 +79,29 @@ class Command(ExternalSystem, SpecInWorkspace):
         )
         return [program] * is_own + list(filter(_is_file, arguments))
 
-    def ask(self, queries: Mapping[str, str], depth: int, secrets: Secrets) -> Answers:
+    @property
+    def reads_query_fields(self) -> bool:
+        return True
+
+    def search(self, task: Task) -> Retrieval:
+        # The files beside its script guard a resumed run. They were not seen to be read.
+        return replace(super().search(task), files={})
+
+    def ask(self, questions: Questions) -> Answers:
+        scripts = self._files()
+        questions.files.update(files_beside(scripts, self._workspace))
         try:
             process = Process(self.command, self._workspace.root)
         except OSError as error:
             raise SystemFailure(f"{self.label} did not start: {error.strerror}") from None
-        with closing(process):
-            yield from Dialogue(process, queries, depth, secrets).answers(self.timeout)
+        try:
+            with closing(process):
+                yield from Dialogue(process, questions).answers(self.timeout)
+        finally:
+            # What changed while it ran is its own output, unless it is code.
+            for path in changed(questions.files):
+                if all(path.suffix != script.suffix for script in scripts):
+                    del questions.files[path]
 
 
 def _options(argv: tuple[str, ...]) -> list[dict[str, str]]:

@@ -2,17 +2,15 @@
 
 import json
 from collections import deque
-from collections.abc import Mapping
 from queue import Empty
 from time import perf_counter
 from typing import Any
 
-from harness.core.words import count, listed
 from harness.remote.calls import CallFailed
-from harness.remote.secrets import Secrets
-from harness.systems.external.base import Answer, Answers, Interrupted
+from harness.systems.external.base import Interrupted, Questions
 from harness.systems.external.command_process import Process
-from harness.systems.external.hits import checked_hits
+from harness.systems.external.hits import Answer, Answers, checked_hits
+from harness.usercode.process import ending
 
 PATIENCE = 1.0
 """After this silence a program may be waiting for the end of its input, so it gets all of it."""
@@ -21,12 +19,11 @@ PATIENCE = 1.0
 class Dialogue:
     """One query at a time while the program keeps up, which is what lets queries be timed."""
 
-    def __init__(
-        self, process: Process, queries: Mapping[str, str], depth: int, secrets: Secrets
-    ) -> None:
-        self._process, self._queries, self._depth, self._secrets = process, queries, depth, secrets
-        self._unsent = deque(queries)
-        self._open = dict.fromkeys(queries)
+    def __init__(self, process: Process, questions: Questions) -> None:
+        self._process, self._depth, self._secrets = process, questions.depth, questions.secrets
+        self._queries = {query.id: query for query in questions.queries}
+        self._unsent = deque(questions.queries)
+        self._open = set(self._queries)
         self._asked_at: dict[str, float] = {}
 
     def answers(self, timeout: float) -> Answers:
@@ -39,19 +36,18 @@ class Dialogue:
         status = self._process.status(timeout) if received else None
         if status == 0 and not self._open:
             return
-        ending = _ending(status, timeout)
+        end = f"was silent for the timeout of {timeout:g} s" if status is None else ending(status)
         if not self._open:
-            raise CallFailed(f"answered every query, but then {ending}{self._errors()}")
-        names = listed(f"'{query}'" for query in self._open)
-        left = count(len(self._open), "query")
-        raise Interrupted(f"{ending}, with {left} unanswered ({names}){self._errors()}")
+            raise CallFailed(f"answered every query, but then {end}{self._errors()}")
+        raise Interrupted(end, self._errors())
 
     def _send(self, most: int) -> None:
         for _ in range(min(most, len(self._unsent))):
             query = self._unsent.popleft()
-            line = json.dumps({"id": query, "query": self._queries[query], "depth": self._depth})
-            self._asked_at = {query: perf_counter()} if most == 1 else {}
-            self._process.send(line)
+            request = {"id": query.id, "query": query.text, "depth": self._depth}
+            fields = {"fields": dict(query.fields)} if query.fields else {}
+            self._asked_at = {query.id: perf_counter()} if most == 1 else {}
+            self._process.send(json.dumps(request | fields, default=str))
             if not self._unsent:
                 self._process.end_input()
 
@@ -72,7 +68,7 @@ class Dialogue:
         if query not in self._open:
             fault = "twice" if query in self._queries else "that it was not asked"
             raise CallFailed(f"answered the query '{query}' {fault}")
-        del self._open[query]
+        self._open.remove(query)
         if reply.get("error"):
             return query, CallFailed(str(reply["error"]))
         seconds = reply.get("seconds")
@@ -100,9 +96,3 @@ class Dialogue:
         lines = self._secrets.scrub(self._process.errors()).strip().splitlines()[-8:]
         tail = "".join(f"\n    {self._secrets.excerpt(line)}" for line in lines)
         return f"; its standard error ends:{tail}" if tail else ""
-
-
-def _ending(status: int | None, timeout: float) -> str:
-    if status is None:
-        return f"was silent for the timeout of {timeout:g} s"
-    return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"

@@ -1,7 +1,6 @@
 """A child process that is spoken to in lines, without a deadlock on either pipe."""
 
 import os
-import signal
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,13 +11,15 @@ from threading import Thread
 from time import perf_counter
 from typing import IO
 
+from harness.usercode.process import end_group
+
 LONGEST_LINE = 256 * 2**20
 _TAIL = 1 << 16
 
 
 class Process:
     def __init__(self, argv: Sequence[str], folder: Path) -> None:
-        self._errors = TemporaryFile()  # noqa: SIM115
+        self._errors = TemporaryFile("a+b")  # noqa: SIM115
         try:
             # In its own group, so that `close` reaches what a wrapper script started.
             self._child = Popen(
@@ -63,14 +64,12 @@ class Process:
 
     def errors(self) -> str:
         """The last whole lines of its standard error."""
-        descriptor = self._errors.fileno()
-        start = max(0, os.fstat(descriptor).st_size - _TAIL)
-        tail = os.pread(descriptor, _TAIL, start).decode(errors="replace")
+        start = max(0, self._errors.seek(0, os.SEEK_END) - _TAIL)
+        self._errors.seek(start)
+        tail = self._errors.read().decode(errors="replace")
         return tail.partition("\n")[2] if start else tail
 
     def close(self) -> None:
         self.end_input()
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._child.pid, signal.SIGKILL)
-        self._child.wait()
+        end_group(self._child)
         self._errors.close()

@@ -1,7 +1,8 @@
 """What a user's system answered for one query, as checked hits."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Generator, Iterable, Mapping, Set
+from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
 from math import isfinite
@@ -13,6 +14,16 @@ from harness.core.words import listed
 from harness.remote.calls import CallFailed
 
 Hits = list[tuple[str, float]]
+
+
+@dataclass(frozen=True)
+class Answer:
+    hits: Hits
+    seconds: float | None = None
+
+
+Answers = Generator[tuple[str, Answer | CallFailed], None, None]
+"""Outcomes by query id, in any order. Raising `CallFailed` discredits all of them."""
 
 
 def checked_hits(answer: Any, depth: int) -> Hits:

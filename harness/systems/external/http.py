@@ -1,7 +1,6 @@
 """A search service: a request template, and paths into its reply."""
 
 import re
-from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
@@ -24,7 +23,8 @@ from harness.remote.templates import (
     leaves,
     without_credentials,
 )
-from harness.systems.external.base import Answer, Answers, ExternalSystem
+from harness.systems.external.base import ExternalSystem, Questions
+from harness.systems.external.hits import Answer, Answers
 from harness.systems.external.http_presets import PRESETS, Preset
 from harness.systems.external.http_reply import JsonPath, Reader
 
@@ -127,7 +127,9 @@ class Http(ExternalSystem):
     def _body(self) -> Any:
         return self._preset.body(self.body, self.id)
 
-    def ask(self, queries: Mapping[str, str], depth: int, secrets: Secrets) -> Answers:
+    def ask(self, questions: Questions) -> Answers:
+        queries = {query.id: query.text for query in questions.queries}
+        depth, secrets = questions.depth, questions.secrets
         # Also finds an unset variable before anything is sent.
         blank = self._request({"query": "", "id": "", "depth": depth}, secrets)
         with closing(Client(self.timeout, self.retries, secrets)) as client:
