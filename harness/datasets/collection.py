@@ -1,6 +1,7 @@
 """A collection from ir_datasets, streamed."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,12 +17,22 @@ from harness.core.digests import digest_of
 from harness.core.errors import HarnessError, Unavailable, nearest
 from harness.core.files import cache_folder, write_atomic
 from harness.core.key import JUDGMENTS, Key, Lineage
+from harness.core.packages import install_command
 from harness.datasets.base import Conventions, Dataset, Document, Query
 from harness.datasets.downloads import downloading
 from harness.datasets.fields import as_text, joined, spelled
 from harness.datasets.published import fields_of
 
 SCANNABLE = 1_000_000
+
+
+def _parquet_rows(path: str) -> Iterator[dict[str, Any]]:
+    return pl.read_parquet(path, glob=False).iter_rows(named=True)
+
+
+# Their own readers need pyarrow, which is as large as polars and would do the same.
+ir_datasets.datasets.nano_beir.parquet_iter = _parquet_rows
+ir_datasets.datasets.bright.parquet_iter = _parquet_rows
 
 
 def unknown_collection(name: str) -> str | None:
@@ -136,7 +147,7 @@ class Collection(Dataset):
         chosen = self.fields or fields_of(self.id, source.docs_cls()._fields)
         text = self._text(source.docs_cls(), chosen, "fields")
         # BEIR's public iterator first copies the corpus to a store that a kill leaves partial.
-        direct = self.id.startswith("beir/") and source.docs_handler()._docs_iter
+        direct = self.id.startswith(("beir/", "nano-beir/")) and source.docs_handler()._docs_iter
         for doc in self._stream(direct or source.docs_iter, download):
             fields = doc._asdict()
             yield Document(str(fields.pop("doc_id")), text(doc), fields)
@@ -173,6 +184,10 @@ class Collection(Dataset):
                     batch = list(islice(items, 1000))
             except HarnessError:
                 raise
+            except ImportError as error:
+                extra = re.search(r"ir_datasets\[[\w-]+\]", str(error))
+                command = install_command(extra[0] if extra else "ir_datasets[all]")
+                raise Unavailable(f"{self.id} needs another package: {command}") from error
             except Exception as error:  # Each collection's reader fails in its own way.
                 cause = f"{type(error).__name__}: {error}"
                 home = ir_datasets.util.home_path()

@@ -5,16 +5,17 @@ wrapped. Outside `downloading` they behave as they always do.
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from hashlib import file_digest, md5
 from pathlib import Path
+from threading import RLock
 from typing import Any
 
 from filelock import FileLock
 from ir_datasets.log import easy
-from ir_datasets.util import Download, LocalDownload, home_path
+from ir_datasets.util import Download, LocalDownload, RequestsDownload, format_file_size, home_path
 
 from harness.core.errors import Unavailable
 from harness.core.progress import say
@@ -26,15 +27,28 @@ CHECKED_BYTES = 100_000_000
 
 _policy: ContextVar[tuple[str, bool] | None] = ContextVar("policy", default=None)
 _path, _stream = Download.path, Download.stream
+_turns: dict[str, RLock] = {}
+_notices: set[str] = set()
 
 
 @contextmanager
 def downloading(collection: str, allowed: bool) -> Iterator[None]:
     token = _policy.set((collection, allowed))
     try:
-        yield
+        # ir_datasets unpacks and copies a corpus as it reads, under locks that threads share.
+        with _turns.setdefault(collection.partition("/")[0], RLock()):
+            yield
     finally:
         _policy.reset(token)
+
+
+def fetch(what: str, urls: Iterable[str], checksum: str, size: int, place: Path) -> None:
+    """Any file with an MD5, downloaded as a collection's is, or checked if it was put by hand."""
+    download = Download(map(RequestsDownload, urls), str(place), checksum, size_hint=size)
+    if place.is_file():
+        _check(download, place, what)
+    else:
+        _fetch(download, place, what)
 
 
 def _guarded_path(download: Any, force: bool = True) -> Any:
@@ -44,15 +58,26 @@ def _guarded_path(download: Any, force: bool = True) -> Any:
     if download._path:
         return download._path
     collection, allowed = policy
-    if (place := _place(download)).is_file():
-        _check(download, place, collection)
-        return str(place)
-    if not allowed:
+    place, licensed = _place(download), not _urls(download)
+    if allowed and download.dua and (licensed or not place.exists()):
+        _say_once(download.dua)
+    if place.exists():
+        if place.is_file() and place.stat().st_size <= CHECKED_BYTES:
+            _check(download, place, collection)
+    elif not allowed:
         raise Unavailable(f"{collection} is not on this machine: {place} is missing")
-    try:
-        return _fetch(download, place)
-    except Exception as error:  # ir_datasets passes on whatever its sources raise.
-        raise Unavailable(_failure(collection, download, place, error)) from error
+    elif licensed:
+        steps = " ".join(mirror._message or f"Put it at {place}" for mirror in download.mirrors)
+        raise Unavailable(f"{collection} is not free to download. {steps}")
+    else:
+        _fetch(download, place, collection)
+    return str(place)
+
+
+def _say_once(notice: str) -> None:
+    if notice not in _notices:
+        _notices.add(notice)
+        say(notice)
 
 
 def _guarded_stream(download: Any) -> Any:
@@ -63,13 +88,15 @@ def _guarded_stream(download: Any) -> Any:
 
 def _place(download: Any) -> Path:
     """Where the file is looked for, and so where it can be put by hand."""
+    if not _urls(download):
+        return Path(download.mirrors[0].path(force=False))
     shared = Path(home_path(), "downloads", download.expected_md5 or _name(download))
     return Path(download._cache_path) if download._cache_path and not shared.is_file() else shared
 
 
 def _check(download: Any, place: Path, collection: str) -> None:
     """ir_datasets trusts a file that is already there, but one put by hand may be cut off."""
-    if not download.expected_md5 or place.stat().st_size > CHECKED_BYTES:
+    if not download.expected_md5:
         return
     with place.open("rb") as stream:
         found = file_digest(stream, lambda: md5(usedforsecurity=False)).hexdigest()
@@ -81,28 +108,28 @@ def _check(download: Any, place: Path, collection: str) -> None:
 
 
 def _name(download: Any) -> str:
-    return "".join(_urls(download)[:1]).rpartition("/")[2] or "download"
+    return _urls(download)[0].rpartition("/")[2] or "download"
 
 
 def _urls(download: Any) -> list[str]:
     return [mirror.url for mirror in download.mirrors if hasattr(mirror, "url")]
 
 
-def _fetch(download: Any, place: Path) -> Any:
-    if urls := _urls(download):
-        say(f"downloading {urls[0]}")
+def _fetch(download: Any, place: Path, what: str) -> None:
+    urls, size = _urls(download), download._size_hint
+    say(f"downloading {urls[0]}{f' ({format_file_size(size)})' if size else ''}")
+    try:
         _require_answer(urls)
-    if download.dua:
-        say(download.dua)
-    place.parent.mkdir(parents=True, exist_ok=True)
-    # Two processes would otherwise write the same temporary file.
-    with FileLock(f"{place}.lock"):
-        if not place.is_file():
+        place.parent.mkdir(parents=True, exist_ok=True)
+        # Two processes would otherwise write the same temporary file.
+        with FileLock(f"{place}.lock"):
             # A file that ir_datasets would fetch anew each time is kept too, for use offline.
-            kept = Download(download.mirrors, str(place), download.expected_md5)
-            kept._size_hint = download._size_hint
-            _path(kept)
-    return str(place)
+            _path(Download(download.mirrors, str(place), download.expected_md5, size_hint=size))
+    except Exception as error:  # ir_datasets passes on whatever its sources raise.
+        raise Unavailable(
+            f"{what}: could not download {urls[0]} ({_cause(error)})\n"
+            f"  Fetch that file another way and save it as {place}"
+        ) from error
 
 
 def _require_answer(urls: list[str]) -> None:
@@ -120,18 +147,12 @@ def _require_answer(urls: list[str]) -> None:
     raise TimeoutError(f"no answer in {PATIENCE} s")
 
 
-def _failure(collection: str, download: Any, place: Path, error: BaseException) -> str:
-    if not (urls := _urls(download)):
-        steps = " ".join(str(mirror._message) for mirror in download.mirrors)
-        return f"{collection} is not free to download. {steps}"
+def _cause(error: BaseException) -> str:
     if error.args[:1] == ("All download sources failed",):
         error = next(e for mirror, e in error.args[1] if not isinstance(mirror, LocalDownload))
     while deeper := error.__cause__ or error.__context__:
         error = deeper
-    return (
-        f"{collection}: could not download {urls[0]} ({error or type(error).__name__})\n"
-        f"  Fetch that file another way and save it as {place}"
-    )
+    return str(error) or type(error).__name__
 
 
 Download.path, Download.stream = _guarded_path, _guarded_stream

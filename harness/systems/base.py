@@ -18,6 +18,7 @@ from harness.datasets.base import Conventions, Dataset
 SYSTEMS = {
     "bm25": "harness.systems.lucene.system:BM25",
     "ql": "harness.systems.lucene.system:QueryLikelihood",
+    "impact": "harness.systems.lucene.impact:Impact",
     "dense": "harness.systems.dense.system:Dense",
     "rrf": "harness.systems.fusion:RRF",
     "combsum": "harness.systems.fusion:CombSUM",

@@ -1,14 +1,17 @@
 import re
 import socket
+import sys
 from hashlib import md5
 from pathlib import Path
 from uuid import uuid4
 
+import polars as pl
 import pytest
 
 from harness.core.errors import HarnessError, Unavailable
+from harness.datasets.downloads import downloading
 from harness.datasets.spec import DatasetSpec
-from tests.corpora import judgments, opened
+from tests.corpora import judgments, opened, registered
 from tests.loopback import Response, Server
 
 
@@ -134,3 +137,62 @@ def test_a_wrong_file_put_by_hand_is_refused(hosted):
     place.write_bytes(b"1\ta be")
     with pytest.raises(Unavailable, match="is not the file that"):
         spec.open(download=False).query_texts()
+
+
+def test_a_licensed_folder_is_found_and_its_notice_is_printed_once(tmp_path, monkeypatch, capfd):
+    import ir_datasets
+
+    monkeypatch.setattr("harness.datasets.downloads._notices", set())
+    source = ir_datasets.load("disks45/nocr").docs_handler()._docs_dlc
+    monkeypatch.setattr(source.mirrors[0], "_path", tmp_path / "corpus")
+    with pytest.raises(Unavailable, match=r"is not free to download\. .*NIST"):
+        next(opened("disks45/nocr").documents())
+    (tmp_path / "corpus").mkdir()
+    for download in (False, True, True):
+        with downloading("disks45/nocr", download):
+            assert source.path() == str(tmp_path / "corpus")
+    assert capfd.readouterr().err == f"{source.dua}\n"
+
+
+def test_nano_beir_needs_no_other_package(tmp_path, monkeypatch):
+    import ir_datasets
+
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    source = ir_datasets.load("nano-beir/scifact")
+    for name, download, columns in [
+        ("docs", source.docs_handler()._dlc, {"_id": ["d"], "text": ["a bear"]}),
+        ("queries", source.queries_handler()._dlc, {"_id": ["q"], "text": ["bear"]}),
+        ("qrels", source.qrels_handler()._qrels_dlc, {"query-id": ["q"], "corpus-id": ["d"]}),
+    ]:
+        pl.DataFrame(columns).write_parquet(tmp_path / name)
+        monkeypatch.setattr(download, "_path", str(tmp_path / name))
+    dataset = DatasetSpec(id="nano-beir/scifact").open(download=False)
+    assert [document.text for document in dataset.documents()] == ["a bear"]
+    assert (dataset.query_texts(), judgments(dataset.key())) == ({"q": "bear"}, [("q", "d", 1)])
+
+
+@pytest.mark.parametrize(
+    ("tools", "start"),
+    [
+        (["pip"], "PY -m pip install"),
+        (["uv"], "ROOT/.tools/uv/bin/uv pip install --system-certs --python PY"),
+        ([], "PY -m ensurepip && PY -m pip install"),
+    ],
+)
+def test_a_reader_that_needs_a_package_gives_the_command_for_this_environment(
+    workspace, monkeypatch, tools, start
+):
+    import ir_datasets
+
+    registered(monkeypatch, "test-warc", {}, {}, [])
+    handler = ir_datasets.load("test-warc").docs_handler()
+    monkeypatch.setattr(handler, "docs_iter", ir_datasets.lazy_libs.warc)
+    monkeypatch.setitem(sys.modules, "warc", None)
+    monkeypatch.setattr("harness.core.packages.find_spec", lambda name: name in tools)
+    monkeypatch.setattr(sys, "prefix", str(workspace.path / ".venv"))
+    if "uv" in tools:
+        workspace.write(".tools/uv/bin/uv", "")
+    with pytest.raises(Unavailable) as failure:
+        next(opened("test-warc").documents())
+    said = str(failure.value).replace(sys.executable, "PY").replace(str(workspace.path), "ROOT")
+    assert said == f"test-warc needs another package: {start} 'ir_datasets[warc]'"

@@ -212,8 +212,8 @@ from harness.systems.base import retrieve
 
 if sys.argv[1:] == ["die"]:
     build = lucene_index._build
-    def half_built(dataset, plan, folder):
-        build(dataset, plan, folder)
+    def half_built(entries, size, plan, folder):
+        build(entries, size, plan, folder)
         next(folder.glob("segments_*")).write_bytes(b"")
         os._exit(9)
     lucene_index._build = half_built

@@ -2,21 +2,23 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock
 
-from harness.core.digests import digest_of
-from harness.core.errors import HarnessError, SystemFailure, nearest
+from harness.core.digests import digest_of, digest_of_source
+from harness.core.errors import HarnessError, SystemFailure, display_path, nearest
 from harness.core.files import cache_folder
 from harness.core.progress import progress
 from harness.datasets.base import Dataset, Document
 from harness.datasets.fields import as_text, spelled
 from harness.systems.batches import batches, cores
 from harness.systems.lucene.jvm import in_java, java
+from harness.systems.lucene.weights import weighted_texts
 
 FORMAT = 1
 WHITE_SPACE = "white space"
@@ -39,41 +41,60 @@ class IndexPlan:
 
 
 def cached_index(dataset: Dataset, plan: IndexPlan) -> Path:
+    digest = dataset.corpus_digest
+    return _cached(digest, plan, _entries(dataset, plan), dataset.label, digest[1])
+
+
+def cached_impact_index(weights: Path, scale: float | None) -> Path:
+    texts = weighted_texts(weights, scale)
+    entries = (json.dumps({"id": name, "contents": text}) for name, text in texts if text.strip())
+    plan = IndexPlan(WHITE_SPACE, (), vectors=False)
+    return _cached([digest_of_source(weights), scale], plan, entries, display_path(weights))
+
+
+def made_once(index: Path, make: Callable[[Path], None]) -> Path:
     """An index appears under its final name only once it is whole."""
-    name = digest_of([FORMAT, version("pyserini"), dataset.corpus_digest, vars(plan)])[:32]
-    index = cache_folder("lucene") / name
-    with FileLock(index.with_suffix(".lock")):
+    with FileLock(f"{index}.lock"):
         if not index.is_dir():
-            draft = index.with_suffix(".draft")
+            draft = Path(f"{index}.draft")
             shutil.rmtree(draft, ignore_errors=True)
             try:
-                with in_java(f"write an index in {index.parent}"):
-                    _build(dataset, plan, draft)
+                make(draft)
                 draft.rename(index)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
     return index
 
 
-def _build(dataset: Dataset, plan: IndexPlan, folder: Path) -> None:
+def _cached(
+    content: object, plan: IndexPlan, entries: Iterator[str], label: str, size: int | None = None
+) -> Path:
+    def make(folder: Path) -> None:
+        with in_java(f"write an index in {folder.parent}"):
+            if not _build(entries, size, plan, folder):
+                raise HarnessError(f"{label} has no text to index")
+
+    name = digest_of([FORMAT, version("pyserini"), content, vars(plan)])[:32]
+    return made_once(cache_folder("lucene") / name, make)
+
+
+def _build(entries: Iterator[str], size: int | None, plan: IndexPlan, folder: Path) -> int:
     indexer = java("io.anserini.index.SimpleIndexer")(_arguments(plan, folder))
     sent = 0
     try:
-        with progress("indexing", dataset.corpus_digest[1], "documents") as bar:
-            for batch in batches(_entries(dataset, plan), 2000):
+        with progress("indexing", size, "documents") as bar:
+            for batch in batches(entries, 2000):
                 indexer.addRawDocuments(batch)
                 sent += len(batch)
                 bar.update(len(batch))
     finally:
         indexer.close(False)
-    if not sent:
-        raise HarnessError(f"{dataset.label} has no text to index")
     # Anserini logs a failed write and carries on, so count what reached the disk.
-    searcher = java("io.anserini.search.SimpleSearcher")(str(folder))
-    stored = searcher.get_total_num_docs()
-    searcher.close()
+    with closing(java("io.anserini.search.SimpleSearcher")(str(folder))) as searcher:
+        stored = searcher.get_total_num_docs()
     if stored != sent:
         raise SystemFailure(f"Lucene stored {stored:,} of {sent:,} documents in {folder.parent}")
+    return sent
 
 
 def _arguments(plan: IndexPlan, folder: Path) -> list[str]:

@@ -1,7 +1,7 @@
 """Queries through Anserini's searcher, and its hits into a run."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,9 @@ from harness.systems.lucene.index import WHITE_SPACE
 from harness.systems.lucene.jvm import in_java, java
 
 HITS_AT_ONCE = 100_000
+
+BatchSearch = Callable[[Any, Any, int, int], Any]
+"""Takes Java lists of queries and of their names, a depth, and a number of threads."""
 
 
 @contextmanager
@@ -39,15 +42,24 @@ def fields_of(index: Path) -> dict[str, bool]:
             return {field.name: field.hasVectors() for field in fields}
 
 
-def search_all(
-    searcher: Any, queries: Mapping[str, str], depth: int, weights: Mapping[str, float]
-) -> Run:
+def text_search(searcher: Any, weights: Mapping[str, float]) -> BatchSearch:
+    """Over the fields that have weights, or else over the whole text."""
+    if not weights:
+        return lambda *batch: searcher.batch_search(*batch)
+    boosts = java("java.util.HashMap")()
+    for field, weight in weights.items():
+        boosts.put(field, java("java.lang.Float")(weight))
+    return lambda *batch: searcher.batch_search_fields(*batch, boosts)
+
+
+def search_all(search: BatchSearch, queries: Mapping[str, str], depth: int) -> Run:
     """Queries are bags of words, so no character in them is syntax."""
     writer = _hit_writer()
     tables = [pl.DataFrame(schema=HITS)]
     with progress("searching", len(queries), "queries") as bar:
         for ids in batches(queries, max(cores(), HITS_AT_ONCE // depth)):
-            found = _search(searcher, [queries[query] for query in ids], depth, weights)
+            texts, numbers = _list(map(queries.__getitem__, ids)), _list(map(str, range(len(ids))))
+            found = search(texts, numbers, depth, cores())
             tables.append(_table(ids, json.loads(writer.writeValueAsString(found))))
             bar.update(len(ids))
     # Anserini steps ties down by 1e-6, which a high score loses in float32. Published figures are
@@ -56,17 +68,11 @@ def search_all(
     return Run.by_score(pl.concat(tables).with_columns(printed))
 
 
-def _search(searcher: Any, texts: list[str], depth: int, weights: Mapping[str, float]) -> Any:
-    queries, numbers = java("java.util.ArrayList")(), java("java.util.ArrayList")()
-    for number, text in enumerate(texts):
-        queries.add(text)
-        numbers.add(str(number))
-    if not weights:
-        return searcher.batch_search(queries, numbers, depth, cores())
-    boosts = java("java.util.HashMap")()
-    for field, weight in weights.items():
-        boosts.put(field, java("java.lang.Float")(weight))
-    return searcher.batch_search_fields(queries, numbers, depth, cores(), boosts)
+def _list(texts: Iterable[str]) -> Any:
+    items = java("java.util.ArrayList")()
+    for text in texts:
+        items.add(text)
+    return items
 
 
 def _hit_writer() -> Any:
