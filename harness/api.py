@@ -1,9 +1,11 @@
-"""The functions of the public Python API. The current folder is the workspace."""
+"""The functions of the public Python API."""
 
 from collections.abc import Sequence
 from os import PathLike, fspath
+from pathlib import Path
 
-from harness.results.comparisons import with_comparisons
+from harness.core.workspace import Workspace
+from harness.results.comparisons import ComparisonOptions, with_comparisons
 from harness.results.loose import score_files
 from harness.results.report import Report
 
@@ -19,15 +21,20 @@ def evaluate(
     accept: bool = False,
     strict: bool = False,
     rescore: bool = False,
+    workspace: StrPath = ".",
 ) -> Report:
-    """`harness eval`. A suite's cells run in this process."""
+    """`harness eval`."""
     # Imported here, so that scoring files does not pay for the config classes.
-    from harness.experiment.evaluation import Request, run_request
-    from harness.experiment.options import Options
-    from harness.experiment.verdicts import ComparisonOptions
+    from harness.experiment.decision import Mode
+    from harness.experiment.evaluation import run_request
+    from harness.experiment.request import Request
 
     request = Request(_each(configs), dataset, _each(measures), ComparisonOptions(baseline))
-    return run_request(request, Options(accept=accept, strict=strict, rescore=rescore))
+    return run_request(
+        request,
+        Workspace(Path(workspace).absolute()),
+        Mode(accept=accept, strict=strict, rescore=rescore),
+    )
 
 
 def score(

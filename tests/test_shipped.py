@@ -16,7 +16,8 @@ import pytest
 import harness
 from harness.cli.main import COMMANDS
 from harness.core.run import Run
-from harness.experiment.evaluation import Request
+from harness.core.workspace import Workspace
+from harness.experiment.request import Request
 from harness.systems.base import Retrieval
 from harness.systems.dense.system import Dense
 from tests.conftest import ROOT
@@ -80,7 +81,7 @@ def test_the_records_of_films_and_scifact_take_under_ten_megabytes():
 @pytest.mark.parametrize("config", sorted(path.name for path in ROOT.glob("configs/*.yaml")))
 def test_every_shipped_config_loads_after_init(workspace, config):
     workspace("init")
-    assert Request((config,)).cells()
+    assert Request((config,)).cells(Workspace())
 
 
 def test_init_keeps_a_config_that_is_already_there(workspace):

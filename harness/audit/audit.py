@@ -16,7 +16,8 @@ from harness.config.variants import Variants
 from harness.core.figure import Finding
 from harness.core.words import count, listed
 from harness.experiment.plan import Experiment
-from harness.experiment.session import Session
+from harness.experiment.rows import result_for
+from harness.experiment.runner import Runner
 from harness.judging.key_source import KeyFile, Recipe
 from harness.results.report import Report
 
@@ -33,13 +34,13 @@ class Audit:
     """Whether each probe got a key of its own."""
 
 
-def audit(experiment: Experiment, session: Session, ask_models: bool = False) -> Audit:
-    config, result = experiment.config, session.result(experiment)
+def audit(experiment: Experiment, runner: Runner, ask_models: bool = False) -> Audit:
+    config, result = experiment.config, result_for(runner, experiment)
     if (scored := result.scored) is None:
         return Audit(Report((result,), notes=("No probe was run: the run is not evidence.",)))
     recipe = config.qrels if isinstance(config.qrels, Recipe) else None
-    runs = session.contributions(experiment) if recipe else []
-    scorer = ProbeScorer(scored, session.dataset(experiment), recipe, runs, ask_models)
+    runs = runner.contributions(experiment.contributors) if recipe else []
+    scorer = ProbeScorer(scored, runner.data.dataset(experiment), recipe, runs, ask_models)
 
     withheld = {name for name, figure in result.figures.items() if figure.status == "withheld"}
     shown = [m for m in scored.measures if m.name not in withheld and reads_relevance(m)]

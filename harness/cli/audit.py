@@ -5,8 +5,10 @@ from argparse import ArgumentParser, Namespace
 
 from harness.audit.audit import audit
 from harness.cli.output import add_measure_option
-from harness.experiment.evaluation import Request
-from harness.experiment.session import Options, Session
+from harness.core.workspace import Workspace
+from harness.experiment.decision import Mode
+from harness.experiment.request import Request
+from harness.experiment.runner import Runner
 from harness.report.audit import as_json, as_table
 
 EXAMPLES = [
@@ -28,8 +30,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    cells = Request((args.config,), args.dataset, tuple(args.measures)).cells()
-    session = Session(Options())
-    audits = [audit(cell, session, args.ask_models) for cell in cells]
+    cells = Request((args.config,), args.dataset, tuple(args.measures)).cells(Workspace())
+    runner = Runner(Mode(rerun=True))
+    audits = [audit(cell, runner, args.ask_models) for cell in cells]
     sys.stdout.write(as_json(audits) if args.format == "json" else "\n".join(map(as_table, audits)))
     return max(found.report.exit_status for found in audits)

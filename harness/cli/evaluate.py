@@ -1,19 +1,20 @@
 """`harness eval`."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from harness.cli.output import add_comparison_options, add_output_options, show
-from harness.experiment.evaluation import Request, run_request
-from harness.experiment.options import Options
-from harness.experiment.verdicts import ComparisonOptions
+from harness.core.workspace import Workspace
+from harness.experiment.decision import Mode
+from harness.experiment.evaluation import run_request
+from harness.experiment.request import Request
+from harness.results.comparisons import ComparisonOptions
 from harness.verify.tables import write_table
 
 EXAMPLES = [
     "harness eval configs/rrf.yaml",
     "harness eval bm25 dense --dataset beir/scifact/test -m AP --into results.md",
-    "harness eval rrf --baseline previous --gate 'nDCG@10 >= baseline - 0.01'",
+    "harness eval rrf --baseline git:main --gate 'nDCG@10 >= baseline - 0.01'",
 ]
 
 
@@ -26,13 +27,14 @@ def configure(parser: ArgumentParser) -> None:
         "--strict", action="store_true", help="count only existing records, and only by their bytes"
     )
     add("--rescore", action="store_true", help="score the stored runs, and run no system")
+    add("--message", metavar="TEXT", help="a line for the record to carry, which history shows")
     add("--into", type=Path, metavar="FILE", help="also write the table into a Markdown document")
     add_output_options(parser)
     add_comparison_options(parser)
     add = parser.add_argument_group("suites").add_argument
     add("--rerun", action="store_true", help="run finished cells again too")
     add(
-        "--jobs", type=int, default=min(os.cpu_count() or 1, 8), metavar="N", help="local processes"
+        "--jobs", type=int, metavar="N", help="systems at a time (default: one a core; yours alone)"
     )
     add("--scheduler", metavar="ADDRESS", help="run the cells on this Dask cluster")
 
@@ -40,9 +42,17 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     verdicts = ComparisonOptions(args.baseline, args.test, args.seed, tuple(args.gates))
     request = Request(tuple(args.configs), args.dataset, tuple(args.measures), verdicts)
-    options = Options(accept=args.accept, strict=args.strict, rescore=args.rescore)
-    report = run_request(request, options, args.jobs, args.scheduler, args.rerun)
+    mode = Mode(
+        accept=args.accept,
+        strict=args.strict,
+        rescore=args.rescore,
+        rerun=args.rerun,
+        jobs=args.jobs and max(args.jobs, 1),
+        scheduler=args.scheduler,
+        message=args.message,
+    )
+    report = run_request(request, Workspace(), mode)
     status = show(report, args)
     if args.into:
-        write_table(args.into, request, report)
+        write_table(args.into, request, Workspace(), report)
     return status

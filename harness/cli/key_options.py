@@ -11,9 +11,10 @@ from harness.core.key import Key
 from harness.core.words import count
 from harness.core.workspace import Workspace
 from harness.datasets.spec import DatasetSpec
-from harness.experiment.evaluation import Request
+from harness.experiment.decision import Mode
 from harness.experiment.plan import Experiment
-from harness.experiment.session import Options, Session
+from harness.experiment.request import Request
+from harness.experiment.runner import Runner
 from harness.formats.runs import read_run
 from harness.judging.contribution import Contribution
 from harness.judging.store import JudgmentStore
@@ -68,13 +69,13 @@ def gather(
         for name in dict.fromkeys(arguments)
         if name not in configs
     }
-    session = Session(Options())
-    runs |= {name: list(map(session.contribution, cells)) for name, cells in configs.items()}
+    runner = Runner(Mode())
+    runs |= {name: runner.contributions(cells) for name, cells in configs.items()}
     return [run for name in arguments for run in runs[name]], spec
 
 
 def _on_one_dataset(config: str, dataset: str | None) -> list[Experiment]:
-    cells = Request((config,), dataset).cells()
+    cells = Request((config,), dataset).cells(Workspace())
     names = list(dict.fromkeys(cell.config.dataset_argument or "" for cell in cells))
     if len(names) > 1:
         raise HarnessError(

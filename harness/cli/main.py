@@ -36,6 +36,8 @@ exit status: 0 nothing withheld; 1 a figure withheld or a check failed; 2 bad in
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Python gives None for a stream that was closed.
+    sys.stdout, sys.stderr = (stream or io.StringIO() for stream in (sys.stdout, sys.stderr))
     arguments = list(sys.argv[1:] if argv is None else argv)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

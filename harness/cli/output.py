@@ -28,7 +28,9 @@ def add_output_options(parser: ArgumentParser) -> None:
 
 def add_comparison_options(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--baseline", metavar="NAME", help="the row to test the others against (default: the first)"
+        "--baseline",
+        metavar="NAME",
+        help="a row, previous or git:REF, to test the others against (default: the first row)",
     )
     add_test_options(parser)
     add_gate_option(parser)

@@ -8,6 +8,7 @@ from pathlib import Path
 from harness.api import evaluate
 from harness.cli import output
 from harness.core.errors import HarnessError, nearest
+from harness.experiment.baselines import is_earlier_record
 from harness.report import latex, markdown, queries, terminal
 from harness.report.render import render
 from harness.results.comparisons import with_comparisons
@@ -32,7 +33,11 @@ def configure(parser: ArgumentParser) -> None:
         help="configs, or QRELS BASELINE RUN for loose files",
     )
     parser.add_argument("--query", metavar="ID", help="show this query's results side by side")
-    parser.add_argument("--baseline", metavar="NAME", help="a row's name (default: the first)")
+    parser.add_argument(
+        "--baseline",
+        metavar="NAME",
+        help="a row's name, previous or git:REF (default: the first row)",
+    )
     parser.add_argument("--system", metavar="NAME", help="a row's name (default: the last)")
     parser.add_argument(
         "--limit", type=int, default=10, metavar="N", help="queries or results listed (default: 10)"
@@ -71,7 +76,8 @@ def _report(args: Namespace) -> Report:
         return score_files(first, others, args.measures, args.relevance_level)
     if args.relevance_level is not None:
         raise HarnessError("--relevance-level goes with loose files; a config sets its own")
-    return evaluate(args.sources, dataset=args.dataset, measures=args.measures)
+    earlier = args.baseline if is_earlier_record(args.baseline) else None
+    return evaluate(args.sources, dataset=args.dataset, measures=args.measures, baseline=earlier)
 
 
 def _is_data_file(path: Path) -> bool:
@@ -84,6 +90,13 @@ def _pair(report: Report, baseline: str | None, system: str | None) -> Report:
         raise HarnessError("queries are compared on one dataset; choose it with --dataset")
     rows = report.results
     last = _row(report, system) if system else None
+    if is_earlier_record(baseline):
+        last = last or rows[-1]
+        names = (baseline, f"{last.system} ({baseline})")
+        if (then := next((row for row in rows if row.system in names), None)) is None:
+            raise HarnessError("\n".join(report.notes) or f"{last.system} did not reproduce")
+        paired = last.on_queries(then.scored.key.queries) if then.scored else last
+        return replace(report, results=(then, paired), comparisons=())
     first = (
         _row(report, baseline) if baseline else next((r for r in rows if r is not last), rows[0])
     )

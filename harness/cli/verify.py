@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from harness.experiment.options import Options
+from harness.core.workspace import Workspace
+from harness.experiment.decision import Mode
 from harness.report.blocks import printable
-from harness.verify.check import Check
-from harness.verify.records import verify_records
+from harness.report.sentences import effects
+from harness.verify.records import Check, verify_records
 from harness.verify.tables import verify_tables
 
 EXAMPLES = ["harness verify", "harness verify --rerun --strict", "harness verify README.md"]
@@ -26,13 +27,17 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    options = Options(
-        strict=args.strict, rescore=not args.rerun, read_only=True, download=args.download
+    mode = Mode(
+        strict=args.strict,
+        rescore=not args.rerun,
+        rerun=args.rerun,
+        read_only=True,
+        download=args.download,
     )
     if args.files:
-        checks = [check for path in args.files for check in verify_tables(path, options)]
+        checks = [check for path in args.files for check in verify_tables(path, Workspace(), mode)]
     else:
-        checks = list(verify_records(options))
+        checks = list(verify_records(Workspace(), mode))
     if args.format == "json":
         results = [asdict(check) for check in checks]
         findings = [finding for result in results for finding in result.pop("findings")]
@@ -48,7 +53,8 @@ def _lines(checks: Sequence[Check]) -> Iterator[str]:
         state = check.reproduction if check.reproduction not in (None, "rescored") else None
         yield f"{_verdict(check):<10} {check.place}" + (f" ({state})" if state else "")
         yield from (f"  {line}" for line in f"{check.message}\n{check.remedy}".split("\n") if line)
-        yield from (f"  Note ({finding.code}): {finding.message}" for finding in check.findings)
+        for finding in check.findings:
+            yield f"  {effects(finding) or 'Note'} ({finding.code}): {finding.message}"
     tally = ", ".join(f"{n} {word.lower()}" for word, n in Counter(map(_verdict, checks)).items())
     yield from ("", f"{tally}.") if checks else ["No records under runs/, so nothing was checked."]
 

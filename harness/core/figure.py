@@ -1,8 +1,8 @@
 """A figure: a value with its status. A finding: the reason for that status."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, get_args
 
 Status = Literal["reported", "qualified", "withheld"]
 
@@ -32,6 +32,11 @@ class Figure:
     findings: tuple[str, ...] = ()
     per_query: Mapping[str, float] | None = field(default=None, repr=False)
     """None too for a figure that is not a mean over queries, such as MicroR@k."""
+
+    def lowered(self, status: Status, code: str) -> "Figure":
+        """As a finding leaves it: its status can only fall."""
+        status = max(self.status, status, key=get_args(Status).index)
+        return replace(self, status=status, findings=tuple(dict.fromkeys((*self.findings, code))))
 
     def __post_init__(self) -> None:
         if self.status == "withheld":

@@ -1,7 +1,7 @@
 """A run: what a system returned for each query, in order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
@@ -44,13 +44,16 @@ class Run:
     def queries(self) -> list[str]:
         return sorted(self.table.filter(pl.col("rank") == 1)["query"])
 
+    def with_hits(self, table: pl.DataFrame) -> "Run":
+        return Run(table, self.rank_conflicts, self.stated_ranks)
+
     def top(self, depth: int) -> "Run":
-        return replace(self, table=self.table.filter(pl.col("rank") <= depth))
+        return self.with_hits(self.table.filter(pl.col("rank") <= depth))
 
     def without_own_documents(self) -> "Run":
         """Less the hits whose id is their query's."""
         others = self.table.filter(pl.col("query") != pl.col("doc"))
-        return replace(self, table=Run.in_order(others).table)
+        return self.with_hits(Run.in_order(others).table)
 
     def ranking(self, query: str) -> list[str]:
         return self.table.filter(pl.col("query") == query)["doc"].to_list()

@@ -63,7 +63,15 @@ def config_error(
     return PydanticCustomError("mistake", "{cause}", details)
 
 
-class Spec(BaseModel):
+class Recordable(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    def recorded(self, workspace: Workspace, declared: bool = False) -> Any:
+        """As a record holds it. What is `declared` leaves out the settings at their default."""
+        return self.model_dump(mode="json", exclude_defaults=declared, context=workspace)
+
+
+class Spec(Recordable):
     """Checked, immutable settings. Their JSON dump goes into records, so it holds no secret."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
@@ -75,10 +83,6 @@ class Spec(BaseModel):
             if key not in cls.model_fields:
                 raise config_error(f"unknown key '{key}'; {nearest(key, cls.model_fields)}", key)
         return data
-
-    def recorded(self, workspace: Workspace, declared: bool = False) -> Any:
-        """As a record holds it. What is `declared` leaves out the settings at their default."""
-        return self.model_dump(mode="json", exclude_defaults=declared, context=workspace)
 
 
 class SpecInWorkspace(Spec):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, RootModel, model_validator
 
 from harness.core.errors import HarnessError, nearest
-from harness.core.spec import Spec, config_error
+from harness.core.spec import Recordable, Spec, config_error
 from harness.datasets.base import Dataset, Document
 from harness.datasets.fields import spelled
 
@@ -71,7 +71,9 @@ def _shorthand(data: Any) -> Any:
     return data if isinstance(data, dict | FieldTest) else {"one_of": data}
 
 
-class Condition(RootModel[dict[str, Annotated[FieldTest, BeforeValidator(_shorthand)]]]):
+class Condition(
+    RootModel[dict[str, Annotated[FieldTest, BeforeValidator(_shorthand)]]], Recordable
+):
     """A test for each named field, all of which must hold. `{}` matches every document."""
 
     model_config = ConfigDict(frozen=True)

@@ -12,8 +12,10 @@ from harness.config.model import Config
 from harness.core.errors import HarnessError
 from harness.core.workspace import Workspace
 from harness.datasets.spec import DatasetSpec
+from harness.experiment.decision import Mode
 from harness.experiment.plan import plan
-from harness.experiment.session import Options, Session
+from harness.experiment.rows import result_for
+from harness.experiment.runner import Runner
 from harness.results.report import Report
 from harness.systems.base import AnySystem, System
 
@@ -44,8 +46,8 @@ def golden_cases(
     """The cases in the file's order, and the report that their figures come from."""
     measures = [f"P@{limit}", f"R@{limit}"]
     experiment = plan(_config(golden, documents), measures if recall else measures[:1])
-    session = Session(Options())
-    result, dataset = session.result(experiment), session.dataset(experiment)
+    runner = Runner(Mode())
+    result, dataset = result_for(runner, experiment), runner.data.dataset(experiment)
     precisions, recalls = (
         (result.figures[name].per_query or {}) if name in result.figures else {}
         for name in measures

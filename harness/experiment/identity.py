@@ -7,21 +7,22 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
-from harness.core.digests import digest_of
+from harness.core.correction import Correction
+from harness.core.digests import digest_of, digest_of_source
 from harness.core.key import Key, Lineage
+from harness.core.spec import Recordable
 from harness.datasets.base import Dataset
 from harness.experiment.plan import Experiment
-from harness.judging.key_source import KeyFile, Recipe
-from harness.records.record import Content, Facts, KeyContent
+from harness.judging.key_source import Recipe
+from harness.records.files_read import edited_files
+from harness.records.record import Content, Facts, KeyContent, Record
 
 
 @dataclass(frozen=True)
 class Identity:
     """Ids hold only what the user declared: the config, and the content of their own files.
 
-    Keys left at their default are not in an id, so a release can add one and keep every record.
+    Settings at their default are not in an id, so a release can add one and keep every record.
     """
 
     experiment: Experiment
@@ -32,85 +33,113 @@ class Identity:
     @cached_property
     def retrieval_id(self) -> str:
         """Of all that decides the run, so an edited key or scope finds the same run again."""
-        return self._retrieval_id(_dump(self.experiment.config.system, declared=True))
+        return self._retrieval_id()
 
     @cached_property
     def resume_id(self) -> str:
         """The same, less the settings that a user changes in order to retry."""
-        system = _dump(self.experiment.config.system, declared=True)
-        patience = ("timeout", "retries", "concurrency")
-        return self._retrieval_id({k: v for k, v in system.items() if k not in patience})
+        return self._retrieval_id("timeout", "retries", "concurrency")
 
     def experiment_id(self, key: Key) -> str:
         config = self.experiment.config
-        own_key = isinstance(config.qrels, KeyFile | Recipe) or config.dataset.own_files
+        own_key = self.experiment.key_file or config.dataset.own_files
         return digest_of(
             {
                 "retrieval": self.retrieval_id,
                 "key": [key.digest, _lineage(key.lineage)] if own_key else None,
-                "recipe": _dump(config.qrels, declared=True) if self._recipe else None,
+                "recipe": self._declared(
+                    config.qrels if isinstance(config.qrels, Recipe) else None
+                ),
                 "sources": sorted(config.qrels.sources().values()),
-                "scope": _dump(config.scope, declared=True),
+                "scope": self._declared(config.scope),
                 "relevance_level": self.dataset.conventions.relevance_level,
             }
         )
 
+    @cached_property
+    def records(self) -> list[Record]:
+        """Those of this retrieval whose files are still as its code read them, newest first."""
+        same = [r for r in self._history if r.retrieval_id == self.retrieval_id]
+        watched = [record for record in same if record.made_from.files_read is not None]
+        root = self.experiment.config.workspace.root
+        return [r for r in watched or same if not edited_files(root, r.made_from.files_read)]
+
+    def record_of(self, key: Key, run_sha256: str) -> Record | None:
+        wanted = self.experiment_id(key), run_sha256
+        return next((r for r in self.records if (r.experiment_id, r.run_sha256) == wanted), None)
+
+    @property
+    def corrections(self) -> tuple[Correction, ...]:
+        return *self.experiment.config.system.corrections(), *self.dataset.conventions.corrections
+
+    def corrected_since(self, record: Record) -> list[Correction]:
+        return [c for c in self.corrections if c.code not in (record.made_from.corrections or {})]
+
     def facts(self, key: Key | None, collection: bool = True) -> Facts:
         """Today's account. Without `collection`, a published corpus is not streamed for it."""
-        config = self.experiment.config
-        parts = ("dataset", "qrels", "scope", "system")
+        config, portable = self.experiment.config, self.experiment.config.workspace.portable
+        parts = {name: getattr(config, name) for name in ("dataset", "qrels", "scope", "system")}
         own = config.dataset.own_files
         corpus = config.dataset.has_documents if own else collection and config.system.reads_corpus
         queries = config.system.reads_queries and (own or collection)
-        scorers = ("harness", "pytrec-eval-terrier")
+        scorers = {name: version(name) for name in ("harness", "pytrec-eval-terrier")}
         return Facts(
-            config={name: _dump(getattr(config, name)) for name in parts},
-            sources=self._sources
-            | {config.workspace.portable(p): d for p, d in config.qrels.sources().items()},
+            config={name: part and part.recorded(config.workspace) for name, part in parts.items()},
+            sources=self.sources | {portable(f): d for f, d in config.qrels.sources().items()},
             inputs={name: run for name, (_, run) in self.inputs.items()},
             corpus=_content(self.dataset.corpus_digest) if corpus else None,
             queries=_content(self.dataset.queries_digest) if queries else None,
             key=key and self._key_content(key),
-            environment={
-                **{name: version(name) for name in scorers},
-                **config.system.environment(),
-            },
+            environment={**scorers, **config.system.environment()},
+            corrections={correction.code: correction.what for correction in self.corrections},
         )
 
-    @property
-    def key_file(self) -> Path | None:
-        qrels = self.experiment.config.qrels
-        return self.experiment.key_path if self._recipe else getattr(qrels, "path", None)
-
-    @property
-    def _recipe(self) -> bool:
-        return isinstance(self.experiment.config.qrels, Recipe)
+    @cached_property
+    def source_files(self) -> dict[Path, str]:
+        return self.experiment.config.system.sources()
 
     @cached_property
-    def _sources(self) -> dict[str, str]:
-        config = self.experiment.config
-        return {config.workspace.portable(p): d for p, d in config.system.sources().items()}
+    def sources(self) -> dict[str, str]:
+        workspace, current = self.experiment.config.workspace, self.experiment.store.current()
+        recorded = current.made_from.sources if current else {}
+        found = {name: recorded[name] for name in workspace.stored_copies & recorded.keys()}
+        first_release = [r.made_from for r in self._history if r.made_from.corrections is None]
+        for path, digest in self.source_files.items():
+            name = workspace.portable(path)
+            known = {facts.sources[name] for facts in first_release if name in facts.sources}
+            if known and digest not in known:
+                as_text = digest_of_source(path, all_text=True)
+                digest = as_text if as_text in known else digest
+            found[name] = digest
+        return found
 
-    def _retrieval_id(self, system: dict[str, Any]) -> str:
-        spec = self.experiment.config.dataset
-        data: Any = {k: v for k, v in _dump(spec, declared=True).items() if k != "relevance_level"}
+    @cached_property
+    def _history(self) -> list[Record]:
+        return self.experiment.store.records()[::-1]
+
+    def _retrieval_id(self, *left_out: str) -> str:
+        spec, system = self.experiment.config.dataset, self.experiment.config.system
+        data = {k: v for k, v in self._declared(spec).items() if k != "relevance_level"}
         if spec.own_files:
             data = {
                 "corpus": spec.has_documents and self.dataset.corpus_digest,
-                "queries": self.experiment.config.system.reads_queries
-                and self.dataset.queries_digest,
+                "queries": system.reads_queries and self.dataset.queries_digest,
                 "drop_own_document": self.dataset.conventions.drop_own_document,
             }
-        return digest_of([system, self._sources, data, self.inputs])
+        settings = {k: v for k, v in self._declared(system).items() if k not in left_out}
+        return digest_of([settings, self.sources, data, self.inputs])
+
+    def _declared(self, spec: Recordable | None) -> Any:
+        return spec and spec.recorded(self.experiment.config.workspace, declared=True)
 
     def _key_content(self, key: Key) -> KeyContent:
-        file = self.experiment.config.workspace.portable(self.key_file) if self.key_file else None
-        lineage = _lineage(key.lineage)
-        return KeyContent(sha256=key.digest, count=key.table.height, lineage=lineage, file=file)
-
-
-def _dump(spec: BaseModel | None, declared: bool = False) -> Any:
-    return None if spec is None else spec.model_dump(mode="json", exclude_defaults=declared)
+        file = self.experiment.key_file
+        return KeyContent(
+            sha256=key.digest,
+            count=key.table.height,
+            lineage=_lineage(key.lineage),
+            file=file and self.experiment.config.workspace.portable(file),
+        )
 
 
 def _content(digest: tuple[str, int]) -> Content:

@@ -1,8 +1,12 @@
-"""One retrieval as a value that can travel to another process or machine."""
+"""One fresh run, as a value that can travel to a Dask cluster."""
 
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.core.errors import HarnessError, SystemFailure
 from harness.core.files import cache_folder
 from harness.core.run import Run
 from harness.datasets.base import Dataset
@@ -16,18 +20,40 @@ class Job:
     dataset: DatasetSpec
     download: bool
     inputs: tuple[Run, ...]
-    checkpoint_name: str
+    name: str
 
-    @property
-    def checkpoint(self) -> Path:
-        return cache_folder("checkpoints") / f"{self.checkpoint_name}.jsonl"
+    def run(self, dataset: Dataset, cluster: Executor | None) -> Retrieval:
+        if cluster is None or not self.system.reads_queries:
+            return retrieve(self.system, dataset, self.inputs, checkpoint(self.name))
+        try:
+            return cluster.submit(_on_worker, self).result()
+        except HarnessError:
+            raise
+        except Exception as error:
+            raise SystemFailure(f"its worker failed: {type(error).__name__}: {error}") from error
 
-    def run(self, dataset: Dataset) -> Retrieval:
-        return retrieve(self.system, dataset, self.inputs, self.checkpoint)
+
+def checkpoint(job_name: str) -> Path:
+    return cache_folder("checkpoints") / f"{job_name}.jsonl"
 
 
-def run_on_worker(job: Job) -> Retrieval:
+def _on_worker(job: Job) -> Retrieval:
     """The run goes back in the reply, so a worker needs no shared folder."""
-    retrieval = job.run(job.dataset.open(job.download))
-    job.checkpoint.unlink(missing_ok=True)
+    retrieval = job.run(job.dataset.open(job.download), None)
+    checkpoint(job.name).unlink(missing_ok=True)
     return retrieval
+
+
+@contextmanager
+def cluster_at(scheduler: str) -> Iterator[Executor]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise HarnessError("--scheduler needs Dask: make install EXTRAS=dask") from None
+    try:
+        client = Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise HarnessError(f"no Dask scheduler at {scheduler}: {error}") from None
+    with client:
+        # Not pure: Dask would answer a second run with the first one's result.
+        yield client.get_executor(pure=False)

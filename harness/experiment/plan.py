@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.config.model import Config
 from harness.config.variants import Variants
 from harness.core.digests import digest_of
-from harness.core.errors import display_path
+from harness.core.errors import HarnessError, display_path
 from harness.judging.key_source import Recipe
 from harness.records.store import RecordStore
 from harness.scoring.measures import Measure, parse_measures
@@ -32,6 +32,16 @@ class Experiment:
     """The experiments whose runs a recipe builds the key from; shared by all that it scores."""
     label: str = ""
     """Its row's name: `name`, unless another row has that one."""
+    in_suite: bool = False
+
+    @property
+    def recorded_measures(self) -> tuple[Measure, ...]:
+        return parse_measures([*self.config.measures, *(measure.name for measure in self.measures)])
+
+    @property
+    def key_file(self) -> Path | None:
+        qrels = self.config.qrels
+        return self.key_path if isinstance(qrels, Recipe) else getattr(qrels, "path", None)
 
     @property
     def parts(self) -> list["Experiment"]:
@@ -51,14 +61,14 @@ class Experiment:
 class Planner:
     """Plans the systems that share one config's dataset and key, each of them once."""
 
-    def __init__(self, setting: Config, measures: Sequence[str] = ()) -> None:
-        self._setting = setting
+    def __init__(self, setting: Config, measures: Sequence[str], in_suite: bool = False) -> None:
+        self._setting, self._in_suite = setting, in_suite
         self._measures = parse_measures(measures or setting.measures)
         self._planned: list[tuple[str, Experiment]] = []
         self._contributors: list[Experiment] = []
-        self._runs = Path.cwd() / "runs" / setting.dataset.slug
+        self._runs = setting.workspace.runs / setting.dataset.slug
         key_name = f"{folder_name(setting.name)}.qrels"
-        self._key_path = Path.cwd() / "qrels" / setting.dataset.slug / key_name
+        self._key_path = setting.workspace.qrels / setting.dataset.slug / key_name
         if isinstance(setting.qrels, Recipe):
             self._key_path = setting.qrels.location(self._key_path)
 
@@ -93,6 +103,7 @@ class Planner:
             config.name, config, RecordStore(folder), self._measures, self._key_path
         )
         experiment.contributors, experiment.label = self._contributors, config.name
+        experiment.in_suite = self._in_suite
         self._planned.append((given_name, experiment))
         experiment.inputs = tuple(map(self.add, config.system.inputs))
         return experiment
@@ -111,6 +122,34 @@ def with_needs(experiments: Iterable[Experiment]) -> Iterator[Experiment]:
         others = [other for other in experiment.contributors if other is not experiment]
         for needed in (*others, experiment):
             yield from (*needed.parts, needed)
+
+
+def distinct_rows(experiments: Iterable[Experiment]) -> list[Experiment]:
+    """One row for each folder of records. Namesakes are told apart by their folders."""
+    rows: dict[RecordStore, Experiment] = {}
+    labels: set[tuple[str, str]] = set()
+    for experiment in dict.fromkeys(experiments):
+        first, config = rows.setdefault(experiment.store, experiment), experiment.config
+        if first is not experiment:
+            if _declared(first) != _declared(experiment):
+                paths = (display_path(e.config.path or e.name) for e in (first, experiment))
+                raise HarnessError(
+                    f"{' and '.join(paths)} would both be '{first.name}'; rename one of them"
+                )
+            experiment.label = first.label
+            continue
+        slug = config.dataset.slug
+        if (slug, experiment.label) in labels:
+            folder = experiment.store.folder.relative_to(config.workspace.runs / slug).as_posix()
+            experiment.label = folder if "/" in folder else f"{folder}.yaml"
+        labels.add((slug, experiment.label))
+    return list(rows.values())
+
+
+def _declared(experiment: Experiment) -> object:
+    config = experiment.config
+    key = experiment.key_path if isinstance(config.qrels, Recipe) else config.qrels
+    return config.system.model_dump(), config.dataset, key, config.scope
 
 
 def folder_name(name: str) -> str:

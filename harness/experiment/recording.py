@@ -1,32 +1,32 @@
-"""Make an experiment's record, and hold today's figures to it."""
+"""Write an experiment's record from its assessed result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
-from harness.core.errors import HarnessError
-from harness.core.words import listed
-from harness.experiment.outcome import Reference
+from harness.checks.registry import inferred_lineage
+from harness.experiment.agreement import ChosenRun
+from harness.experiment.identity import Identity
+from harness.experiment.plan import Experiment
 from harness.records.changes import changes, moved_figures
+from harness.records.git import former_names
 from harness.records.record import Facts, Origin, Record, RecordedFigure, SecondRun
 from harness.records.store import RecordStore
-from harness.results.result import result_of
-from harness.scoring.measures import Measure, parse_measure, parse_measures
+from harness.results.assessment import assess
+from harness.results.result import Result
+from harness.scoring.measures import Measure, parse_measures
 from harness.scoring.scored_run import ScoredRun
 
-# Far below the printed precision, and above what another C library's log2 can change.
-SAME_FIGURE = 1e-9
 
-
-def new_record(reference: Reference, scored: ScoredRun, second_run: SecondRun) -> Record:
-    identity, earlier = reference.identity, reference.record
+def new_record(
+    chosen: ChosenRun, scored: ScoredRun, sources: Sequence[ScoredRun], second_run: SecondRun
+) -> Record:
+    identity, earlier = chosen.identity, chosen.record
     experiment, config = identity.experiment, identity.experiment.config
-    facts = identity.facts(scored.key, collection=earlier is None)
-    if earlier:
-        facts = _with_run_facts(facts, earlier.made_from)
-    measures = parse_measures([*config.measures, *(m.name for m in experiment.measures)])
+    former = _former_store(identity)
     record = Record(
-        number=max((r.number for r in experiment.store.records()), default=0) + 1,
+        number=max((r.number for _, r in (former or experiment.store).history()), default=0) + 1,
+        renamed_from=former and former.folder.name,
         recorded_at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         system=experiment.name,
         dataset=identity.dataset.label,
@@ -36,69 +36,58 @@ def new_record(reference: Reference, scored: ScoredRun, second_run: SecondRun) -
         ),
         retrieval_id=identity.retrieval_id,
         experiment_id=identity.experiment_id(scored.key),
-        made_from=facts,
-        run_sha256=reference.text.sha256,
+        made_from=_facts(chosen, scored),
+        run_sha256=chosen.text.sha256,
         second_run=second_run,
         queries=asdict(scored.scores.counts),
-        figures=_figures(scored, measures),
+        unanswered=sorted(asked_queries(identity, scored) - set(scored.run.queries)),
+        figures=_figures(assess([scored], sources).results[0], experiment.recorded_measures),
+        source_of_key=inferred_lineage([scored]) is not None,
+        remarks=chosen.remarks,
     )
     # A published collection's judgments are not ours to copy into the user's repository.
-    published = identity.key_file is None and config.dataset.id not in (None, "films")
+    published = experiment.key_file is None and config.dataset.id not in (None, "films")
     experiment.store.add(
-        record, None if earlier else reference.text, None if published else scored.key
+        record, None if earlier else chosen.text, None if published else scored.key
     )
     return record
 
 
-def with_measures(
-    record: Record, scored: ScoredRun, names: Sequence[str], store: RecordStore
-) -> Record:
-    """The record, extended by measures that it lacked."""
-    figures = record.figures | _figures(scored, parse_measures(names))
-    extended = record.model_copy(update={"figures": figures})
-    store.add(extended)
-    return extended
+def amend(record: Record, experiment: Experiment, result: Result, message: str | None) -> None:
+    """Add the measures and the message that it lacks, and take out what is now withheld."""
+    assert result.scored
+    measures = parse_measures([*record.figures, *experiment.config.measures])
+    figures = _figures(result, measures)
+    changed = {
+        name: figure
+        for name, figure in figures.items()
+        if name not in record.figures or (figure.value is None and name in record.values)
+    }
+    update = {"figures": record.figures | changed, "message": record.message or message}
+    if (amended := record.model_copy(update=update)) != record:
+        experiment.store.add(amended)
 
 
-def figure_fault(
-    record: Record, scored: ScoredRun, store: RecordStore, today: Callable[[], Facts]
-) -> str | None:
-    """Why today's code does not give the recorded figures, if it does not."""
-    measures = {name: parse_measure(name) for name in record.values}
-    try:
-        scores = (
-            replace(scored, measures=tuple(measures.values())).scores.by_measure if measures else {}
-        )
-    except HarnessError:
-        scores = {}
-    moved = [
-        name
-        for name, value in record.values.items()
-        if name not in scores or abs(scores[name].value - value) > SAME_FIGURE
-    ]
-    if not moved:
-        return None
-    causes = [
-        f"the definition of {name}: '{old}' → '{measures[name].definition}'"
-        for name in moved
-        if (old := record.figures[name].definition) != measures[name].definition
-    ]
-    causes += changes(record.made_from, today(), store, scored.key)
-    why = f"changed: {'; '.join(causes)}"
-    if not causes:
-        why = "nothing recorded changed, so the record was edited or the scoring code differs"
-    return f"the stored run no longer gives the recorded {listed(moved)}; {why}"
+def asked_queries(identity: Identity, scored: ScoredRun) -> set[str]:
+    """For a run that was made elsewhere, those of the key."""
+    experiments = (identity.experiment, *identity.experiment.parts)
+    asks = any(experiment.config.system.reads_queries for experiment in experiments)
+    return set(identity.dataset.queries() if asks else scored.key.queries)
 
 
-def what_changed(before: Record, after: Record, store: RecordStore) -> str:
+def what_changed(before: Record, after: Record, store: RecordStore, causes: Sequence[str]) -> str:
     """`since record 1: k: 60 → 10; nDCG@10 0.7178 → 0.7102`."""
-    edits = changes(before.made_from, after.made_from, store) or ["a new result was accepted"]
+    edits = [*dict.fromkeys([*changes(before.made_from, after.made_from, store), *causes])]
     moves = ", ".join(moved_figures(before.values, after.values))
-    return f"since record {before.number}: {'; '.join(filter(None, [*edits, moves]))}"
+    said = filter(None, [*(edits or ["a new result was accepted"]), moves])
+    return f"since record {before.number}: {'; '.join(said)}"
 
 
-def _figures(scored: ScoredRun, measures: tuple[Measure, ...]) -> dict[str, RecordedFigure]:
-    figures = result_of(replace(scored, measures=measures)).figures
+def _figures(result: Result, measures: tuple[Measure, ...]) -> dict[str, RecordedFigure]:
+    """From the result itself, unless the command showed other measures than are recorded."""
+    figures = result.figures
+    if result.scored and any(measure.name not in figures for measure in measures):
+        figures = assess([replace(result.scored, measures=measures)]).results[0].figures
     return {
         m.name: RecordedFigure(
             status=figures[m.name].status, value=figures[m.name].value, definition=m.definition
@@ -107,7 +96,41 @@ def _figures(scored: ScoredRun, measures: tuple[Measure, ...]) -> dict[str, Reco
     }
 
 
-def _with_run_facts(facts: Facts, earlier: Facts) -> Facts:
-    """A reused run was made with the corpus and the libraries of its own day."""
+def _former_store(identity: Identity) -> RecordStore | None:
+    """For a config's first record: the records that it had under a name that is gone."""
+    store, config = identity.experiment.store, identity.experiment.config
+    if store.records() or config.path is None or config.path.stem != identity.experiment.name:
+        return None
+    others = (RecordStore(folder) for folder in sorted(store.folder.parent.glob("*/")))
+    orphans = {
+        other: last
+        for other in others
+        if (last := other.current())
+        and last.origin.config
+        and not (config.workspace.root / last.origin.config).exists()
+    }
+    names = former_names(config.workspace, config.path) if orphans else []
+    same = [
+        other
+        for other, last in orphans.items()
+        if last.retrieval_id == identity.retrieval_id or last.origin.config in names
+    ]
+    return max(same, key=lambda other: orphans[other].number, default=None)
+
+
+def _facts(chosen: ChosenRun, scored: ScoredRun) -> Facts:
+    identity = chosen.identity
+    facts = identity.facts(scored.key, collection=chosen.record is None)
+    facts = facts.model_copy(update={"files_read": chosen.files_read})
+    if chosen.record is None:
+        return facts
+    # A stored run was made with the corpus and the libraries of its own day.
+    earlier = chosen.record.made_from
     kept = {name: getattr(earlier, name) for name in ("corpus", "queries", "environment")}
+    if chosen.fresh is None:
+        scoring = {c.code: c.what for c in identity.corrections if not c.changes_run}
+        kept |= {
+            "files_read": earlier.files_read,
+            "corrections": (earlier.corrections or {}) | scoring,
+        }
     return facts.model_copy(update=kept)

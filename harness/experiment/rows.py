@@ -1,36 +1,160 @@
-"""Which experiments get a row, and under what name."""
+"""The runner's outcomes as the rows of a report, with what only a record can say of them."""
 
-from collections.abc import Iterable
-from pathlib import Path
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from harness.core.errors import HarnessError, display_path
-from harness.experiment.plan import Experiment
-from harness.judging.key_source import Recipe
-
-
-def distinct_rows(experiments: Iterable[Experiment]) -> list[Experiment]:
-    """One row for each folder of records. Namesakes are told apart by their folders."""
-    rows: dict[Path, Experiment] = {}
-    labels: set[tuple[str, str]] = set()
-    for experiment in dict.fromkeys(experiments):
-        first = rows.setdefault(experiment.store.folder, experiment)
-        if first is not experiment:
-            if _declared(first) != _declared(experiment):
-                paths = " and ".join(
-                    display_path(e.config.path or e.name) for e in (first, experiment)
-                )
-                raise HarnessError(f"{paths} would both be '{first.name}'; rename one of them")
-            experiment.label = first.label
-            continue
-        slug = experiment.config.dataset.slug
-        if (slug, experiment.label) in labels:
-            folder = experiment.store.folder.relative_to(Path.cwd() / "runs" / slug).as_posix()
-            experiment.label = folder if "/" in folder else f"{folder}.yaml"
-        labels.add((slug, experiment.label))
-    return list(rows.values())
+from harness.checks.findings import evidence_not_shared, not_reproduced, not_run_twice
+from harness.core.errors import HarnessError, SystemFailure, Unavailable
+from harness.core.figure import Figure, Finding, Status
+from harness.core.words import listed
+from harness.experiment import recording
+from harness.experiment.agreement import NotEvidence
+from harness.experiment.plan import Experiment, distinct_rows, with_needs
+from harness.experiment.runner import Outcome, Runner
+from harness.keys.key_files import KeyFiles
+from harness.records.git import ignored_by_git
+from harness.results.assessment import assess
+from harness.results.gates import check_published
+from harness.results.report import Failure, Report
+from harness.results.result import Latency, Reproduction, Result
+from harness.scoring.scored_run import ScoredRun
+from harness.scoring.scores import QueryCounts
 
 
-def _declared(experiment: Experiment) -> object:
-    config = experiment.config
-    key = experiment.key_path if isinstance(config.qrels, Recipe) else config.qrels
-    return config.system.model_dump(), config.dataset, key, config.scope
+def report_of(runner: Runner, experiments: Sequence[Experiment], needs: bool = True) -> Report:
+    """A row for each experiment and, with `needs`, for its inputs and its key's contributors."""
+    planned = distinct_rows(with_needs(experiments))
+    with runner.settled(planned):
+        outcomes = {e: runner.outcomes[e.store] for e in planned if needs or e in experiments}
+        standing = {e: o for e, o in outcomes.items() if isinstance(o, Outcome)}
+        runs = [_as_asked(outcome, experiment) for experiment, outcome in standing.items()]
+        suspects = [s for e, o in standing.items() for s in runner.data.key_sources(e, o.scored)]
+        assessed = dict(zip(standing, assess(runs, dict.fromkeys(suspects)).results, strict=True))
+        if runner.mode.writes:
+            for experiment, row in assessed.items():
+                message = runner.mode.message if experiment in experiments else None
+                recording.amend(standing[experiment].record, experiment, row, message)
+    rows: list[Result] = []
+    failures: list[Failure] = []
+    for experiment, outcome in outcomes.items():
+        dataset = runner.data.dataset(experiment).label
+        if isinstance(outcome, Outcome):
+            row = _row(assessed[experiment], outcome)
+            rows.append(row.with_findings(_findings(runner, experiment, row)))
+        elif isinstance(outcome, NotEvidence):
+            rows.append(_withheld_row(experiment, dataset, outcome))
+        else:
+            unavailable = isinstance(outcome, Unavailable)
+            failures.append(Failure(experiment.label, dataset, str(outcome), unavailable))
+    notes = dict.fromkeys(
+        f"{dataset.label}: {convention}."
+        for dataset in map(runner.data.dataset, planned)
+        for convention in dataset.conventions.described()
+    )
+    return Report(tuple(rows), notes=tuple(notes), failures=tuple(failures))
+
+
+def result_for(runner: Runner, experiment: Experiment) -> Result:
+    """One experiment's row. What could not run is an error."""
+    report = report_of(runner, [experiment])
+    for failure in report.failures:
+        error: type[HarnessError] = Unavailable if failure.unavailable else SystemFailure
+        raise error(f"{failure.message}\n  {failure.place} could not run")
+    return next(row for row in report.results if row.system == experiment.label)
+
+
+def row_of(report: Report, experiment: Experiment) -> Result | None:
+    place = experiment.label, experiment.config.dataset.open().label
+    return next((row for row in report.results if (row.system, row.dataset) == place), None)
+
+
+def _as_asked(outcome: Outcome, experiment: Experiment) -> ScoredRun:
+    """An earlier question to the same runner may have had other measures, or another label."""
+    scored, asked = outcome.scored, (experiment.label, experiment.measures)
+    same = (scored.system, scored.measures) == asked
+    return scored if same else replace(scored, system=asked[0], measures=asked[1])
+
+
+def _row(result: Result, outcome: Outcome) -> Result:
+    chosen, record = outcome.chosen, outcome.record
+    experiment = chosen.identity.experiment
+    seconds = chosen.fresh.retrieval.seconds if chosen.fresh else ()
+    return replace(
+        result,
+        reproduction=_state(outcome),
+        runs=(chosen.fresh is not None) + (not chosen.record and outcome.agreed != "waived"),
+        notes=(*result.notes, *_notes(outcome)),
+        latency=Latency.of(seconds) if seconds else None,
+        record=experiment.config.workspace.portable(experiment.store.record_path(record)),
+        run_sha256=record.run_sha256,
+    )
+
+
+def _state(outcome: Outcome) -> Reproduction:
+    if outcome.is_new:
+        return "unchecked" if outcome.record.second_run == "waived" else "recorded"
+    if outcome.agreed is None:
+        return "rescored"
+    return "identical" if outcome.agreed == "identical" else "within-noise"
+
+
+def _notes(outcome: Outcome) -> Iterator[str]:
+    chosen, experiment = outcome.chosen, outcome.chosen.identity.experiment
+    if outcome.agreed and (tolerance := experiment.config.system.tolerance) is not None:
+        yield f"its figures may move by the declared tolerance of {tolerance:g} between runs"
+    elif outcome.agreed == "within-noise":
+        yield "a fresh run differs only by floating-point noise; the stored run is scored"
+    if chosen.unchecked_because:
+        yield f"not run again: {chosen.unchecked_because}"
+    elif outcome.is_new and not chosen.fresh:
+        yield "the stored run was reused"
+    if before := outcome.replaced:
+        yield recording.what_changed(before, outcome.record, experiment.store, chosen.causes)
+    yield from (remark.message for remark in chosen.remarks if not remark.code)
+
+
+def _findings(runner: Runner, experiment: Experiment, row: Result) -> Iterator[Finding]:
+    """What touches an input touches all that is built on it."""
+    every = (runner.outcomes[part.store] for part in (*experiment.parts, experiment))
+    *_, own = outcomes = [outcome for outcome in every if isinstance(outcome, Outcome)]
+    qualified = _on_all(experiment, "qualified")
+    if once := [o.scored.system for o in outcomes if _ran_only_once(o)]:
+        message = f"the second run of {listed(once)} is waived, so nothing shows that it repeats."
+        remedy = f"To run it again: {experiment.command(*['--rerun'] * experiment.in_suite)}"
+        yield Finding(not_run_twice.CODE, row.system, message, remedy, qualified)
+    for remark in (remark for o in outcomes for remark in o.chosen.remarks if remark.code):
+        yield Finding(remark.code, row.system, remark.message, remark.remedy, qualified)
+    yield from _unshared(experiment, own)
+    for figure in experiment.config.published:
+        yield from check_published(
+            row, figure.measure, figure.value, figure.tolerance, figure.source
+        )
+
+
+def _ran_only_once(outcome: Outcome) -> bool:
+    return (outcome.agreed or outcome.record.second_run) == "waived"
+
+
+def _unshared(experiment: Experiment, outcome: Outcome) -> Iterator[Finding]:
+    store, key = experiment.store, experiment.key_file
+    files = [store.run_path(outcome.record.run_sha256), store.record_path(outcome.record)]
+    files += KeyFiles(key).all if key else []
+    if ignored := ignored_by_git(experiment.config.workspace, files):
+        message = f"git ignores {listed(ignored)}, so nobody else can check these figures."
+        remedy = f"To see the rule that ignores it: git check-ignore -v {shlex.quote(ignored[0])}"
+        yield Finding(evidence_not_shared.CODE, experiment.label, message, remedy)
+
+
+def _withheld_row(experiment: Experiment, dataset: str, fault: NotEvidence) -> Result:
+    last = experiment.store.current()
+    counts = QueryCounts(**last.queries) if last else QueryCounts(0)
+    figures = {measure.name: Figure("withheld") for measure in experiment.measures}
+    effects = _on_all(experiment, "withheld")
+    finding = Finding(not_reproduced.CODE, experiment.label, f"{fault}.", fault.remedy, effects)
+    row = Result(experiment.label, fault.state, counts, figures, (), dataset)
+    return row.with_findings([finding])
+
+
+def _on_all(experiment: Experiment, status: Status) -> dict[str, Status]:
+    return {measure.name: status for measure in experiment.measures}

@@ -19,6 +19,11 @@ def changes(old: Facts, new: Facts, store: RecordStore, key: Key | None = None) 
         f"source {name}: {_edit(before, after)}"
         for name, before, after in _differing(old.sources, new.sources)
     ]
+    if old.files_read is not None and new.files_read is not None:
+        files = _differing(old.files_read, new.files_read)
+        found += [f"source {name}: {_edit(before, after)}" for name, before, after in files]
+    corrections = _differing(old.corrections or {}, new.corrections or {})
+    found += [f"harness changed: {what}" for _, before, what in corrections if not before]
     found += [
         f"input {name}: another run"
         for name, before, after in _differing(old.inputs, new.inputs)

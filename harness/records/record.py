@@ -4,11 +4,13 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
+from harness.core.digests import digest_of
 from harness.core.errors import file_error
 from harness.core.figure import Status
 from harness.formats.text import read_json
+from harness.systems.base import Remark
 
 FORMAT = 1
 
@@ -21,8 +23,8 @@ class Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
 
 
-class Stored(Part):
-    """A versioned JSON file."""
+class Versioned(Part):
+    """A JSON file that carries its format."""
 
     format: int = FORMAT
 
@@ -67,6 +69,10 @@ class Facts(Part):
     queries: Content | None = None
     key: KeyContent | None = None
     environment: dict[str, str] = {}
+    files_read: dict[str, str] | None = None
+    """The user's further files that their code imported or read."""
+    corrections: dict[str, str] | None = None
+    """Those that harness made it with. The first release's records have neither field."""
 
 
 class Origin(Part):
@@ -82,9 +88,12 @@ class RecordedFigure(Part):
     definition: str
 
 
-class Record(Stored):
+class Record(Versioned):
     number: int
     recorded_at: str
+    message: str | None = None
+    renamed_from: Annotated[str, Field(pattern=r"^[^/\\.][^/\\]*$")] | None = None
+    """The folder, beside its own, that holds the config's earlier records."""
     system: str
     dataset: str
     origin: Origin
@@ -94,21 +103,40 @@ class Record(Stored):
     run_sha256: Sha256
     second_run: SecondRun
     queries: dict[str, int]
+    unanswered: list[str] = []
+    """The queries that were asked and got no result."""
     figures: dict[str, RecordedFigure]
+    source_of_key: bool | None = None
+    """Whether the key was inferred to come from this run."""
+    remarks: tuple[Remark, ...] = ()
+    _file_name: str = PrivateAttr("")
 
     @property
     def file_name(self) -> str:
-        # The id keeps apart two branches' records that took the same number.
-        return f"{self.number:04}-{self.experiment_id[:8]}.json"
+        # The digest keeps apart two branches' records that took the same number.
+        digest = digest_of([self.experiment_id, self.run_sha256, self.recorded_at])
+        return self._file_name or f"{self.number:04}-{digest[:8]}.json"
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        record = super().read(path)
+        record._file_name = path.name
+        return record
+
+    @property
+    def may_be_source_of_key(self) -> bool:
+        unknown = self.source_of_key is None
+        return len(self.values) < len(self.figures) if unknown else bool(self.source_of_key)
 
     @property
     def values(self) -> dict[str, float]:
         return {name: f.value for name, f in self.figures.items() if f.value is not None}
 
 
-class Disagreement(Stored):
+class Disagreement(Versioned):
     """A run that did not reproduce. While it stands, a re-score cannot bring the figures back."""
 
     message: str
     first_runs: bool
     """The experiment's first two runs disagreed, so a lucky third proves nothing."""
+    files_read: dict[str, str] = {}

@@ -1,16 +1,24 @@
 """One system's folder under `runs/`: its records, runs and the keys that they were scored on."""
 
+import re
 import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
+from filelock import FileLock, Timeout
+
+from harness.core.digests import digest_of
 from harness.core.errors import HarnessError, display_path
-from harness.core.files import write_atomic
+from harness.core.files import cache_folder, write_atomic
 from harness.core.key import Key
+from harness.core.progress import say
 from harness.core.run import Run
+from harness.core.workspace import Workspace
 from harness.formats.keys import key_bytes, read_judgments
 from harness.formats.runs import parse_run, run_bytes
 from harness.formats.text import read_bytes
@@ -27,12 +35,17 @@ class RunText:
     name: Path
 
     @classmethod
-    def of(cls, run: Run, tag: str) -> "RunText":
-        return cls(run_bytes(run, tag), Path(tag))
+    def of(cls, run: Run, tag: str, verbatim: bool = False) -> "RunText":
+        return cls(run_bytes(run, tag, verbatim), Path(tag))
 
     @cached_property
     def sha256(self) -> str:
         return sha256(self.content).hexdigest()
+
+    @property
+    def hits(self) -> bytes:
+        """Its lines without their tag."""
+        return re.sub(rb" \S+\n", b"\n", self.content)
 
     @cached_property
     def run(self) -> Run:
@@ -60,13 +73,24 @@ class RecordStore:
         return [cls(path) for path in sorted({f.parent for f in folder.rglob(RECORD_FILES)})]
 
     def records(self) -> list[Record]:
-        """Oldest first."""
-        return [record for _, record in self._files()]
+        """Oldest first. Where merged branches took the same number, the later ones move up."""
+        records = [Record.read(path) for path in sorted(self.folder.glob(RECORD_FILES))]
+        records.sort(key=lambda record: (record.number, record.recorded_at))
+        for at in range(1, len(records)):
+            if records[at].number <= (number := records[at - 1].number):
+                records[at] = records[at].model_copy(update={"number": number + 1})
+        return records
 
-    def latest(self, **fields: str) -> Record | None:
-        """The newest record with these values."""
-        newest_first = reversed(self.records())
-        return next((r for r in newest_first if fields.items() <= vars(r).items()), None)
+    def history(self) -> list[tuple["RecordStore", Record]]:
+        """Its records, after those that its config had under earlier names."""
+        found: list[tuple[RecordStore, Record]] = []
+        store: RecordStore | None = self
+        while store and store not in dict(found):
+            records = store.records()
+            found[:0] = [(store, record) for record in records]
+            former = next((r.renamed_from for r in records if r.renamed_from), None)
+            store = RecordStore(store.folder.with_name(former)) if former else None
+        return found
 
     def current(self) -> Record | None:
         """The record that the last `eval` made or met."""
@@ -108,8 +132,14 @@ class RecordStore:
         write_atomic(self.record_path(record), record.to_bytes())
 
     def make_current(self, record: Record) -> None:
-        if self.current() != record or not (self.folder / "current").exists():
-            write_atomic(self.folder / "current", f"{record.file_name}\n".encode())
+        """The newest record needs no pointer, so two branches that each record share no file."""
+        pointer, line = self.folder / "current", f"{record.file_name}\n".encode()
+        if pointer.exists() and pointer.read_bytes().split() == line.split():
+            return
+        if self.records()[-1].file_name == record.file_name:
+            pointer.unlink(missing_ok=True)
+        else:
+            write_atomic(pointer, line)
 
     def keep_differing(self, run: RunText) -> Path:
         path = self.folder / "differing" / self.run_path(run.sha256).name
@@ -121,10 +151,11 @@ class RecordStore:
         return Disagreement.read(path) if path.exists() else None
 
     def set_disagreement(self, retrieval_id: str, disagreement: Disagreement | None) -> None:
-        if disagreement:
-            write_atomic(self._disagreement_path(retrieval_id), disagreement.to_bytes())
-        else:
-            self._disagreement_path(retrieval_id).unlink(missing_ok=True)
+        path, old = self._disagreement_path(retrieval_id), self.disagreement(retrieval_id)
+        if disagreement is None:
+            path.unlink(missing_ok=True)
+        elif not (old and old.message == disagreement.message and not old.files_read):
+            write_atomic(path, disagreement.to_bytes())
 
     def remove_drafts(self) -> None:
         """What a killed `eval` left half written. Call it only under the workspace's lock."""
@@ -140,7 +171,7 @@ class RecordStore:
         if current.made_from.key:
             needed.add(self._key_path(current.made_from.key.sha256))
         # Records go first, so that none is ever left without its run.
-        files = [path for path, record in self._files() if record != current]
+        files = [self.record_path(record) for record in self.records() if record != current]
         files += [path for path in sorted(self.folder.glob("*.gz")) if path not in needed]
         if not self.disagreement(current.retrieval_id):
             files += sorted(self.folder.glob("differing/*.gz"))
@@ -148,15 +179,37 @@ class RecordStore:
             path.unlink()
         return files
 
-    def _files(self) -> list[tuple[Path, Record]]:
-        files = [(path, Record.read(path)) for path in sorted(self.folder.glob(RECORD_FILES))]
-        return sorted(files, key=lambda file: (file[1].number, file[1].recorded_at))
-
     def _key_path(self, digest: str) -> Path:
         return self.folder / f"{digest[:12]}.qrels.gz"
 
     def _disagreement_path(self, retrieval_id: str) -> Path:
         return self.folder / "differing" / f"{retrieval_id[:12]}.why"
+
+
+@contextmanager
+def taking_turns(workspace: Workspace, stores: Sequence[RecordStore]) -> Iterator[None]:
+    """Two `eval`s on one dataset take turns. The locks are in the cache, to keep the tree clean."""
+    with ExitStack() as held:
+        for slug in sorted({store.folder.relative_to(workspace.runs).parts[0] for store in stores}):
+            name = digest_of([workspace.root, slug])[:16]
+            lock = FileLock(cache_folder("locks") / f"{name}.lock")
+            try:
+                lock.acquire(timeout=0.5)
+            except Timeout:
+                say(f"waiting for another harness that is writing to runs/{slug}")
+                lock.acquire()
+            held.callback(lock.release)
+        for store in stores:
+            store.remove_drafts()
+        yield
+
+
+def with_stored_copies(workspace: Workspace) -> Workspace:
+    """For re-scoring, where a run file that is gone has its copy under `runs/`."""
+    records = (store.current() for store in RecordStore.all_under(workspace.runs))
+    systems = [record.made_from.config["system"] for record in records if record]
+    names = frozenset(system["path"] for system in systems if system["type"] == "run")
+    return Workspace(workspace.root, names)
 
 
 def _packed(content: bytes) -> bytes:

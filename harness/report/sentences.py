@@ -26,7 +26,7 @@ def summary(report: Report, reproduction: bool = True) -> list[str]:
     lines = []
     for dataset, results in report.datasets.items():
         counts = _by_saying(results, _counts)
-        states = _by_saying(results, lambda r: REPRODUCTION[r.reproduction]) if reproduction else []
+        states = _by_saying(results, _reproduction) if reproduction else []
         if len(counts) == len(states) == 1:
             counts, states = [f"{counts[0]}; {states[0]}"], []
         said = [*counts, "; ".join(states)] if states else counts
@@ -38,7 +38,7 @@ def notices(report: Report) -> list[Notice]:
     """Findings, gravest first. One that is true of several systems is said once."""
     alike: dict[tuple[str, str, str], list[tuple[Finding, Result | None]]] = defaultdict(list)
     for finding, row in placed_findings(report):
-        alike[finding.code, finding.message, _effects(finding)].append((finding, row))
+        alike[finding.code, finding.message, effects(finding)].append((finding, row))
     said = [_notice(report, group) for group in alike.values()]
     return sorted(said, key=lambda n: ("withheld", "failed", "qualified", "note").index(n.level))
 
@@ -56,6 +56,17 @@ def notes(report: Report) -> list[str]:
             rows_by_note[note].append(row)
     lines = [f"{_named(report, rows)}: {note}" for note, rows in rows_by_note.items()]
     return [*lines, *dict.fromkeys(report.notes)]
+
+
+def _reproduction(result: Result) -> str:
+    if result.reproduction == "recorded" and result.runs < 2:
+        how = (
+            "a fresh run agreed with the stored one"
+            if result.runs
+            else "from the stored run; nothing ran"
+        )
+        return f"recorded ({how})"
+    return REPRODUCTION[result.reproduction]
 
 
 def _counts(result: Result) -> str:
@@ -80,7 +91,7 @@ def _by_saying(results: Sequence[Result], say: Callable[[Result], str]) -> list[
     return [f"{listed(names, len(names))}: {saying}" for saying, names in systems.items()]
 
 
-def _effects(finding: Finding) -> str:
+def effects(finding: Finding) -> str:
     parts = []
     for status in ("withheld", "qualified"):
         if measures := [m for m, effect in finding.effects.items() if effect == status]:
@@ -94,7 +105,7 @@ def _notice(report: Report, group: Sequence[tuple[Finding, Result | None]]) -> N
     who = _named(report, rows) if rows else listed(_distinct(f.system for f, _ in group))
     if len(rows) == len(report.results) and (len(rows) == 1 or finding.system is None):
         who = ""
-    what = _effects(finding) or ("failed" if finding.fails else "note")
+    what = effects(finding) or ("failed" if finding.fails else "note")
     head = f"{what} for {who} ({finding.code})" if who else f"{what} ({finding.code})"
     # Remedies that differ do so in the config that they name, so one shows the way.
     remedies = _distinct(f.remedy for f, _ in group)[:1]
@@ -102,7 +113,7 @@ def _notice(report: Report, group: Sequence[tuple[Finding, Result | None]]) -> N
         return Notice(head, finding.message, remedies, "withheld")
     if finding.fails:
         return Notice(head, finding.message, remedies, "failed")
-    return Notice(head, finding.message, remedies, "qualified" if _effects(finding) else "note")
+    return Notice(head, finding.message, remedies, "qualified" if effects(finding) else "note")
 
 
 def _named(report: Report, rows: Sequence[Result]) -> str:

@@ -16,6 +16,14 @@ TESTS = {"t": "t", "randomisation": "randomisation", "randomization": "randomisa
 
 
 @dataclass(frozen=True)
+class ComparisonOptions:
+    baseline: str | None = None
+    test: str = "t"
+    seed: int = 0
+    gates: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class _Pair:
     baseline: Result
     result: Result

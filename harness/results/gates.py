@@ -5,9 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from harness.checks.findings import gate_missed, published_mismatch
+from harness.checks.remedies import command
 from harness.core.errors import HarnessError
 from harness.core.figure import Finding
-from harness.core.words import listed
+from harness.core.words import count, listed
+from harness.results.comparisons import no_verdict, query_differences
 from harness.results.fairness import unfair
 from harness.results.report import Report
 from harness.results.result import Result
@@ -50,9 +52,11 @@ def parse_gate(text: str) -> Gate:
     return Gate(parse_measure(match["measure"].strip()), threshold, relative=not match["least"])
 
 
-def check_gates(result: Result, gates: Iterable[Gate], baseline: Result | None) -> list[Finding]:
+def check_gates(
+    result: Result, gates: Iterable[Gate], baseline: Result | None, flag: str | None = None
+) -> list[Finding]:
     """A failing finding for each gate that is missed, or that cannot be shown to be met."""
-    misses = (_miss(result, gate, baseline) for gate in gates)
+    misses = (_miss(result, gate, baseline, flag) for gate in gates)
     return [Finding(gate_missed.CODE, result.system, *miss, fails=True) for miss in misses if miss]
 
 
@@ -62,16 +66,28 @@ def gated_measures(measures: Sequence[str], gates: Iterable[Gate]) -> list[str]:
 
 
 def with_gates(report: Report, gates: Sequence[Gate], baseline: Result | None = None) -> Report:
-    """Hold every row but the baseline to the gates. Passing is noted, for a CI log's sake."""
+    """Hold every row but the baseline to the gates."""
     if baseline is None and (relative := [gate for gate in gates if gate.relative]):
         raise HarnessError(f"the gate '{relative[0]}' needs a baseline; use harness compare")
-    rows = []
-    for row in report.results:
-        held = [] if row is baseline else gates
-        met = [f"'{gate}'" for gate in held if not _miss(row, gate, baseline)]
-        notes = (*row.notes, f"met {listed(met, len(met))}.") if met else row.notes
-        rows.append(replace(row, notes=notes).with_findings(check_gates(row, held, baseline)))
+    rows = (row if row is baseline else gated(row, gates, baseline) for row in report.results)
     return replace(report, results=tuple(rows))
+
+
+def gated(
+    row: Result,
+    gates: Sequence[Gate],
+    baseline: Result | None,
+    paired: Result | None = None,
+    flag: str | None = None,
+) -> Result:
+    """Passing is noted, for a CI log's sake.
+
+    `paired` is the row on the baseline's queries, and `flag` the `--baseline` that names that one.
+    """
+    misses = {g: check_gates((g.relative and paired) or row, [g], baseline, flag) for g in gates}
+    met = [f"'{gate}'" for gate, missed in misses.items() if not missed]
+    notes = (*row.notes, f"met {listed(met, len(met))}.") if met else row.notes
+    return replace(row, notes=notes).with_findings(f for each in misses.values() for f in each)
 
 
 def check_published(
@@ -94,7 +110,9 @@ def check_published(
     ]
 
 
-def _miss(result: Result, gate: Gate, baseline: Result | None) -> tuple[str, str] | None:
+def _miss(
+    result: Result, gate: Gate, baseline: Result | None, flag: str | None
+) -> tuple[str, str] | None:
     """The message and the remedy."""
     name, least, origin = gate.measure.name, gate.threshold, ""
     unchecked = f"the gate '{gate}' cannot be checked, because"
@@ -111,7 +129,24 @@ def _miss(result: Result, gate: Gate, baseline: Result | None) -> tuple[str, str
     if value >= least - _ROUNDING:
         return None
     message = f"{name} is {value:.4f}, {least - value:.2g} short of the gate '{gate}'{origin}."
-    return message, ""
+    return message, _losses(result, baseline, name, flag) if baseline else ""
+
+
+def _losses(result: Result, baseline: Result, measure: str, flag: str | None) -> str:
+    """The queries that lost most, and the command that shows them all."""
+    ours, theirs = result.scored, baseline.scored
+    if not (ours and theirs and ours.argument) or no_verdict(baseline, result, measure):
+        return ""
+    moves = query_differences(baseline, result, measure)
+    if not (lost := sorted((query for query in moves if moves[query] < 0), key=moves.__getitem__)):
+        return ""
+    words = [ours.key_argument, theirs.argument, ours.argument]
+    if result.record:
+        words = [*dict.fromkeys(words[1:]), "--baseline", flag or baseline.system]
+        words += ["--system", result.system]
+        words += ["--dataset", ours.dataset_argument] if ours.dataset_argument else []
+    most = f"{count(len(lost), 'query')} lost, most of all {listed(map(repr, lost[:3]))}"
+    return f"{most}. To see them:\n{command('queries', *words, '-m', measure)}"
 
 
 def _value(result: Result, measure: str) -> float | None:

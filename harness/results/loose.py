@@ -4,19 +4,16 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 
-import polars as pl
-
-from harness.checks.registry import inferred_lineage
 from harness.core.errors import HarnessError, file_error
 from harness.core.run import Run
 from harness.datasets.base import Conventions
 from harness.datasets.keys import open_key
 from harness.formats.runs import read_run
+from harness.results.assessment import assess
 from harness.results.report import Report
-from harness.results.result import Result, result_of
 from harness.scoring.measures import DEFAULT_MEASURES, parse_measures
 from harness.scoring.scored_run import ScoredRun
 
@@ -56,7 +53,7 @@ def score_files(
         key_argument=str(qrels),
     )
     notes = tuple(f"{note[0].upper()}{note[1:]}." for note in conventions.described())
-    return Report(_results(unnamed, paths, conventions), notes=notes)
+    return replace(assess(_scored_runs(unnamed, paths, conventions)), notes=notes)
 
 
 def run_names(paths: Sequence[Path]) -> list[str]:
@@ -74,45 +71,37 @@ def run_names(paths: Sequence[Path]) -> list[str]:
     return names
 
 
-def _results(unnamed: ScoredRun, paths: Sequence[Path], rules: Conventions) -> tuple[Result, ...]:
-    """A run is let go once it is scored, unless it is small or proves to be the key's source."""
+def _scored_runs(
+    unnamed: ScoredRun, paths: Sequence[Path], rules: Conventions
+) -> Iterator[ScoredRun]:
+    rows = 0
 
-    def assessed(path: Path, name: str) -> Result:
-        return _assessed(replace(unnamed, system=name, run=_read(path, rules), argument=str(path)))
+    def scored_file(path: Path, name: str) -> ScoredRun:
+        nonlocal rows
+        run = _read(path, rules)
+        rows += run.table.height
+        large = rows > ROWS_KEPT and len(paths) > 1 and _is_file(path)
+        again = partial(_read, path.absolute(), rules) if large else None
+        scored = replace(unnamed, system=name, run=run, argument=str(path), read_again=again)
+        try:
+            _ = scored.scores
+        except HarnessError as error:
+            raise file_error(path, None, str(error)) from error
+        return scored
 
-    results, scored_runs, sources, rows = [], [], [], 0
-    for path, result in zip(paths, _side_by_side(assessed, paths), strict=True):
-        scored = result.scored
-        assert scored is not None
-        rows += scored.run.table.height
-        if inferred_lineage([scored]):
-            sources.append(scored)
-        elif rows > ROWS_KEPT and len(paths) > 1 and _is_file(path):
-            scored = replace(scored, run=_RunOnDisk(path, rules, scored.run.rank_conflicts))
-            result = replace(result, scored=scored)
-        scored_runs.append(scored)
-        results.append(result)
-    if lineage := inferred_lineage(sources):
-        key = replace(unnamed.key, lineage=lineage)
-        return tuple(_assessed(replace(scored, key=key)) for scored in scored_runs)
-    return tuple(results)
+    return _side_by_side(scored_file, paths)
 
 
-def _assessed(scored: ScoredRun) -> Result:
-    try:
-        return result_of(scored)
-    except HarnessError as error:
-        raise file_error(scored.argument, None, str(error)) from error
-
-
-def _side_by_side(work: Callable[[Path, str], Result], paths: Sequence[Path]) -> Iterator[Result]:
+def _side_by_side(
+    work: Callable[[Path, str], ScoredRun], paths: Sequence[Path]
+) -> Iterator[ScoredRun]:
     """In the order of the paths, so that the first faulty file is the one that is named."""
     small = all(_is_file(path) and path.stat().st_size < SMALL_BYTES for path in paths)
     if not small or len(paths) == 1:
         yield from map(work, paths, run_names(paths))
         return
     with ThreadPoolExecutor(SIDE_BY_SIDE) as threads:
-        started: deque[Future[Result]] = deque()
+        started: deque[Future[ScoredRun]] = deque()
         for path, name in zip(paths, run_names(paths), strict=True):
             started.append(threads.submit(work, path, name))
             if len(started) > SIDE_BY_SIDE:
@@ -127,26 +116,4 @@ def _is_file(path: Path) -> bool:
 
 def _read(path: Path, rules: Conventions) -> Run:
     run = read_run(path)
-    if not rules.drop_own_document:
-        return run
-    others = run.table.filter(pl.col("doc") != pl.col("query"))
-    return replace(Run.in_order(others), rank_conflicts=run.rank_conflicts)
-
-
-class _RunOnDisk(Run):
-    """A run that is read again if a report looks into it."""
-
-    def __init__(self, path: Path, rules: Conventions, rank_conflicts: int) -> None:
-        vars(self).update(path=path.absolute(), rules=rules, rank_conflicts=rank_conflicts)
-
-    path: Path
-    rules: Conventions
-
-    @property
-    def table(self) -> pl.DataFrame:
-        return _read_again(self)
-
-
-@lru_cache(maxsize=2)
-def _read_again(run: _RunOnDisk) -> pl.DataFrame:
-    return _read(run.path, run.rules).table
+    return run.without_own_documents() if rules.drop_own_document else run

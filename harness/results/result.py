@@ -1,11 +1,13 @@
 """One row of a table: the only place where a score becomes a figure."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import numpy as np
+
 from harness.checks.registry import findings_for
-from harness.core.figure import Figure, Finding, Status
+from harness.core.figure import Figure, Finding
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scores import QueryCounts, Score
 
@@ -26,6 +28,10 @@ class Latency:
     median_ms: float
     p95_ms: float
 
+    @classmethod
+    def of(cls, seconds: Sequence[float]) -> "Latency":
+        return cls(*map(float, 1000 * np.percentile(seconds, [50, 95])))
+
 
 @dataclass(frozen=True)
 class Result:
@@ -43,6 +49,8 @@ class Result:
     run_sha256: str | None = None
     scored: ScoredRun | None = field(default=None, repr=False, compare=False)
     """For reports that look into queries. None when the run itself is not evidence."""
+    runs: int = field(default=0, compare=False)
+    """How many times this command ran the system."""
 
     def with_findings(self, findings: Iterable[Finding]) -> "Result":
         """A finding can only lower a figure's status."""
@@ -50,13 +58,26 @@ class Result:
         figures = {name: _lowered(figure, name, added) for name, figure in self.figures.items()}
         return replace(self, figures=figures, findings=self.findings + added)
 
+    def on_queries(self, queries: Collection[str], name: str | None = None) -> "Result":
+        """The row on some of its queries, perhaps under another name."""
+        if self.scored is None:
+            return self
+        name = name or self.system
+        part = result_of(replace(self.scored.on_queries(queries), system=name))
+        kept = {f: getattr(part, f) for f in ("system", "queries", "figures", "findings", "scored")}
+        # What all the queries showed stays true of some, though fewer may not prove it again.
+        found = {finding.code for finding in part.findings}
+        return replace(self, **kept).with_findings(
+            replace(f, system=f.system and name) for f in self.findings if f.code not in found
+        )
 
-def result_of(scored: ScoredRun, reproduction: Reproduction = "unrecorded") -> Result:
+
+def result_of(scored: ScoredRun) -> Result:
     """Score, check, and keep the values that survive."""
     scores = scored.scores
     figures = {m.name: _figure(scores.by_measure.get(m.name)) for m in scored.measures}
     dataset = scored.dataset.label if scored.dataset else ""
-    result = Result(scored.system, reproduction, scores.counts, figures, (), dataset)
+    result = Result(scored.system, "unrecorded", scores.counts, figures, (), dataset)
     return replace(result, scored=scored).with_findings(findings_for(scored))
 
 
@@ -67,11 +88,7 @@ def _figure(score: Score | None) -> Figure:
 
 
 def _lowered(figure: Figure, measure: str, findings: Iterable[Finding]) -> Figure:
-    order: tuple[Status, ...] = ("reported", "qualified", "withheld")
     for finding in findings:
         if effect := finding.effects.get(measure):
-            codes = tuple(dict.fromkeys((*figure.findings, finding.code)))
-            figure = replace(
-                figure, status=max(figure.status, effect, key=order.index), findings=codes
-            )
+            figure = figure.lowered(effect, finding.code)
     return figure

@@ -1,8 +1,8 @@
 """What a check looks at."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 
 import polars as pl
 
@@ -37,6 +37,18 @@ class ScoredRun:
     """The `--dataset` that the config was given, if any."""
     key_argument: str = ""
     """The key's file or ir_datasets id; empty for a dataset's own key."""
+    read_again: Callable[[], Run] | None = field(default=None, repr=False)
+    """Given for a run that need not stay in memory once it is assessed."""
+
+    def on_queries(self, queries: Collection[str]) -> "ScoredRun":
+        kept, key = pl.col("query").is_in(list(queries)), self.key
+        sample = None if key.sample is None else key.sample.filter(kept)
+        key = replace(key, table=key.table.filter(kept), sample=sample)
+        return replace(self, run=self.run.with_hits(self.run.table.filter(kept)), key=key)
+
+    def let_go(self) -> "ScoredRun":
+        """The same, with a run that is read again if a report looks into it."""
+        return replace(self, run=_RunOnDisk(self.run, self.read_again)) if self.read_again else self
 
     @cached_property
     def hits(self) -> pl.DataFrame:
@@ -48,3 +60,21 @@ class ScoredRun:
         if self.key.sample is not None:
             return estimate(self.run, self.key, self.measures, self.relevance_level, self.scope)
         return score(self.run, self.key, self.measures, self.relevance_level, self.scope, self.hits)
+
+
+class _RunOnDisk(Run):
+    def __init__(self, run: Run, read: Callable[[], Run]) -> None:
+        vars(self).update(
+            read=read, rank_conflicts=run.rank_conflicts, stated_ranks=run.stated_ranks
+        )
+
+    read: Callable[[], Run]
+
+    @property
+    def table(self) -> pl.DataFrame:
+        return _read(self.read).table
+
+
+@lru_cache(maxsize=2)
+def _read(read: Callable[[], Run]) -> Run:
+    return read()

@@ -1,1 +1,1 @@
-"""Many experiments from one file: systems × datasets × parameter grids."""
+"""Systems × datasets × parameter grids: a suite's file, its tuning and its averages."""

@@ -8,7 +8,7 @@ from harness.core.figure import Figure
 from harness.results.report import Report
 
 
-def with_averages(report: Report, systems: Sequence[str]) -> Report:
+def with_averages(report: Report) -> Report:
     """For the measures that every dataset shares. One withheld or failed cell withholds it."""
     datasets = {row.dataset for row in report.results} | {f.dataset for f in report.failures}
     if len(datasets) < 2 or not report.results:
@@ -27,7 +27,7 @@ def with_averages(report: Report, systems: Sequence[str]) -> Report:
             )
             for measure in shared
         }
-        for system in systems
+        for system, _ in rows
     }
     return replace(report, averages=averages)
 

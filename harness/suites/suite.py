@@ -1,6 +1,5 @@
-"""A suite file, expanded into ordinary experiments."""
+"""A suite file, expanded into its datasets and the points of its grids."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
@@ -14,15 +13,11 @@ from harness.config.yaml_file import Location, YamlFile
 from harness.core.spec import Context, Spec
 from harness.datasets.conditions import Condition
 from harness.datasets.spec import DatasetSpec
-from harness.experiment.plan import Experiment, Planner
 from harness.judging.key_source import Qrels
-from harness.suites.tuning import Grid, Tune
+from harness.suites.tuning import Tune
 from harness.systems.base import AnyInput, AnySystem, Input
 
 MAX_CELLS = 2_000
-
-MeasureChoice = Callable[[Sequence[Config]], Sequence[str]]
-"""Picks the measures to show for these configs."""
 
 
 class SuiteFile(Evaluation):
@@ -41,15 +36,17 @@ class DatasetEntry(Spec):
 
 
 @dataclass(frozen=True)
-class DatasetPlan:
-    """A suite's experiments on one dataset."""
+class SuitePart:
+    """A suite on one of its datasets."""
 
-    cells: tuple[Experiment, ...]
-    grids: tuple[Grid, ...]
+    setting: Config
+    """What its systems share."""
+    systems: list[tuple[str, list[Input]]]
+    """Each by its name, at every point of its grid."""
     tune: Tune | None
 
 
-def plan_suite(file: YamlFile, dataset: str | None, measures: MeasureChoice) -> list[DatasetPlan]:
+def suite_parts(file: YamlFile, dataset: str | None) -> list[SuitePart]:
     entries = _dataset_entries(file)
     several = len(entries) > 1
     if dataset:
@@ -62,13 +59,12 @@ def plan_suite(file: YamlFile, dataset: str | None, measures: MeasureChoice) -> 
         if spec.slug in slugs[:index]:
             raise file.error(at, f"two datasets are called '{spec.slug}'; give one a `name`")
     return [
-        _dataset_plan(
+        _part(
             file,
             spec,
             entry,
             at,
             dataset or (several and _argument_for(spec, file)) or None,
-            measures,
         )
         for spec, entry, at in entries
     ]
@@ -98,14 +94,13 @@ def _dataset_entries(file: YamlFile) -> list[tuple[DatasetSpec, dict[str, Any], 
     return entries
 
 
-def _dataset_plan(
+def _part(
     file: YamlFile,
     dataset: DatasetSpec,
     entry: dict[str, Any],
     at: Location,
     argument: str | None,
-    measures: MeasureChoice,
-) -> DatasetPlan:
+) -> SuitePart:
     context = Includes(dataset, file.workspace).context(file)
     own = file.check(DatasetEntry, {**entry, "dataset": dataset}, context, at)
     overrides = {name: getattr(own, name) for name in own.model_fields_set}
@@ -115,17 +110,9 @@ def _dataset_plan(
     ]
     shared = {name: getattr(suite, name) for name in Evaluation.model_fields}
     setting = Config(file.workspace, file.path.stem, file.path, variants[0][1][0].system, **shared)
-    wanted = [*measures([setting]), *filter(None, [suite.tune and suite.tune.measure])]
-    planner = Planner(replace(setting, dataset_argument=argument), wanted)
-    groups = [(name, tuple(map(planner.add, inputs))) for name, inputs in variants]
-    cells = tuple(dict.fromkeys(cell for _, group in groups for cell in group))
-    planner.add_contributors(cells)
-    for cell in cells:
-        cell.config = replace(cell.config, gates=suite.gates, baseline=suite.baseline)
-    grids = tuple(Grid(name, group) for name, group in groups if len(group) > 1)
-    if suite.tune and not grids:
+    if suite.tune and all(len(inputs) == 1 for _, inputs in variants):
         raise file.error(["tune"], "`tune` needs a system with a `grid` to choose from")
-    return DatasetPlan(cells, grids, suite.tune)
+    return SuitePart(replace(setting, dataset_argument=argument), variants, suite.tune)
 
 
 def _variants(

@@ -103,6 +103,11 @@ class System(Spec):
         """Whether it runs the user's function, program or service, which can change unseen."""
         return False
 
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether its run is a file's, to be stored with that file's ties and ranks."""
+        return False
+
     def corrections(self) -> tuple[Correction, ...]:
         """harness's own fixes, since its first release, that can change this system's run."""
         return ()

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from pydantic import Field
 
+from harness.core.correction import Correction
+from harness.core.errors import Unavailable, display_path
 from harness.core.run import HITS
 from harness.core.spec import File
 from harness.formats.runs import read_run
@@ -21,12 +23,23 @@ class RunFile(System):
     def reads_queries(self) -> bool:
         return False
 
+    @property
+    def is_verbatim(self) -> bool:
+        return self.parent is None
+
+    def corrections(self) -> tuple[Correction, ...]:
+        return (Correction("verbatim-run", "a run file's copy keeps its ties and its ranks"),)
+
     def search(self, task: Task) -> Retrieval:
+        if not self.path.exists():
+            raise Unavailable(f"{display_path(self.path)} is gone")
         run = read_run(self.path)
         return Retrieval(to_parents(run, self.parent.of) if self.parent else run)
 
     def sources(self) -> dict[Path, str]:
         """Of the hits, so that line order, padding, the tag and compression change nothing."""
+        if not self.path.exists():
+            return super().sources()
         table = read_run(self.path).table.sort("query", "rank")
         hits = table.select(*HITS).write_csv(quote_style="always")
         return {**super().sources(), self.path: sha256(hits.encode()).hexdigest()}

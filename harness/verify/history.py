@@ -1,61 +1,92 @@
-"""A config's records, oldest first, and what changed from each to the next."""
+"""A config's records, oldest first: their figures as assessed today, and what changed between."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from harness.core.errors import HarnessError, display_path, nearest
+from harness.checks.findings import not_reproduced, not_run_twice
+from harness.core.errors import HarnessError, nearest
+from harness.core.figure import Figure
+from harness.core.key import Lineage
+from harness.core.workspace import Workspace
 from harness.experiment.plan import folder_name
 from harness.records.changes import changes
+from harness.records.git import first_commits
+from harness.records.record import Record
+from harness.records.rescoring import figure_fault, key_sources
 from harness.records.store import BrokenRun, RecordStore
+from harness.report.history import Entry
+from harness.results.assessment import assess
+from harness.verify.records import from_own_account
 
 
-@dataclass(frozen=True)
-class Entry:
-    record: str
-    number: int
-    recorded_at: str
-    system: str
-    dataset: str
-    current: bool
-    figures: dict[str, float | None]
-    changes: list[str]
-    problem: str | None
-    """Why its figures are withheld."""
-
-
-def stores_of(config: str, dataset_slug: str | None) -> list[RecordStore]:
+def stores_of(workspace: Workspace, config: str, dataset_slug: str | None) -> list[RecordStore]:
     """Found by name, so that a config that is broken or gone still has its history."""
     name = Path(config).name.removesuffix(".yaml").removesuffix(".yml")
-    folders = sorted((Path.cwd() / "runs").glob(f"{dataset_slug or '*'}/*/"))
+    folders = sorted(workspace.runs.glob(f"{dataset_slug or '*'}/*/"))
     stores = [s for f in folders if f.name == folder_name(name) for s in RecordStore.all_under(f)]
     if not stores:
-        hint = (
-            nearest(name, {f.name for f in folders}) if folders else f"run: harness eval {config}"
-        )
-        raise HarnessError(f"'{name}' has no records; {hint}")
+        known = {folder.name for folder in folders}
+        hint = f"{nearest(name, known)} " if known else ""
+        raise HarnessError(f"'{name}' has no records; {hint}\nTo record it: harness eval {config}")
     return stores
 
 
-def history(store: RecordStore) -> Iterator[Entry]:
-    records, current = store.records(), store.current()
-    for before, record in zip([None, *records], records, strict=False):
-        problem = None
-        try:
-            store.read_run(record)
-        except BrokenRun as fault:
-            problem = str(fault)
+def history(workspace: Workspace, own: RecordStore) -> Iterator[Entry]:
+    records, current = own.history(), own.current()
+    before: Record | None = None
+    commits = {store: first_commits(workspace, store) for store in dict(records)}
+    for store, record in records:
+        figures, problem = _figures(workspace, store, record)
         if record == current and store.disagreement(record.retrieval_id):
             problem = "a later run differs"
+        if problem:
+            figures = dict.fromkeys(figures, Figure("withheld", findings=(not_reproduced.CODE,)))
         edits = changes(before.made_from, record.made_from, store) if before else []
+        edits += [f"renamed from {before.system}"] if before and record.renamed_from else []
         yield Entry(
-            record=display_path(store.record_path(record)),
+            record=workspace.portable(store.record_path(record)),
             number=record.number,
             recorded_at=record.recorded_at,
+            commit=commits[store].get(record.file_name),
+            message=record.message,
             system=record.system,
             dataset=record.dataset,
             current=record == current,
-            figures={name: None if problem else f.value for name, f in record.figures.items()},
+            figures=figures,
             changes=edits or (["a new result was accepted"] if before else []),
             problem=problem,
         )
+        before = record
+
+
+def _figures(
+    workspace: Workspace, store: RecordStore, record: Record
+) -> tuple[Mapping[str, Figure], str | None]:
+    """The recorded figures, lowered by today's assessment, and why they are not evidence, if so."""
+    figures = {name: Figure(f.status, f.value) for name, f in record.figures.items()}
+    codes = [remark.code for remark in record.remarks if remark.code]
+    for code in codes + [not_run_twice.CODE] * (record.second_run == "waived"):
+        figures = {name: figure.lowered("qualified", code) for name, figure in figures.items()}
+    try:
+        store.read_run(record)
+    except BrokenRun as fault:
+        return figures, str(fault)
+    # Where the dataset is not at hand, the record's word stands.
+    with suppress(HarnessError):
+        scored, then = from_own_account(workspace, store, record), record.made_from.key
+        if then and then.sha256 != scored.key.digest:
+            # A stored copy has neither the lineage nor the design of a sample.
+            copy = None if then.lineage.startswith("sample") else store.read_key(then.sha256)
+            if copy is None:
+                return figures, None
+            scored = replace(scored, key=replace(copy, lineage=Lineage("independent")))
+        if fault_ := figure_fault(record, scored, store, lambda: record.made_from):
+            return figures, fault_
+        dataset_folder = workspace.runs / store.folder.relative_to(workspace.runs).parts[0]
+        suspects = key_sources(dataset_folder, then.file if then else None, scored)
+        for name, today in assess([scored], suspects).results[0].figures.items():
+            for code in today.findings:
+                figures[name] = figures[name].lowered(today.status, code)
+    return figures, None

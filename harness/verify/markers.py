@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from harness.core.digests import digest_of
 from harness.core.errors import file_error
-from harness.experiment.evaluation import Request
+from harness.experiment.request import Request
 
 FORMAT = 1
 

@@ -1,75 +1,119 @@
 """Check each current record against what the workspace declares today."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
+from typing import Literal
 
 from pydantic import ValidationError
 
 from harness.config.model import Evaluation
 from harness.core.errors import HarnessError, Unavailable, display_path
-from harness.experiment.evaluation import Request
-from harness.experiment.options import Options
-from harness.experiment.outcome import NotEvidence
+from harness.core.figure import Finding
+from harness.core.spec import Context
+from harness.core.workspace import Workspace
+from harness.experiment.agreement import NotEvidence
+from harness.experiment.decision import Mode
 from harness.experiment.plan import Experiment, with_needs
-from harness.experiment.recording import figure_fault
-from harness.experiment.session import Session, unshared
+from harness.experiment.request import Request
+from harness.experiment.rows import report_of, row_of
+from harness.experiment.runner import Runner
 from harness.records.record import Record
-from harness.records.store import BrokenRun, RecordStore
+from harness.records.rescoring import figure_fault
+from harness.records.store import BrokenRun, RecordStore, with_stored_copies
+from harness.results.assessment import assess
+from harness.results.result import Reproduction
+from harness.scoring.measures import parse_measures
 from harness.scoring.scored_run import ScoredRun
-from harness.verify.check import Check
 
 
-def verify_records(options: Options) -> Iterator[Check]:
-    session, stores = Session(options), RecordStore.all_under(Path.cwd() / "runs")
-    with session.reading_ahead(stores):
-        yield from _checks(stores, session, options)
+@dataclass(frozen=True)
+class Check:
+    """The answer for one record or table."""
+
+    place: str
+    """A record's path, or a table's `file:line`."""
+    status: Literal["passed", "failed", "unchecked"] = "failed"
+    reproduction: Reproduction | None = None
+    message: str = ""
+    remedy: str = ""
+    system: str | None = None
+    dataset: str | None = None
+    findings: tuple[Finding, ...] = ()
 
 
-def _checks(stores: list[RecordStore], session: Session, options: Options) -> Iterator[Check]:
-    declared = cache(_declared)
-    for store in stores:
-        record = store.current()
-        assert record is not None
-        check = Check(
-            display_path(store.record_path(record)),
-            "failed",
-            None,
-            system=record.system,
-            dataset=record.dataset,
-        )
-        try:
-            experiment = declared(record.origin.config, record.origin.dataset).get(store)
-            if experiment:
-                yield _check(check, session, experiment)
-            else:
-                yield _check_alone(check, store, record, options)
-        except NotEvidence as fault:
-            yield replace(check, reproduction=fault.state, message=str(fault), remedy=fault.remedy)
-        except Unavailable as error:
-            yield _hash_only(check, store, record, str(error))
-        except HarnessError as error:
-            yield replace(check, message=str(error))
+def verify_records(workspace: Workspace, mode: Mode) -> Iterator[Check]:
+    runner, stores = Runner(mode), RecordStore.all_under(workspace.runs)
+    workspace = with_stored_copies(workspace)
+
+    @cache
+    def declared(config: str | None, dataset: str | None) -> dict[RecordStore, Experiment]:
+        if config is None or not (workspace.root / config).is_file():
+            return {}
+        return {e.store: e for e in with_needs(Request((config,), dataset).cells(workspace))}
+
+    with runner.reading_ahead(stores):
+        for store in stores:
+            record = store.current()
+            assert record is not None
+            place = display_path(store.record_path(record))
+            check = Check(place, system=record.system, dataset=record.dataset)
+            try:
+                if experiment := declared(record.origin.config, record.origin.dataset).get(store):
+                    yield _check(check, runner, experiment)
+                else:
+                    yield _check_alone(check, workspace, store, record, mode)
+            except NotEvidence as fault:
+                yield replace(
+                    check, reproduction=fault.state, message=str(fault), remedy=fault.remedy
+                )
+            except (Unavailable, BrokenRun) as error:
+                yield _hash_only(check, store, record, str(error))
+            except HarnessError as error:
+                yield replace(check, message=str(error))
 
 
-def _declared(config: str | None, dataset: str | None) -> dict[RecordStore, Experiment]:
-    """The experiments that a record's origin declares today."""
-    if config is None or not Path(config).is_file():
-        return {}
-    return {e.store: e for e in with_needs(Request((config,), dataset).cells())}
+def from_own_account(
+    workspace: Workspace, store: RecordStore, record: Record, download: bool = False
+) -> ScoredRun:
+    """A record's run with the dataset, key and scope that the record names, as they are today."""
+    facts, run = record.made_from, store.read_run(record).run
+    written = {name: facts.config[name] for name in ("dataset", "scope")}
+    if facts.key and facts.key.file:
+        written["qrels"] = {"path": facts.key.file, "lineage": facts.config["qrels"].get("lineage")}
+    try:
+        setting = Evaluation.model_validate(written, context=Context(workspace.root, workspace))
+    except ValidationError:
+        raise Unavailable("its config is gone, and so are its data files") from None
+    corrections = setting.dataset.open(download).conventions.corrections
+    later = [c.code for c in corrections if c.code not in (facts.corrections or {})]
+    dataset = setting.dataset.open(download, later)
+    return ScoredRun(
+        record.system,
+        run,
+        setting.qrels.load(dataset, (), None, build=False),
+        parse_measures(record.figures),
+        dataset.conventions.relevance_level,
+        setting.scope.select(dataset) if setting.scope else None,
+        dataset,
+        parts=tuple(facts.inputs),
+    )
 
 
-def _check(check: Check, session: Session, experiment: Experiment) -> Check:
-    outcome = session.outcome(experiment)
-    reason = outcome.not_run_because
+def _check(check: Check, runner: Runner, experiment: Experiment) -> Check:
+    row = row_of(report_of(runner, [experiment], needs=False), experiment)
+    outcome = runner.outcomes[experiment.store]
+    if isinstance(outcome, HarnessError):
+        raise outcome
+    assert row
+    reason = outcome.chosen.unchecked_because
     return replace(
         check,
         place=display_path(experiment.store.record_path(outcome.record)),
         status="unchecked" if reason else "passed",
-        reproduction=outcome.state,
+        reproduction=row.reproduction,
         message=f"re-scored, but not run again: {reason}" if reason else "",
-        findings=tuple(unshared(outcome)),
+        findings=row.findings,
     )
 
 
@@ -79,36 +123,22 @@ def _hash_only(check: Check, store: RecordStore, record: Record, reason: str) ->
     except BrokenRun as fault:
         remedy = f"Restore {display_path(store.folder)} from git or a backup."
         return replace(check, reproduction=fault.state, message=str(fault), remedy=remedy)
-    return replace(
-        check, status="unchecked", message=f"the run has its hash, but was not re-scored: {reason}"
-    )
+    message = f"the run has its hash, but was not re-scored: {reason}"
+    return replace(check, status="unchecked", message=message)
 
 
-def _check_alone(check: Check, store: RecordStore, record: Record, options: Options) -> Check:
-    """A record that no config declares any longer is re-scored from its own account."""
-    facts = record.made_from
-    written = {name: facts.config[name] for name in ("dataset", "scope")}
-    try:
-        setting = Evaluation.model_validate(
-            written | {"qrels": (facts.key and facts.key.file) or "dataset"}
-        )
-        run = store.read_run(record).run
-    except (ValidationError, BrokenRun):
-        return _hash_only(check, store, record, "its config is gone, and so are its data files")
-    dataset = setting.dataset.open(options.download)
-    key = setting.qrels.load(dataset, (), None, build=False)
-    scope = setting.scope.select(dataset) if setting.scope else None
-    scored = ScoredRun(record.system, run, key, (), dataset.conventions.relevance_level, scope)
-    today = facts.model_copy(
-        update={
-            "key": facts.key
-            and facts.key.model_copy(update={"sha256": key.digest, "count": key.table.height})
-        }
-    )
+def _check_alone(
+    check: Check, workspace: Workspace, store: RecordStore, record: Record, mode: Mode
+) -> Check:
+    """A record that no config declares any longer."""
+    scored, facts = from_own_account(workspace, store, record, mode.download), record.made_from
+    content = {"sha256": scored.key.digest, "count": scored.key.table.height}
+    today = facts.model_copy(update={"key": facts.key and facts.key.model_copy(update=content)})
     if fault := figure_fault(record, scored, store, lambda: today):
         remedy = f"No config declares it: restore the key, or delete {display_path(store.folder)}."
         return replace(check, reproduction="differs", message=fault, remedy=remedy)
-    if options.rescore:
-        return replace(check, status="passed", reproduction="rescored")
+    check = replace(check, reproduction="rescored", findings=assess([scored]).results[0].findings)
+    if mode.rescore:
+        return replace(check, status="passed")
     message = "re-scored, but not run again: no config declares it"
-    return replace(check, status="unchecked", reproduction="rescored", message=message)
+    return replace(check, status="unchecked", message=message)

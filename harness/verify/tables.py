@@ -12,26 +12,28 @@ from harness.core.errors import HarnessError, Unavailable, display_path, file_er
 from harness.core.files import write_atomic
 from harness.core.progress import say
 from harness.core.workspace import Workspace
-from harness.experiment.evaluation import Request, run_request
-from harness.experiment.options import Options
+from harness.experiment.decision import Mode
+from harness.experiment.evaluation import run_request
+from harness.experiment.request import Request
 from harness.formats.text import read_bytes, read_text
+from harness.records.record import Record
 from harness.report.markdown import stable_markdown
 from harness.results.report import Report
-from harness.verify.check import Check
 from harness.verify.markers import Table, tables_in
+from harness.verify.records import Check
 
 
-def write_table(path: Path, request: Request, report: Report) -> None:
+def write_table(path: Path, request: Request, workspace: Workspace, report: Report) -> None:
     """Replace this request's table, or else add it at the end."""
     if report.failures or any(row.reproduction in ("missing", "differs") for row in report.results):
         say(f"{display_path(path)} was left as it is: a system did not run or did not reproduce")
         return
     request = replace(
         request,
-        configs=tuple(display_path(find_config(name, Workspace())) for name in request.configs),
+        configs=tuple(display_path(find_config(name, workspace)) for name in request.configs),
     )
     # Rendered from the stored runs, exactly as `verify` will.
-    table = _table(request, run_request(request, Options(rescore=True, read_only=True)))
+    table = _table(request, run_request(request, workspace, Mode(rescore=True, read_only=True)))
     text = _text(path) if path.exists() else ""
     spans = [old.span for old in tables_in(path, text) if old.request == request]
     for start, end in reversed(spans):
@@ -42,23 +44,23 @@ def write_table(path: Path, request: Request, report: Report) -> None:
     write_atomic(path, (text.replace("\n", "\r\n") if windows else text).encode())
 
 
-def verify_tables(path: Path, options: Options) -> Iterator[Check]:
+def verify_tables(path: Path, workspace: Workspace, mode: Mode) -> Iterator[Check]:
     tables = list(tables_in(path, _text(path)))
     if not tables:
         raise file_error(
             path, None, f"no table here; write one: harness eval CONFIG --into {display_path(path)}"
         )
     for table in tables:
-        check = Check(f"{display_path(path)}:{table.line}", "failed")
+        check = Check(f"{display_path(path)}:{table.line}")
         try:
-            yield _check(check, table, run_request(table.request, options, rerun=True), path)
+            yield _check(check, table, run_request(table.request, workspace, mode), path, workspace)
         except Unavailable as error:
             yield _unchecked(check, table, str(error), path)
         except HarnessError as error:
             yield replace(check, message=str(error))
 
 
-def _check(check: Check, table: Table, report: Report, path: Path) -> Check:
+def _check(check: Check, table: Table, report: Report, path: Path, workspace: Workspace) -> Check:
     for row in report.results:
         if row.reproduction in ("missing", "differs"):
             finding = row.findings[0]
@@ -74,9 +76,15 @@ def _check(check: Check, table: Table, report: Report, path: Path) -> Check:
     today = _table(table.request, report)
     pairs = zip_longest(_figures(table.body), _figures(today.body), fillvalue="nothing")
     wrong = next(
-        (f"it has {old} where the records give {new}" for old, new in pairs if old != new), ""
+        (
+            f"it has {old} where the records give {new}"
+            for old, new in pairs
+            if _contradicts(old, new)
+        ),
+        "",
     )
-    if table.edited or wrong or table.records != today.records:
+    replaced = _experiments(table, workspace) != _experiments(today, workspace)
+    if table.edited or wrong or replaced:
         cause = "was edited" if table.edited else "is out of date"
         detail = wrong or ("" if table.edited else "newer records have replaced its own")
         message = ": ".join(filter(None, [f"the table {cause}", detail]))
@@ -95,6 +103,16 @@ def _unchecked(check: Check, table: Table, reason: str, path: Path) -> Check:
 def _table(request: Request, report: Report) -> Table:
     records = tuple(row.record for row in report.results if row.record)
     return Table.of(request, stable_markdown(report), records)
+
+
+def _experiments(table: Table, workspace: Workspace) -> list[str | None]:
+    paths = (workspace.root / name for name in table.records)
+    return [Record.read(path).experiment_id if path.is_file() else None for path in paths]
+
+
+def _contradicts(written: str, today: str) -> bool:
+    """To have withheld a figure that a later release would print misleads nobody."""
+    return written != today and (written != "withheld" or today == "nothing")
 
 
 def _figures(body: str) -> list[str]:

@@ -25,7 +25,11 @@ def test_writing_out_a_default_or_a_comment_is_no_edit(lab):
     assert lab.state("fused") == ("identical", 0)
 
 
+WAIVED = "{type: python, function: 'mine:search', second_run: false}"
+
+
 def test_an_edited_key_needs_no_retrieval_and_shows_how_the_figures_moved(lab):
+    lab.config("mine", WAIVED)
     lab.eval("mine")
     lab.calls()
     lab.edit("key.qrels", "q0 0 d0 1\n", "q0 0 d0 1\nq0 0 d1 1\nq0 0 d3 1\nq0 0 d4 1\n")
@@ -36,6 +40,7 @@ def test_an_edited_key_needs_no_retrieval_and_shows_how_the_figures_moved(lab):
 
 
 def test_another_measure_in_the_config_needs_no_retrieval_and_joins_the_record(lab):
+    lab.config("mine", WAIVED)
     lab.eval("mine")
     lab.calls()
     lab.edit("configs/mine.yaml", "P@5,", "P@5, R@10,")

@@ -31,14 +31,15 @@ def two_datasets(lab):
     lab.write("suite.yaml", TWO_DATASETS)
 
 
-def test_a_grid_runs_shared_inputs_once_and_a_second_invocation_resumes(lab):
+def test_a_grid_runs_shared_inputs_once_and_only_built_in_systems_resume(lab):
     lab.write("configs/suite.yaml", f"{DATA}systems:\n  - mine.yaml\n{GRID}")
     first = lab.eval("suite", "--jobs", "1")
     grid = [f"fused(k={k},depth={depth})" for k in (1, 60) for depth in (2, 10)]
     assert [row["system"] for row in first.json["results"]] == ["mine", "other", *grid]
     assert lab.calls() == 4 * QUERIES
-    assert {row["reproduction"] for row in cells(lab.eval("suite")).values()} == {"rescored"}
-    assert lab.calls() == 0
+    again = [row["reproduction"] for row in lab.eval("suite").json["results"]]
+    assert again == ["identical"] * 2 + ["rescored"] * 4
+    assert lab.calls() == 2 * QUERIES
     assert lab.state("suite", "--rerun", "--jobs", "1") == ("identical", 0)
     assert lab.run("verify").out.endswith("\n6 re-scored.\n")
 

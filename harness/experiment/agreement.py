@@ -1,0 +1,180 @@
+"""Hold a fresh run to the one that gets scored, and say why a result is not evidence."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from harness.core.errors import HarnessError, display_path
+from harness.core.key import Key
+from harness.experiment.decision import Stored
+from harness.experiment.identity import Identity
+from harness.experiment.plan import Experiment
+from harness.records.changes import changes
+from harness.records.difference import run_change, within_noise
+from harness.records.files_read import LastRun, edited_files
+from harness.records.record import Disagreement, Record, SecondRun
+from harness.records.store import BrokenRun, RunText
+from harness.scoring.scored_run import ScoredRun
+from harness.systems.base import Remark, Retrieval
+from harness.usercode.files import fingerprint, shareable
+
+UNDECLARED = "the system is not deterministic or depends on something undeclared"
+
+
+class NotEvidence(HarnessError):
+    """The run or its figures did not reproduce, so no figure may be shown."""
+
+    def __init__(self, state: Literal["missing", "differs"], message: str, remedy: str) -> None:
+        super().__init__(message)
+        self.state, self.remedy = state, remedy
+
+
+@dataclass(frozen=True)
+class FreshRun:
+    text: RunText
+    retrieval: Retrieval
+
+
+@dataclass(frozen=True)
+class ChosenRun:
+    """The run that gets scored: the stored one, or the first of a new experiment."""
+
+    identity: Identity
+    text: RunText
+    record: Record | None = None
+    """The latest record of the stored run."""
+    fresh: FreshRun | None = None
+    causes: tuple[str, ...] = ()
+    """The edits, known only on this machine, that made it a new experiment."""
+    unchecked_because: str | None = None
+    """Why the stored run could not be held to a fresh one, when it should have been."""
+
+    @property
+    def files_read(self) -> dict[str, str]:
+        """Those that a record may hold, beyond the declared ones."""
+        workspace = self.identity.experiment.config.workspace
+        files = shareable(self.fresh.retrieval.files, workspace) if self.fresh else {}
+        named = {workspace.portable(path): digest for path, digest in files.items()}
+        return {name: digest for name, digest in named.items() if name not in self.identity.sources}
+
+    @property
+    def remarks(self) -> tuple[Remark, ...]:
+        if self.fresh:
+            return self.fresh.retrieval.remarks
+        return self.record.remarks if self.record else ()
+
+    def remember(self, agreed: bool) -> None:
+        """Note on this machine what the fresh run was made with."""
+        assert self.fresh
+        files = {str(path): seen for path, seen in self.fresh.retrieval.files.items()}
+        note = LastRun(files=files, corrections=tuple(c.code for c in self.identity.corrections))
+        note.keep(*_run_name(self.identity, self.text.sha256 if agreed else None))
+
+
+def standing_disagreement(identity: Identity) -> Disagreement | None:
+    """An edit to a file that the system read starts afresh, as any other edit does."""
+    root = identity.experiment.config.workspace.root
+    found = identity.experiment.store.disagreement(identity.retrieval_id)
+    if found is None:
+        return None
+    seen_here = LastRun.of(*_run_name(identity, None)).files if found.first_runs else None
+    return None if edited_files(root, found.files_read | (seen_here or {})) else found
+
+
+def corrections_to_run(identity: Identity, record: Record) -> list[str]:
+    """What harness has changed in the system since its stored run was last confirmed."""
+    confirmed = LastRun.of(*_run_name(identity, record.run_sha256)).corrections
+    corrections = identity.corrected_since(record)
+    return [c.what for c in corrections if c.changes_run and c.code not in confirmed]
+
+
+def local_edits(identity: Identity, record: Record, fresh: FreshRun | None = None) -> list[str]:
+    """Changes to files that the record does not, or cannot, hold the system to."""
+    root = identity.experiment.config.workspace.root
+    last = LastRun.of(*_run_name(identity, record.run_sha256)).files
+    before = {Path(name): seen for name, seen in (last or {}).items()}
+    before |= {root / name: seen for name, seen in (record.made_from.files_read or {}).items()}
+    edits = {path: "edited" for path, seen in before.items() if fingerprint(path) != seen}
+    if fresh and last is not None:
+        edits |= {path: "added" for path in fresh.retrieval.files if path not in before}
+    return [f"source {display_path(path)}: {edit}" for path, edit in sorted(edits.items())]
+
+
+def agreement(
+    chosen: ChosenRun, fresh: RunText, scored: ScoredRun | None, strict: bool
+) -> SecondRun | None:
+    """How closely the two agree; None when they do not. With no key, a tolerance is granted."""
+    experiment = chosen.identity.experiment
+    tolerance = experiment.config.system.tolerance
+    if fresh.sha256 == chosen.text.sha256:
+        return "identical"
+    if strict:
+        return None
+    if within_noise(chosen.text.run, fresh.run):
+        return "within-noise"
+    if tolerance is None or scored is None:
+        return None if tolerance is None else "within-tolerance"
+    scored = replace(scored, measures=experiment.recorded_measures)
+    ours, theirs = (each.scores.by_measure for each in (scored, replace(scored, run=fresh.run)))
+    moves = (abs(ours[name].value - theirs[name].value) for name in ours)
+    return "within-tolerance" if max(moves, default=0) <= tolerance else None
+
+
+def disagreement(chosen: ChosenRun, fresh: FreshRun) -> Disagreement:
+    """Keep the differing run where the user can look at it, and name the cause."""
+    store, record = chosen.identity.experiment.store, chosen.record
+    runs = [fresh.text] if record else [chosen.text, fresh.text]
+    kept = " and ".join(display_path(store.keep_differing(run)) for run in runs)
+    change = run_change(chosen.text.run, fresh.text.run)
+    message = f"its first two runs disagreed, so {UNDECLARED}: {change}"
+    if record:
+        causes = changes(record.made_from, chosen.identity.facts(None), store)
+        causes += local_edits(chosen.identity, record, fresh)
+        why = f"changed: {'; '.join(causes)}" if causes else ""
+        message = f"a fresh run is not the recorded one: {change}; "
+        message += why or f"nothing recorded changed, so {UNDECLARED}"
+    return Disagreement(
+        message=f"{message} (see {kept})", first_runs=not record, files_read=chosen.files_read
+    )
+
+
+def differs(experiment: Experiment, message: str) -> NotEvidence:
+    remedy = f"To record today's result beside the old one: {experiment.command('--accept')}"
+    return NotEvidence("differs", message, remedy)
+
+
+def refusal(identity: Identity, stored: Stored, fresh: FreshRun | None = None) -> NotEvidence:
+    """Why nothing stored can be scored. A `fresh` run can show how a broken one was changed."""
+    experiment, fault = identity.experiment, stored.run
+    if not (stored.record and isinstance(fault, BrokenRun)):
+        doubt = stored.disagreement
+        return differs(experiment, doubt.message) if doubt else unrecorded(identity, None)
+    folder, accept = display_path(experiment.store.folder), experiment.command("--accept")
+    message, remedy = (
+        str(fault),
+        f"Restore {folder} from git or a backup, or record it anew: {accept}",
+    )
+    if fault.found and fresh and fresh.text.sha256 == stored.record.run_sha256:
+        with suppress(HarnessError):
+            message += f": {run_change(fresh.text.run, fault.found.run)}"
+    elif fault.found:
+        remedy += "\nTo see which queries were changed: harness verify --rerun"
+    return NotEvidence(fault.state, message, remedy)
+
+
+def unrecorded(identity: Identity, key: Key | None) -> NotEvidence:
+    """An experiment with no record, where none may be made."""
+    experiment, store = identity.experiment, identity.experiment.store
+    remedy = f"To record it: {experiment.command()}"
+    if (last := store.current()) is None:
+        return NotEvidence("missing", "this experiment has no record", remedy)
+    today = identity.facts(key, collection=False).model_copy(update={"corrections": None})
+    files = edited_files(experiment.config.workspace.root, last.made_from.files_read)
+    edits = changes(last.made_from, today, store, key) + [f"source {f}: edited" for f in files]
+    message = f"its figures are those of an earlier experiment; changed since record {last.number}"
+    return NotEvidence("differs", f"{message}: {'; '.join(edits) or 'one of its inputs'}", remedy)
+
+
+def _run_name(identity: Identity, run_sha256: str | None) -> tuple[object, ...]:
+    return identity.experiment.store.folder, identity.retrieval_id, run_sha256

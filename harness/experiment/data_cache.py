@@ -1,0 +1,111 @@
+"""What experiments read: each dataset, key and scope once, however many systems share it."""
+
+from collections.abc import Callable, Collection, Hashable, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from threading import Lock
+from typing import Any, TypeVar
+
+from harness.core.errors import HarnessError, display_path
+from harness.core.key import Key
+from harness.core.run import Run
+from harness.datasets.base import Dataset
+from harness.experiment.decision import Mode
+from harness.experiment.plan import Experiment
+from harness.judging.contribution import Contribution
+from harness.judging.key_source import Recipe
+from harness.keys.lineage import read_key
+from harness.records.rescoring import key_sources
+from harness.scoring.scored_run import ScoredRun
+
+T = TypeVar("T")
+
+
+class Memo:
+    """Work that is done once, however many threads ask for it."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._answers: dict[Hashable, Future[Any]] = {}
+
+    def __call__(self, name: Hashable, work: Callable[[], T]) -> T:
+        """The answer of the first `work` given under this name, or its error again."""
+        mine: Future[T] = Future()
+        with self._lock:
+            answer: Future[T] = self._answers.setdefault(name, mine)
+        if answer is mine:
+            try:
+                mine.set_result(work())
+            except BaseException as error:
+                mine.set_exception(error)
+        return answer.result()
+
+
+class DataCache:
+    def __init__(self, mode: Mode) -> None:
+        self._mode, self._memo = mode, Memo()
+
+    def dataset(self, experiment: Experiment) -> Dataset:
+        """Where nothing may be recorded anew, it has the conventions of the record's own day."""
+        spec, download = experiment.config.dataset, self._mode.download
+        today = self._memo(spec, lambda: spec.open(download))
+        later = frozenset(correction.code for correction in today.conventions.corrections)
+        if not later or self._mode.writes or not (record := experiment.store.current()):
+            return today
+        later = later.difference(record.made_from.corrections or ())
+        return self._memo((spec, later), lambda: spec.open(download, later)) if later else today
+
+    def unpack(self, experiment: Experiment) -> None:
+        """Read what the system will read, once, before several systems race to download it."""
+        dataset, system = self.dataset(experiment), experiment.config.system
+        if system.reads_queries:
+            self._memo(("queries", dataset), lambda: dataset.queries_digest)
+        if system.reads_corpus:
+            self._memo(("corpus", dataset), lambda: dataset.corpus_digest)
+
+    def key(self, experiment: Experiment, runs: Sequence[Contribution] = ()) -> Key:
+        config, path, dataset = experiment.config, experiment.key_path, self.dataset(experiment)
+        return self._memo(
+            ("key", dataset, path if isinstance(config.qrels, Recipe) else repr(config.qrels)),
+            lambda: config.qrels.load(dataset, runs, path, self._mode.writes, config.dataset),
+        )
+
+    def key_before_running(self, experiment: Experiment) -> Key | None:
+        """A recipe's key is as it was last built, if it was."""
+        if not isinstance(experiment.config.qrels, Recipe):
+            return self.key(experiment)
+        with suppress(HarnessError, OSError):
+            return self._memo(experiment.key_path, lambda: read_key(experiment.key_path))
+        return None
+
+    def scored(self, experiment: Experiment, run: Run, key: Key) -> ScoredRun:
+        config, dataset = experiment.config, self.dataset(experiment)
+        systems = [part.config.system for part in (*experiment.parts, experiment)]
+        return ScoredRun(
+            system=experiment.label,
+            run=run,
+            key=key,
+            measures=experiment.measures,
+            relevance_level=dataset.conventions.relevance_level,
+            scope=self._scope(experiment),
+            dataset=dataset,
+            parts=tuple(part.name for part in experiment.parts),
+            components=tuple(name for system in systems for name in system.components()),
+            argument=display_path(config.path) if config.path else "",
+            dataset_argument=config.dataset_argument or "",
+            key_argument=display_path(experiment.key_file) if experiment.key_file else "",
+        )
+
+    def key_sources(self, experiment: Experiment, scored: ScoredRun) -> list[ScoredRun]:
+        workspace, file = experiment.config.workspace, experiment.key_file
+        folder, name = (
+            workspace.runs / experiment.config.dataset.slug,
+            workspace.portable(file) if file else None,
+        )
+        return self._memo(("sources", scored.key), lambda: key_sources(folder, name, scored))
+
+    def _scope(self, experiment: Experiment) -> Collection[str] | None:
+        scope, dataset = experiment.config.scope, self.dataset(experiment)
+        if scope is None:
+            return None
+        return self._memo(("scope", dataset, repr(scope)), lambda: scope.select(dataset))

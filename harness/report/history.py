@@ -1,0 +1,119 @@
+"""A config's records in each format."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from harness.core.figure import Figure
+from harness.formats.spreadsheet import inert
+from harness.report import latex, markdown
+from harness.report.blocks import QUALIFIED, Block, Cell, Column, Table, Text, printable
+from harness.report.tables import figure_cell
+
+
+@dataclass(frozen=True)
+class Entry:
+    record: str
+    number: int
+    recorded_at: str
+    commit: str | None
+    """The one that added the record."""
+    message: str | None
+    system: str
+    dataset: str
+    current: bool
+    figures: Mapping[str, Figure]
+    changes: list[str]
+    problem: str | None
+    """Why its figures are withheld."""
+
+    @property
+    def remarks(self) -> list[str]:
+        return [line for line in (self.message, *self.changes, self.problem) if line]
+
+
+History = Sequence[Entry]
+
+
+def render(histories: Sequence[History], format: str) -> str:
+    entries = [entry for history in histories for entry in history]
+    if format == "json":
+        return json.dumps({"schema": 1, "records": list(map(_as_data, entries))}, indent=2) + "\n"
+    if format == "csv":
+        return _csv(entries)
+    if format == "table":
+        return "\n".join("".join(f"{printable(line)}\n" for line in _lines(h)) for h in histories)
+    write = markdown.write if format == "markdown" else latex.write
+    return write(b for h in histories for b in (Text([title(h)]), table(h), *legend(h)))
+
+
+def title(history: History) -> str:
+    last = history[-1]
+    return f"{last.system} on {last.dataset} ({last.record.rpartition('/')[0]})"
+
+
+def measures(history: History) -> list[str]:
+    return list(dict.fromkeys(name for entry in history for name in entry.figures))
+
+
+def table(history: History) -> Table:
+    def cell(entry: Entry, name: str) -> Cell:
+        return (
+            figure_cell(entry.figures[name]) if name in entry.figures else Cell("–", "", "absent")
+        )
+
+    return Table(
+        [
+            Column.of("record", [f"{e.number}{' (current)' * e.current}" for e in history], False),
+            Column.of("date", [entry.recorded_at[:10] for entry in history], False),
+            Column.of("commit", [entry.commit or "–" for entry in history], False),
+            *(Column(name, [cell(entry, name) for entry in history]) for name in measures(history)),
+            Column.of("message", [entry.message or "" for entry in history], False),
+            Column.of("changes", ["; ".join(e.remarks[bool(e.message) :]) for e in history], False),
+        ]
+    )
+
+
+def legend(history: History) -> list[Block]:
+    return [Text([line]) for line in _qualified_by(history)]
+
+
+def _qualified_by(history: History) -> list[str]:
+    if not (marked := [f for e in history for f in e.figures.values() if f.status == "qualified"]):
+        return []
+    codes = ", ".join(dict.fromkeys(code for figure in marked for code in figure.findings))
+    return [f"{QUALIFIED} qualified{f' ({codes}); see harness explain' if codes else ''}."]
+
+
+def _lines(history: History) -> Iterator[str]:
+    yield title(history)
+    for entry in history:
+        cells = {name: figure_cell(figure) for name, figure in entry.figures.items()}
+        figures = (f"{name} {cell.text}{cell.marks}" for name, cell in cells.items())
+        words = [f"{entry.number:>4}", entry.recorded_at, entry.commit, *figures]
+        yield "  ".join(filter(None, [*words, "(current)" * entry.current]))
+        yield from (f"      {line}" for line in entry.remarks)
+    yield from _qualified_by(history)
+
+
+def _as_data(entry: Entry) -> dict[str, object]:
+    return {
+        **vars(entry),
+        "figures": {name: figure.value for name, figure in entry.figures.items()},
+        "statuses": {name: figure.status for name, figure in entry.figures.items()},
+        "findings": {name: figure.findings for name, figure in entry.figures.items()},
+    }
+
+
+def _csv(entries: Sequence[Entry]) -> str:
+    about = ("dataset", "system", "number", "recorded_at", "commit", "message", "current")
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerow([*about, "measure", "value", "status", "changes", "problem"])
+    for entry in entries:
+        for name, figure in entry.figures.items():
+            row = [getattr(entry, field) for field in about]
+            row += [name, figure.value, figure.status, "; ".join(entry.changes), entry.problem]
+            writer.writerow(inert(printable(v)) if isinstance(v, str) else v for v in row)
+    return text.getvalue()

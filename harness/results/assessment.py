@@ -1,0 +1,38 @@
+"""From scored runs to a report: the one way, for loose files, configs and records alike."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from harness.checks.registry import inferred_lineage
+from harness.core.key import Key
+from harness.results.report import Report
+from harness.results.result import result_of
+from harness.scoring.scored_run import ScoredRun
+
+
+def assess(runs: Iterable[ScoredRun], suspects: Iterable[ScoredRun] = ()) -> Report:
+    """A row for each run. A key that proves to come from one of them is no fairer to the others.
+
+    `suspects` are further runs that a key may come from. They get no row.
+    """
+    rows, kept = [], []
+    sources: dict[Key, list[ScoredRun]] = defaultdict(list)
+    for scored in runs:
+        row = result_of(scored)
+        if inferred_lineage([scored]):
+            sources[scored.key].append(scored)
+        else:
+            scored = scored.let_go()
+        rows.append(replace(row, scored=scored))
+        kept.append(scored)
+    for scored in suspects:
+        sources[scored.key].append(scored)
+    for key, group in sources.items():
+        if lineage := inferred_lineage(group):
+            inferred = replace(key, lineage=lineage)
+            rows = [
+                result_of(replace(scored, key=inferred)) if scored.key is key else row
+                for scored, row in zip(kept, rows, strict=True)
+            ]
+    return Report(tuple(rows))

@@ -1,0 +1,63 @@
+"""When harness corrects itself, the user's system is not accused."""
+
+from dataclasses import replace
+
+import pytest
+
+from harness.core.correction import Correction
+from harness.datasets import spec
+from harness.systems.fusion import RRF
+from tests.lab import DATA, values
+
+
+def correct_rrf(monkeypatch, k):
+    fuse = RRF.fuse
+    monkeypatch.setattr(RRF, "corrections", lambda _: (Correction("k", "RRF counts from 0"),))
+    monkeypatch.setattr(RRF, "fuse", lambda s, *a: fuse(s.model_copy(update={"k": k}), *a))
+
+
+def test_a_corrected_system_verifies_and_is_recorded_anew_with_the_reason(lab, monkeypatch):
+    lab.write("suite.yaml", f"{DATA}systems: [fused.yaml]")
+    lab.run("eval", "suite", "--into", "paper.md")
+    correct_rrf(monkeypatch, 59)
+    assert lab.run("verify", "--strict").status == lab.run("verify", "paper.md").status == 0
+    rerun = lab.run("verify", "--rerun")
+    assert (rerun.status, "harness has changed since: RRF counts from 0" in rerun.out) == (0, True)
+    output = lab.eval("suite")
+    row = output.json["results"][-1]
+    assert (row["reproduction"], output.status, output.json["findings"]) == ("recorded", 0, [])
+    assert "since record 1: harness changed: RRF counts from 0" in row["notes"][0]
+    assert lab.state("suite") == ("rescored", 0)
+
+
+def test_a_correction_that_leaves_the_run_alone_writes_nothing_and_excuses_no_more(
+    lab, monkeypatch
+):
+    lab.eval("fused")
+    before = lab.snapshot()
+    with monkeypatch.context() as patch:
+        correct_rrf(patch, 60)
+        assert (lab.state("fused"), lab.snapshot()) == (("identical", 0), before)
+    correct_rrf(monkeypatch, 1)
+    assert lab.state("fused") == ("differs", 1)
+
+
+def test_a_corrected_convention_verifies_as_it_was_and_is_recorded_anew(lab, monkeypatch):
+    lab.edit("key.qrels", "q0 0 d0 1", "q0 0 d0 2")
+    lab.eval("mine")
+    level, usual = (
+        Correction("level", "grade 2 is relevant", changes_run=False),
+        spec.conventions_of,
+    )
+
+    def corrected(name, without=(), *_):
+        today = replace(usual(name), relevance_level=2, corrections=(level,))
+        return usual(name) if level.code in without else today
+
+    monkeypatch.setattr(spec, "conventions_of", corrected)
+    assert lab.run("verify", "--strict").status == 0
+    output = lab.eval("mine")
+    assert values(output)["P@5"] == pytest.approx(0.2 / 8)
+    assert "harness changed: grade 2 is relevant" in output.json["results"][0]["notes"][0]
+    assert lab.run("verify", "--strict").status == 0
+    assert "P@5 0.4000" in lab.run("history", "mine").out
