@@ -1,99 +1,112 @@
 """How often bare files give a self-built key away, and how often an honest key is accused.
 
-    python -m benchmarks.circular
+    make bench-keys
 
-The first run encodes three corpora and keeps every system's run in harness's cache. It exits 1
-unless 90% of self-built keys are withheld, none shows a clean 1.0000, and under 1% of others are.
+The first table holds the cases on which the thresholds were chosen, and the second those that
+chose none. The first run encodes three corpora and keeps every system's run in harness's cache.
+It exits 1 if a self-built key shows a clean 1.0000, an honest key is accused, or fewer of the
+first table's self-built keys are withheld than ever were.
 """
 
 import sys
 from argparse import ArgumentParser
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
-from benchmarks.circular_cases import Case, cases, runs_on
-from harness.checks.inference.cliff import at_most
-from harness.checks.inference.spread import Spread
+from benchmarks.circular_cases import Case, attribute_cases, collection_cases, runs_on, track_cases
 from harness.core.files import cache_folder
 from harness.datasets.spec import DatasetSpec
 from harness.report import markdown
-from harness.report.blocks import Column, Table
+from harness.report.blocks import Column, Table, Text
 from harness.results.result import result_of
 from harness.scoring.measures import parse_measures
 from harness.scoring.scored_run import ScoredRun
 
 COLLECTIONS = ("beir/scifact/test", "cranfield", "vaswani")
+TRACK = Path(__file__).parents[2] / "shared" / "data" / "trec-dl-2021.tar.xz"
+SHOPS = ((8, 9, 6), (6, 5, 5), (10, 7, 4))
+HELD_OUT_SHOPS = ((12, 5, 6), (7, 7, 3), (9, 12, 4), (5, 8, 10))
 MEASURES = parse_measures(["R@5", "R@10", "R@20", "R@100"])
+FEWEST_WITHHELD = 167
 
 
 @dataclass(frozen=True)
 class Verdict:
     kind: str
-    circular: bool
+    truth: str
     withheld: bool
+    qualified: bool
+    """As circular, and not withheld."""
     clean_one: bool
     """Some recall would be printed as 1.0000, unqualified."""
-    by_plain_rule: bool
 
 
 def judge(case: Case) -> Verdict:
-    subject = ScoredRun("system", case.run, case.key, MEASURES)
-    figures = result_of(subject).figures.values()
+    figures = result_of(ScoredRun("system", case.run, case.key, MEASURES)).figures.values()
     withheld = all(figure.status == "withheld" for figure in figures)
+    qualified = not withheld and any("circular-key" in figure.findings for figure in figures)
     clean_one = any(f.status == "reported" and f"{f.value:.4f}" == "1.0000" for f in figures)
-    return Verdict(case.kind, case.circular, withheld, clean_one, plain_rule(Spread.of(subject)))
-
-
-def plain_rule(spread: Spread) -> bool:
-    """The binomial test alone, at seven usual depths: the rule to beat."""
-    return any(
-        spread.share_beyond(depth) <= 0.05
-        and at_most(
-            spread.judged - spread.within(depth), spread.judged - spread.within(depth // 2), 0.25
-        )
-        < 0.001
-        for depth in (3, 5, 10, 20, 25, 50, 100)
-    )
+    return Verdict(case.kind, case.truth, withheld, qualified, clean_one)
 
 
 def table(verdicts: Sequence[Verdict]) -> Table:
     groups: dict[str, list[Verdict]] = {}
-    for circular, total in ((True, "all self-built"), (False, "all honest")):
-        for verdict in (alike := [v for v in verdicts if v.circular == circular]):
+    for truth in ("self-built", "edited", "honest", "undecidable"):
+        alike = [verdict for verdict in verdicts if verdict.truth == truth]
+        for verdict in alike:
             groups.setdefault(verdict.kind, []).append(verdict)
-        groups[total] = alike
+        if len({verdict.kind for verdict in alike}) > 1:
+            groups[f"all {truth}"] = alike
     counts = {
         "cases": [len(group) for group in groups.values()],
         "withheld": [sum(v.withheld for v in group) for group in groups.values()],
-        "by the plain rule": [sum(v.by_plain_rule for v in group) for group in groups.values()],
-        "clean 1.0000": [sum(v.clean_one for v in group) for group in groups.values()],
+        "qualified": [sum(v.qualified for v in group) for group in groups.values()],
     }
     numbers = (Column.of(name, [f"{n:,}" for n in column]) for name, column in counts.items())
     return Table([Column.of("key", list(groups), numeric=False), *numbers])
 
 
-def meets_targets(verdicts: Sequence[Verdict]) -> bool:
-    self_built = [verdict for verdict in verdicts if verdict.circular]
-    honest = [verdict for verdict in verdicts if not verdict.circular]
-    return (
-        sum(verdict.withheld for verdict in self_built) >= 0.9 * len(self_built)
-        and not any(verdict.clean_one for verdict in self_built)
-        and sum(verdict.withheld for verdict in honest) < 0.01 * len(honest)
-    )
+def faults(chosen_on: Sequence[Verdict], held_out: Sequence[Verdict]) -> list[str]:
+    both = [*chosen_on, *held_out]
+    caught = sum(v.withheld for v in chosen_on if v.truth == "self-built")
+    counts = {
+        "self-built keys show a clean 1.0000": sum(
+            v.clean_one for v in both if v.truth in ("self-built", "edited")
+        ),
+        "honest keys are accused": sum(
+            v.withheld or v.qualified for v in both if v.truth == "honest"
+        ),
+        "fewer self-built keys are withheld than before": max(FEWEST_WITHHELD - caught, 0),
+    }
+    return [f"{n} {fault}." for fault, n in counts.items() if n]
+
+
+def on_collections(folder: Path) -> Iterator[Case]:
+    for name in COLLECTIONS:
+        spec = DatasetSpec.model_validate(name)
+        dataset = spec.open()
+        yield from collection_cases(runs_on(dataset, folder / spec.slug), dataset.key())
 
 
 def main() -> int:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=Path, metavar="FOLDER", help="where the runs are kept")
-    folder = parser.parse_args().runs or cache_folder("benchmarks", "circular")
-    verdicts: list[Verdict] = []
-    for name in COLLECTIONS:
-        spec = DatasetSpec.model_validate(name)
-        dataset = spec.open()
-        verdicts += map(judge, cases(runs_on(dataset, folder / spec.slug), dataset.key()))
-    print(markdown.write([table(verdicts)]), end="")
-    return int(not meets_targets(verdicts))
+    parser.add_argument(
+        "--track", type=Path, default=TRACK, metavar="ARCHIVE", help="holds qrels.txt and runs/"
+    )
+    args = parser.parse_args()
+    if not args.track.is_file():
+        parser.error(f"{args.track} is missing; name an archive of a TREC track with --track")
+    folder = args.runs or cache_folder("benchmarks", "circular")
+    chosen_on = list(map(judge, chain(on_collections(folder), attribute_cases(SHOPS))))
+    held_out = list(map(judge, chain(track_cases(args.track), attribute_cases(HELD_OUT_SHOPS))))
+    found = faults(chosen_on, held_out)
+    blocks = [Text(["Cases that chose the thresholds:"]), table(chosen_on)]
+    blocks += [Text(["Cases that chose none:"]), table(held_out), Text(found or ["No fault."])]
+    print(markdown.write(blocks), end="")
+    return int(bool(found))
 
 
 if __name__ == "__main__":

@@ -1,21 +1,29 @@
-"""Runs of our own systems on real collections, and the keys that could be made from them."""
+"""Runs, and the self-built and honest keys that could be made for them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import tarfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
+from typing import Literal
 
 import polars as pl
 from pydantic import TypeAdapter
 
-from harness.core.key import Key
+from harness.core.key import Key, Lineage
 from harness.core.run import Run
 from harness.datasets.base import Dataset
+from harness.formats.keys import read_judgments
 from harness.formats.runs import read_run, write_run
+from harness.keys.candidates import PAIR
 from harness.systems.base import AnySystem, retrieve
 
 DEPTHS = (5, 10, 20)
 FEW_QUERIES = 50
+ADDED_SHARE = 5 / 300
+GIVEN = 20
 SYSTEMS = {
     "bm25": {"type": "bm25"},
     "ql": {"type": "ql"},
@@ -40,8 +48,7 @@ POOLS = (
 @dataclass(frozen=True)
 class Case:
     kind: str
-    circular: bool
-    label: str
+    truth: Literal["self-built", "edited", "honest", "undecidable"]
     run: Run
     key: Key
 
@@ -60,32 +67,92 @@ def runs_on(dataset: Dataset, folder: Path) -> dict[str, Run]:
     return runs
 
 
-def cases(runs: Mapping[str, Run], truth: Key) -> Iterator[Case]:
-    """Every key is bare: it has no lineage."""
+def collection_cases(runs: Mapping[str, Run], truth: Key) -> Iterator[Case]:
+    """For harness's own systems."""
     for name in SCORED:
         run = runs[name]
+        yield from _own_cases(run, truth)
         for depth in DEPTHS:
-            for prefix, source in (("", name), ("older ", f"older {name}")):
-                for form, key in _judged([runs[source]], depth, truth):
-                    yield Case(f"{prefix}own top, {form}", True, f"{name} {depth}", run, key)
-            for pool in POOLS:
-                for form, key in _judged([runs[member] for member in pool], depth, truth):
-                    yield Case(f"pool, {form}", False, f"{name} {depth} {pool}", run, key)
-        for depth in (10, 20, 100, 1000):
-            top = run.top(depth)
-            yield Case("published", False, f"{name} to {depth}", top, Key(truth.table))
+            for form, key in _judged([runs[f"older {name}"]], depth, truth):
+                yield Case(f"older own top, {form}", "self-built", run, key)
+        yield from _pool_cases(run, [[runs[member] for member in pool] for pool in POOLS], truth)
+        yield from _candidate_cases(run, runs["older ql"], truth)
+        for top in map(run.top, (10, 20, 100, 1000)):
+            yield Case("published", "honest", top, Key(truth.table))
             for seed in range(5):
                 chosen = Random(seed).sample(truth.queries, FEW_QUERIES)
                 key = Key(truth.table.filter(pl.col("query").is_in(chosen)))
-                yield Case(
-                    f"published, {FEW_QUERIES} queries", False, f"{name} to {depth}", top, key
-                )
+                yield Case(f"published, {FEW_QUERIES} queries", "honest", top, key)
+
+
+def track_cases(archive: Path) -> Iterator[Case]:
+    """For the official runs of a TREC track, from an archive with `qrels.txt` and `runs/`."""
+    with TemporaryDirectory() as folder, tarfile.open(archive) as files:
+        files.extractall(folder, filter="data")
+        (qrels,) = Path(folder).rglob("qrels.txt")
+        official = read_judgments(qrels)
+        runs = [read_run(path) for path in sorted(qrels.with_name("runs").iterdir())]
+    truth = Key(official.table.with_columns(grade=(pl.col("grade") >= 2).cast(pl.Int32)))
+    for seed, run in enumerate(runs):
+        others = Random(seed).sample([other for other in runs if other is not run], 2)
+        yield from _own_cases(run, truth)
+        yield from _pool_cases(run, [[run, *others]], truth)
+        yield from _candidate_cases(run, others[0], truth)
+        yield Case("published", "honest", run, official)
+
+
+def attribute_cases(shops: Iterable[tuple[int, int, int]]) -> Iterator[Case]:
+    """Made-up shops of so many types, colours and products of each. A query names one of both."""
+    for shop, uneven in product(shops, (False, True)):
+        types, colours, each = shop
+        random = Random(f"{shop}")
+        queries = list(product(range(types), range(colours)))
+        goods = [random.choice(queries) if uneven else query for query in queries * each]
+        matches = {
+            f"{t}-{c}": {f"p{n}": (t == good[0]) + (c == good[1]) for n, good in enumerate(goods)}
+            for t, c in random.sample(queries, min(len(queries), FEW_QUERIES))
+        }
+        rows = Key.of(matches).table
+        sharing = rows.filter(pl.col("grade") > 0)
+        for noise in (0.01, 0.25):
+            points = [grade + random.gauss(0, noise) for grade in rows["grade"]]
+            run = Run.by_score(rows.with_columns(score=pl.Series(points)))
+            for grade in (pl.col("grade"), pl.col("grade") - 1, pl.col("grade").clip(0, 1)):
+                yield Case("attributes", "honest", run, Key(sharing.with_columns(grade)))
+
+
+def _own_cases(run: Run, truth: Key) -> Iterator[Case]:
+    for depth in DEPTHS:
+        for form, key in _judged([run], depth, truth):
+            yield Case(f"own top, {form}", "self-built", run, key)
+            missed = truth.table.filter(pl.col("grade") > 0).join(key.table, PAIR, how="anti")
+            size = min(round(ADDED_SHARE * key.table.height), missed.height)
+            added = missed.sort(PAIR).sample(size, seed=depth)
+            yield Case(
+                f"own top and a few more, {form}", "edited", run, Key(pl.concat([key.table, added]))
+            )
+
+
+def _pool_cases(run: Run, pools: Sequence[Sequence[Run]], truth: Key) -> Iterator[Case]:
+    for depth, pool in product(DEPTHS, pools):
+        for form, key in _judged(pool, depth, truth):
+            yield Case(f"pool, {form}", "honest", run, key)
+
+
+def _candidate_cases(run: Run, first_stage: Run, truth: Key) -> Iterator[Case]:
+    """The run puts another system's top in its own order, as on a reranking benchmark."""
+    (_, key), _ = _judged([first_stage], GIVEN, truth)
+    ranks = key.table.join(run.table, on=PAIR, how="left").sort("rank", "doc", nulls_last=True)
+    reranked = Run.in_order(ranks.with_columns(score=-pl.int_range(pl.len()).cast(pl.Float64)))
+    declared = Key(key.table, Lineage("candidates", declared=True))
+    yield Case("given candidates, declared", "honest", reranked, declared)
+    yield Case("given candidates, not declared", "undecidable", reranked, key)
 
 
 def _judged(runs: Sequence[Run], depth: int, truth: Key) -> Iterator[tuple[str, Key]]:
     """The runs' top results with the collection's grades, with and without the non-relevant."""
-    pairs = pl.concat(run.top(depth).table.select("query", "doc") for run in runs).unique()
-    graded = pairs.join(truth.table, on=["query", "doc"], how="left")
+    pairs = pl.concat(run.top(depth).table.select(PAIR) for run in runs).unique()
+    graded = pairs.join(truth.table, on=PAIR, how="left")
     full = graded.with_columns(pl.col("grade").fill_null(0).clip(lower_bound=0))
     yield "all grades", Key(full)
     yield "relevant only", Key(full.filter(pl.col("grade") > 0))

@@ -1,11 +1,15 @@
 """What several checks ask about a run's judged and unjudged results."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
+import numpy as np
 import polars as pl
 
+from harness.checks.memo import once_per_run
 from harness.core.key import Key
-from harness.scoring.measures import Measure
+from harness.core.run import Run
+from harness.scoring.measures.base import Measure
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scorer import score
 from harness.scoring.scores import Score
@@ -13,8 +17,23 @@ from harness.scoring.scores import Score
 JUDGED = pl.col("grade") >= 0
 # A stray zero or two do not make a list of relevant documents a record of what was looked at.
 NON_RELEVANT_SHARE = 0.1
+FEWEST_QUERIES = 30
+"""On fewer, a perfect score is no surprise."""
 
 
+def is_published(key: Key) -> bool:
+    return key.lineage.origin == "independent" and key.lineage.recorded
+
+
+def depth_of(run: Run) -> int:
+    return int(run.table["rank"].to_numpy().max(initial=0))
+
+
+def best_grade(key: Key) -> int:
+    return int(key.table["grade"].to_numpy().max(initial=0))
+
+
+@lru_cache(maxsize=4)
 def lists_non_relevant(key: Key) -> bool:
     """Whether a document's absence from the key means that nobody looked at it."""
     if key.lineage.origin == "pool" and key.lineage.assessors and not key.lineage.extends:
@@ -26,6 +45,52 @@ def lists_non_relevant(key: Key) -> bool:
 def reads_relevance(measure: Measure) -> bool:
     """False for a measure such as Judged@k, to which every grade is alike."""
     return measure.lowest_grade(1) > 0
+
+
+def corpus_ids(scored: ScoredRun) -> frozenset[str]:
+    """Empty where there is no corpus to scan."""
+    dataset = scored.dataset
+    return dataset.ids if dataset and dataset.documents_at_hand() else frozenset()
+
+
+def corpus_size(scored: ScoredRun) -> int:
+    """Without a corpus, the number of ids that the key and the run name."""
+    seen = pl.concat(table["doc"].head(100_000) for table in (scored.key.table, scored.run.table))
+    return len(corpus_ids(scored)) or seen.n_unique()
+
+
+@once_per_run
+def without_a_miss(scored: ScoredRun) -> list[Measure]:
+    """The measures of recall by which the run finds all that is relevant, over many queries."""
+    counts = scored.scores.counts
+    if counts.scored - counts.without_relevant < FEWEST_QUERIES:
+        return []
+    ranks, found = (scored.hits[column].to_numpy() for column in ("rank", "grade"))
+    grades = scored.key.table["grade"].to_numpy()
+
+    def finds_all(measure: Measure) -> bool:
+        level = measure.lowest_grade(scored.relevance_level)
+        within = ranks <= (measure.depth or np.inf)
+        return bool(0 < (found[within] >= level).sum() == (grades >= level).sum())
+
+    return [m for m in scored.measures if m.needs == "relevant" and finds_all(m)]
+
+
+def changed_figures(scored: ScoredRun, other: Mapping[str, Score]) -> dict[str, str]:
+    """A clause for each of the other scores that would be printed differently."""
+    ours = scored.scores.by_measure
+    printed = {name: f"{score.value:.4f}" for name, score in other.items()}
+    return {
+        name: f"{name} is {value}"
+        for name, value in printed.items()
+        if value != f"{ours[name].value:.4f}"
+    }
+
+
+@once_per_run
+def unjudged_top(scored: ScoredRun) -> pl.DataFrame:
+    """The first ten results of the key's queries that have no grade."""
+    return top_slots(scored, 10).filter(pl.col("grade").is_null())
 
 
 def top_slots(scored: ScoredRun, depth: int) -> pl.DataFrame:
@@ -42,9 +107,20 @@ def if_unjudged_were_relevant(
 ) -> Mapping[str, Score]:
     """The scores when every unjudged one of these slots gets the key's best grade."""
     levels = (measure.lowest_grade(scored.relevance_level) for measure in measures)
-    best = max(scored.key.table.select(pl.max("grade")).item(), *levels)
+    best = max(best_grade(scored.key), *levels)
     added = slots.filter(pl.col("grade").is_null()).with_columns(grade=pl.lit(best, pl.Int32))
     key = Key(pl.concat([scored.key.table.filter(JUDGED), added.drop("rank")]))
     hits = pl.concat([scored.hits.filter(JUDGED), added]).sort("query", "rank")
+    return rescored(scored, measures, key=key, hits=hits)
+
+
+def rescored(
+    scored: ScoredRun,
+    measures: Sequence[Measure],
+    run: Run | None = None,
+    key: Key | None = None,
+    hits: pl.DataFrame | None = None,
+) -> Mapping[str, Score]:
+    """The scores with another run, key or set of judged results in the place of its own."""
     level, scope = scored.relevance_level, scored.scope
-    return score(scored.run, key, measures, level, scope, hits).by_measure
+    return score(run or scored.run, key or scored.key, measures, level, scope, hits).by_measure

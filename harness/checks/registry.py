@@ -1,10 +1,13 @@
 """Finds the findings by scanning their folder, so that a new one is only a new file.
 
-A finding's module has a `CODE`, its page as its docstring, and a `check(subject)` if it is raised
+A finding's module has a `CODE`, its page as its docstring, and a `check(scored)` if it is raised
 on every eval and score. One whose messages hold a measure's value sets `QUOTES_VALUES = True`: it
-runs last, and is shown only the measures that are not withheld.
+runs last, and is shown only the measures that are not withheld. One whose remedy names the systems
+has a `remedy(runs, measures)`, so that many runs get one command.
 """
 
+from collections import defaultdict
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache
@@ -16,9 +19,10 @@ from types import ModuleType
 
 from harness.checks.inference.lineage import inferred_lineage
 from harness.core.figure import Finding
+from harness.core.key import Key
 from harness.scoring.scored_run import ScoredRun
 
-__all__ = ["findings_for", "inferred_lineage", "pages"]
+__all__ = ["findings_for", "inferred_lineage", "pages", "with_remedies"]
 
 
 def findings_for(scored: ScoredRun) -> list[Finding]:
@@ -32,8 +36,32 @@ def findings_for(scored: ScoredRun) -> list[Finding]:
 
     withheld = {name for f in found for name, to in f.effects.items() if to == "withheld"}
     shown = tuple(m for m in scored.measures if m.name in values and m.name not in withheld)
-    found += [f for module in quoting for f in module.check(_with(scored, "measures", shown))]
-    return sorted(found, key=lambda f: ("withheld" not in f.effects.values(), not f.effects))
+    if shown:
+        left = scored if shown == scored.measures else _with(scored, "measures", shown)
+        found += [f for module in quoting for f in module.check(left)]
+    found.sort(key=lambda f: ("withheld" not in f.effects.values(), not f.effects))
+    return list(with_remedies([(scored, found)])[0])
+
+
+def with_remedies(rows: Sequence[tuple[ScoredRun, Sequence[Finding]]]) -> list[tuple[Finding, ...]]:
+    """Each run's findings, with one remedy for all the runs that need it on the same key."""
+    makers = {module.CODE: module.remedy for module in _modules() if hasattr(module, "remedy")}
+    needy: dict[tuple[str, Key], list[tuple[ScoredRun, Finding]]] = defaultdict(list)
+    for scored, findings in rows:
+        for finding in findings:
+            if finding.code in makers:
+                needy[finding.code, scored.key].append((scored, finding))
+    remedies = {
+        (code, key): makers[code](
+            [scored for scored, _ in group],
+            [m for scored, finding in group for m in scored.measures if m.name in finding.effects],
+        )
+        for (code, key), group in needy.items()
+    }
+    return [
+        tuple(replace(f, remedy=remedies.get((f.code, scored.key), f.remedy)) for f in findings)
+        for scored, findings in rows
+    ]
 
 
 def pages() -> dict[str, str]:

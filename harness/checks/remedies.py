@@ -1,6 +1,7 @@
 """The commands that findings offer, spelled so that they run as written."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness.core.errors import display_path
@@ -13,39 +14,45 @@ def command(*words: object) -> str:
     return shlex.join(["harness", *map(str, words)])
 
 
-def sample_command(scored: ScoredRun) -> str | None:
+def declaration(scored: ScoredRun, origin: str) -> str:
+    """How to declare the key's origin, in the place where this run's key is named."""
+    if scored.dataset_argument and scored.dataset_argument == scored.key_argument:
+        return f"add --lineage {origin}"
+    return f"give the config `qrels: {{path: {scored.key_argument or 'KEY'}, lineage: {origin}}}`"
+
+
+def sample_command(runs: Sequence[ScoredRun]) -> str | None:
     """Draws a key from the whole corpus, where the corpus is known."""
-    system, dataset = _system(scored), scored.dataset
-    if not (system and dataset and dataset.documents_at_hand()):
+    systems, dataset = _systems(runs), runs[0].dataset
+    if not (systems and dataset and dataset.documents_at_hand()):
         return None
     draw = ("--budget", SAMPLE_BUDGET, "--seed", 1)
-    return command("sample", *system, *draw, "-o", _new_key(scored, "sample"))
+    return command("sample", *systems, *draw, "-o", _new_key(runs, "sample"))
 
 
-def top_up_command(scored: ScoredRun, depth: int) -> str | None:
-    """Starts a new key from the present one and the system's top results."""
-    system = _system(scored)
-    earlier = scored.key_argument or (scored.dataset.label if scored.dataset else "")
-    if not (system and earlier):
+def top_up_command(runs: Sequence[ScoredRun], depth: int) -> str | None:
+    """Starts one new key from the present one and these systems' top results."""
+    systems, first = _systems(runs), runs[0]
+    earlier = first.key_argument or (first.dataset.label if first.dataset else "")
+    if not (systems and earlier):
         return None
     pool = ("--depth", depth, "--extend", _as_argument(earlier))
-    return command("pool", *system, *pool, "-o", _new_key(scored, "pool"))
+    return command("pool", *systems, *pool, "-o", _new_key(runs, "pool"))
 
 
-def _system(scored: ScoredRun) -> list[str]:
-    """The arguments that name the system and its dataset; none if it cannot be named again."""
-    if scored.argument in ("", "-"):
-        return []
-    dataset = scored.dataset_argument
-    named = ["--dataset", dataset] if dataset and scored.dataset else []
-    return [_as_argument(scored.argument), *named]
+def _systems(runs: Sequence[ScoredRun]) -> list[str]:
+    """The arguments that name the systems and their dataset; none if they cannot be named again."""
+    named = dict.fromkeys(_as_argument(r.argument) for r in runs if r.argument not in ("", "-"))
+    dataset = runs[0].dataset_argument
+    return [*named, *(["--dataset", dataset] if named and dataset and runs[0].dataset else [])]
 
 
 def _as_argument(name: str) -> str:
     return f"./{name}" if name.startswith("-") else name
 
 
-def _new_key(scored: ScoredRun, kind: str) -> str:
-    stem = Path(scored.system).name.partition(".")[0]
-    dataset = scored.dataset.label.replace("/", "-") if scored.dataset else ""
-    return display_path(Path("qrels", dataset, f"{stem}-{kind}.qrels"))
+def _new_key(runs: Sequence[ScoredRun], kind: str) -> str:
+    first = runs[0]
+    stem = f"{Path(first.system).name.partition('.')[0]}-{kind}" if len(runs) == 1 else kind
+    dataset = first.dataset.label.replace("/", "-") if first.dataset else ""
+    return display_path(Path("qrels", dataset, f"{stem}.qrels"))

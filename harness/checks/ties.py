@@ -1,51 +1,65 @@
-"""The ties around a run's judged documents, found without reading the rest of the run."""
+"""How far the order of tied scores can move each figure.
+
+Only the ties around judged documents are looked at, and only the queries that they change are
+scored again.
+"""
+
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from harness.checks.judged import reads_relevance, rescored
+from harness.checks.memo import once_per_run
+from harness.core.figure import TieRange
 from harness.core.run import Run
+from harness.scoring.measures.base import Measure
+from harness.scoring.scored_run import ScoredRun
+from harness.scoring.scores import Score
 
-Rows = NDArray[np.int64]
-
-
-def tied_hits(run: Run, hits: pl.DataFrame) -> pl.DataFrame:
-    """The hits, each with the `first` and `last` rank that has its score as a float32."""
-    starts = (run.table["rank"] == 1).arg_true().cast(pl.Int64)
-    ends = starts.shift(-1, fill_value=run.table.height) - 1
-    queries = pl.DataFrame({"query": run.table["query"].gather(starts), "top": starts, "end": ends})
-    placed = hits.join(queries, on="query", maintain_order="left")
-    top, end = placed["top"].to_numpy(), placed["end"].to_numpy()
-    rows = top + placed["rank"].to_numpy() - 1
-    first, last = (_furthest_tie(run.table["score"], rows, limit) - top + 1 for limit in (top, end))
-    return hits.with_columns(first=first, last=last)
+Numbers = NDArray[np.int64]
 
 
-def reordered(hits: pl.DataFrame, best: bool) -> pl.DataFrame:
-    """Tied hits with each tie in its best order, or its worst. Unjudged documents go between."""
-    leads = (pl.col("grade") > 0) == best
-    tie = ("query", "first")
-    from_top = pl.col("first") + pl.int_range(pl.len()).over(tie)
-    from_end = pl.col("last") + 1 - pl.len().over(tie) + pl.int_range(pl.len()).over(tie)
-    rank = pl.when(leads).then(from_top).otherwise(from_end).cast(pl.UInt32)
-    ordered = hits.sort(*tie, "grade", descending=[False, False, best])
-    return ordered.select("query", "doc", rank.alias("rank"), "grade")
+@once_per_run
+def tie_ranges(scored: ScoredRun) -> dict[str, TieRange]:
+    """By measure, for those that another order of the ties would change."""
+    measures = list(filter(reads_relevance, scored.measures))
+    if not measures or scored.key.sample is not None:
+        return {}
+    hits = scored.hits
+    if scored.scope is None and not any(m.sees_nonrelevant for m in measures):
+        hits = hits.filter(hits["grade"].to_numpy() > 0)  # The others are as good as unjudged.
+    if hits.is_empty():
+        return {}
+    first, last, top = _ties(scored.run, hits)
+    deepest = max(measure.depth or np.inf for measure in measures)
+    if not ((first < last) & (first - top < deepest)).any():
+        return {}
+    worst, best = (
+        _scores(scored, measures, hits, top, _rows(hits, first, last, best) - top + 1)
+        for best in (False, True)
+    )
+    spans = {name: _range(worst[name], best[name]) for name in worst}
+    return {name: span for name, span in spans.items() if span.low < span.high}
 
 
-def with_ranks(run: Run, hits: pl.DataFrame) -> Run:
-    """The run with these hits at their ranks, and its other documents in order around them."""
-    pair, slot = ["query", "doc"], ["query", "rank"]
-    others = run.table.join(hits, on=pair, how="anti", maintain_order="left")
-    free = run.table.join(hits, on=slot, how="anti", maintain_order="left")["rank"]
-    placed = [others.select(*pair, rank=free), hits.select(*pair, "rank")]
-    return Run.in_order(pl.concat(placed).sort(slot).with_columns(score=pl.lit(0.0)))
+def _ties(run: Run, hits: pl.DataFrame) -> tuple[Numbers, Numbers, Numbers]:
+    """For each hit, the run's first and last row that has its score, and its query's top row."""
+    starts = (run.table["rank"] == 1).arg_true().to_numpy().astype(np.int64)
+    number_of = {query: n for n, query in enumerate(run.table["query"].gather(starts).to_list())}
+    queries = hits["query"].rle().struct.unnest()
+    numbers = np.repeat([number_of[q] for q in queries["value"].to_list()], queries["len"])
+    top, end = starts[numbers], np.append(starts[1:], run.table.height)[numbers] - 1
+    rows, scores = top + hits["rank"].to_numpy() - 1, run.table["score"]
+    return _furthest_tie(scores, rows, top), _furthest_tie(scores, rows, end), top
 
 
-def _furthest_tie(scores: pl.Series, rows: Rows, limits: Rows) -> Rows:
+def _furthest_tie(scores: pl.Series, rows: Numbers, limits: Numbers) -> Numbers:
     """From each row towards its limit, the last row with the same score: a binary search."""
 
-    def at(places: Rows) -> NDArray[np.float32]:
-        return scores.gather(places).cast(pl.Float32).to_numpy()
+    def at(places: Numbers) -> NDArray[np.float32]:
+        return scores.gather(places).to_numpy().astype(np.float32)
 
     own, direction = at(rows), np.sign(limits - rows)
     near, far = np.zeros_like(rows), np.abs(limits - rows)
@@ -55,3 +69,55 @@ def _furthest_tie(scores: pl.Series, rows: Rows, limits: Rows) -> Rows:
         same = at(rows[unsettled] + direction[unsettled] * middle) == own[unsettled]
         near[unsettled[same]], far[unsettled[~same]] = middle[same], middle[~same] - 1
     return np.asarray(rows + direction * near)
+
+
+def _rows(hits: pl.DataFrame, first: Numbers, last: Numbers, best: bool) -> Numbers:
+    """Each hit's row with its tie in the best order, or the worst. Unjudged results go between."""
+    grades = hits["grade"].to_numpy()
+    place = np.lexsort((-grades if best else grades, first)).argsort()
+    ties = np.sort(first)
+    from_top = first + place - ties.searchsorted(first)
+    from_end = last + 1 + place - ties.searchsorted(first, "right")
+    return np.where((grades > 0) == best, from_top, from_end)
+
+
+def _scores(
+    scored: ScoredRun, measures: Sequence[Measure], hits: pl.DataFrame, top: Numbers, ranks: Numbers
+) -> Mapping[str, Score]:
+    """The scores with the hits at these ranks."""
+    stored = {measure.name: scored.scores.by_measure[measure.name] for measure in measures}
+    moved = np.isin(top, top[ranks != hits["rank"].to_numpy()])
+    if not moved.any():
+        return stored
+    if not all(measure.is_mean for measure in measures):
+        moved[:] = True
+    order = np.lexsort((ranks, top))
+    placed = hits.with_columns(rank=pl.Series(ranks, dtype=pl.UInt32))
+    placed = placed[order[moved[order]]]
+    run = scored.run if scored.scope is None else _with_ranks(scored.run, placed)
+    fresh = rescored(scored, measures, run=run, hits=placed)
+    if moved.all():
+        return fresh
+    changed = set(placed["query"].to_list())
+    return {m.name: _patched(m, stored[m.name], fresh[m.name], changed) for m in measures}
+
+
+def _with_ranks(run: Run, hits: pl.DataFrame) -> Run:
+    """The run with these hits at their ranks, and its other documents in order around them."""
+    pair, slot = ["query", "doc"], ["query", "rank"]
+    others = run.table.join(hits, on=pair, how="anti", maintain_order="left")
+    free = run.table.join(hits, on=slot, how="anti", maintain_order="left")["rank"]
+    placed = [others.select(*pair, rank=free), hits.select(*pair, "rank")]
+    return Run.in_order(pl.concat(placed).sort(slot).with_columns(score=pl.lit(0.0)))
+
+
+def _patched(measure: Measure, whole: Score, part: Score, changed: set[str]) -> Score:
+    assert whole.per_query is not None and part.per_query is not None
+    values = {**whole.per_query, **{query: part.per_query[query] for query in changed}}
+    return Score(measure.mean(values), values)
+
+
+def _range(worst: Score, best: Score) -> TieRange:
+    lows, highs = worst.per_query or {}, best.per_query or {}
+    movable = {query: (low, highs[query]) for query, low in lows.items() if low != highs[query]}
+    return TieRange(worst.value, best.value, movable)

@@ -19,6 +19,18 @@ class Finding:
     """The measures that it touches, by name. A note touches none."""
     fails: bool = False
     """Whether it makes the command exit 1 by itself, as a missed gate does."""
+    size: float = field(default=0, compare=False)
+    """Among findings of one code, the largest is the worst case, and is said first."""
+
+
+@dataclass(frozen=True)
+class TieRange:
+    """A figure with its run's tied scores in their worst order, and in their best."""
+
+    low: float
+    high: float
+    per_query: Mapping[str, tuple[float, float]] = field(default_factory=dict, repr=False)
+    """The same for each query that the order changes."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,8 @@ class Figure:
     findings: tuple[str, ...] = ()
     per_query: Mapping[str, float] | None = field(default=None, repr=False)
     """None too for a figure that is not a mean over queries, such as MicroR@k."""
+    tie_range: TieRange | None = None
+    """None when no order of the ties changes it."""
 
     def lowered(self, status: Status, code: str) -> "Figure":
         """As a finding leaves it: its status can only fall."""
@@ -40,5 +54,5 @@ class Figure:
 
     def __post_init__(self) -> None:
         if self.status == "withheld":
-            for number in ("value", "interval", "per_query"):
+            for number in ("value", "interval", "per_query", "tie_range"):
                 object.__setattr__(self, number, None)

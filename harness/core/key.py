@@ -1,13 +1,14 @@
 """A key: relevance judgments, and where they came from."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
 from typing import Literal
 
 import polars as pl
 
+Origin = Literal["unknown", "independent", "candidates", "pool", "sample"]
 JUDGMENTS = pl.Schema({"query": pl.String(), "doc": pl.String(), "grade": pl.Int32()})
 
 
@@ -36,7 +37,7 @@ class Assessor:
 class Lineage:
     """Where a key's candidates came from, and who judged them."""
 
-    origin: Literal["unknown", "independent", "pool", "sample"] = "unknown"
+    origin: Origin = "unknown"
     contributors: tuple[Contributor, ...] = ()
     extends: Literal["unknown", "independent"] | None = None
     """The origin of an earlier key that this pool was added to."""
@@ -47,6 +48,21 @@ class Lineage:
     """Candidates that still wait for a grade."""
     dropped_queries: tuple[str, ...] = ()
     """Queries left out of the key because nothing relevant was found for them."""
+
+    @property
+    def recorded(self) -> bool:
+        """Whether harness built the key, or knows it as a published collection's."""
+        return self.origin != "unknown" and not self.declared
+
+    def with_declaration(
+        self, origin: Origin, contributors: Iterable[Contributor] = ()
+    ) -> "Lineage":
+        """A user's word on where the key came from. It does not overrule what harness recorded."""
+        if self.recorded or self.origin == "sample":
+            return self
+        return replace(
+            self, origin=origin, contributors=tuple(contributors), extends=None, declared=True
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,25 +71,20 @@ class DeclaredContributor(Spec):
 class Declared(Spec):
     """A user's word on where their key came from."""
 
-    origin: Literal["independent", "pool"] = "pool"
+    origin: Literal["independent", "candidates", "pool"] = "pool"
     contributors: tuple[DeclaredContributor, ...] = ()
 
     @model_validator(mode="after")
     def _pools_have_contributors(self) -> Self:
         if (self.origin == "pool") != bool(self.contributors):
             raise config_error(
-                "a lineage is `independent`, or {contributors: [{name: N, depth: D}]}"
+                "a lineage is `independent`, `candidates` or {contributors: [{name: N, depth: D}]}"
             )
         return self
 
     def over(self, found: Lineage) -> Lineage:
-        """What harness itself recorded is proof, and outranks a declaration."""
-        if found.origin == "sample" or (found.origin != "unknown" and not found.declared):
-            return found
-        contributors = tuple(Contributor(c.name, c.depth) for c in self.contributors)
-        return replace(
-            found, origin=self.origin, contributors=contributors, extends=None, declared=True
-        )
+        contributors = (Contributor(c.name, c.depth) for c in self.contributors)
+        return found.with_declaration(self.origin, contributors)
 
 
 class KeyFile(KeySource):
@@ -99,12 +94,12 @@ class KeyFile(KeySource):
     @field_validator("lineage", mode="before")
     @classmethod
     def _shorthand(cls, data: Any) -> Any:
-        if isinstance(data, str) and data != "independent":
+        if isinstance(data, str) and data not in ("independent", "candidates"):
             raise config_error(
-                f"unknown lineage '{data}'; write `independent`, or list contributors"
+                f"unknown lineage '{data}'; write `independent`, `candidates` or its contributors"
             )
         if isinstance(data, str):
-            return {"origin": "independent"}
+            return {"origin": data}
         return {"contributors": data} if isinstance(data, list) else data
 
     def load(self, dataset: Dataset, *_: Any, **__: Any) -> Key:

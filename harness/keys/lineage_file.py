@@ -4,18 +4,18 @@ import json
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from harness.core.digests import digest_of
 from harness.core.errors import file_error, nearest
-from harness.core.key import Assessor, Contributor, Lineage
+from harness.core.key import Assessor, Contributor, Lineage, Origin
 from harness.formats.text import read_json
 from harness.keys.judgment_log import KINDS
 
 SCHEMA = 1
 """Of the lineage file, the candidates and the log together."""
 
-ORIGINS = ("unknown", "independent", "pool", "sample")
+ORIGINS = get_args(Origin)
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,10 @@ class Text:
     lines: Sequence[str]
 
 
+Level = Literal["withheld", "failed", "qualified", "note"]
+"""How grave a finding is, from the gravest down."""
+
+
 @dataclass(frozen=True)
 class Notice:
     """A finding, as it is said."""
@@ -98,13 +102,19 @@ class Notice:
     head: str
     message: str
     remedies: Sequence[str] = ()
-    level: Literal["withheld", "qualified", "failed", "note"] = "note"
+    level: Level = "note"
+    cases: Sequence[str] = ()
+    """Further cases of the same finding, after the worst one in the message."""
+
+    @property
+    def details(self) -> list[str]:
+        return [*self.cases, *self.remedies]
 
     @property
     def paragraph(self) -> str:
-        """The message and the remedies as running text."""
-        remedies = (line.strip() for remedy in self.remedies for line in remedy.split("\n"))
-        return " ".join([f"{self.message.removesuffix('.')}.", *remedies])
+        """The message and its details as running text."""
+        details = (line.strip() for text in self.details for line in text.split("\n"))
+        return " ".join([f"{self.message.removesuffix('.')}.", *details])
 
 
 Block = Table | Text | Notice

@@ -57,6 +57,7 @@ def _figure(figure: Figure, per_query: bool) -> dict[str, Any]:
         "value": figure.value,
         **_present(
             interval=figure.interval,
+            tie_range=figure.tie_range and (figure.tie_range.low, figure.tie_range.high),
             findings=figure.findings,
             per_query=per_query and dict(figure.per_query or {}),
         ),

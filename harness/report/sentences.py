@@ -2,12 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from typing import get_args
 
 from harness.core.figure import Finding
 from harness.core.words import count, listed
-from harness.report.blocks import Notice
+from harness.report.blocks import Level, Notice
 from harness.results.report import Report
 from harness.results.result import Reproduction, Result
+
+CASES_SHOWN = 3
+_Case = list[tuple[Finding, Result | None]]
+"""Findings that read the same, each with the row that carries it."""
 
 REPRODUCTION: dict[Reproduction, str] = {
     "unrecorded": "unrecorded (loose files)",
@@ -35,12 +40,20 @@ def summary(report: Report, reproduction: bool = True) -> list[str]:
 
 
 def notices(report: Report) -> list[Notice]:
-    """Findings, gravest first. One that is true of several systems is said once."""
-    alike: dict[tuple[str, str, str], list[tuple[Finding, Result | None]]] = defaultdict(list)
+    """Findings, gravest first. Each is said once, with its worst cases."""
+    alike: dict[tuple[str, str, str], _Case] = defaultdict(list)
     for finding, row in placed_findings(report):
         alike[finding.code, finding.message, effects(finding)].append((finding, row))
-    said = [_notice(report, group) for group in alike.values()]
-    return sorted(said, key=lambda n: ("withheld", "failed", "qualified", "note").index(n.level))
+    kinds: dict[tuple[str, Level], list[_Case]] = defaultdict(list)
+    for case in alike.values():
+        kinds[case[0][0].code, _level(case[0][0])].append(case)
+    said: list[Notice] = []
+    for cases in kinds.values():
+        if len({_who(report, case) for case in cases}) == 1:
+            said += (_notice(report, case) for case in cases)
+        else:
+            said.append(_summed_up(report, sorted(cases, key=lambda case: -case[0][0].size)))
+    return sorted(said, key=lambda notice: get_args(Level).index(notice.level))
 
 
 def placed_findings(report: Report) -> list[tuple[Finding, Result | None]]:
@@ -91,29 +104,50 @@ def _by_saying(results: Sequence[Result], say: Callable[[Result], str]) -> list[
     return [f"{listed(names, len(names))}: {saying}" for saying, names in systems.items()]
 
 
-def effects(finding: Finding) -> str:
-    parts = []
-    for status in ("withheld", "qualified"):
-        if measures := [m for m, effect in finding.effects.items() if effect == status]:
-            parts.append(f"{listed(measures)} {status}")
-    return ", ".join(parts)
+def effects(*findings: Finding) -> str:
+    pairs = [effect for finding in findings for effect in finding.effects.items()]
+    withheld = _distinct(name for name, status in pairs if status == "withheld")
+    qualified = _distinct(n for n, status in pairs if status == "qualified" and n not in withheld)
+    parts = ((withheld, "withheld"), (qualified, "qualified"))
+    return ", ".join(f"{listed(measures)} {status}" for measures, status in parts if measures)
 
 
-def _notice(report: Report, group: Sequence[tuple[Finding, Result | None]]) -> Notice:
-    finding = group[0][0]
-    rows = [row for _, row in group if row]
-    who = _named(report, rows) if rows else listed(_distinct(f.system for f, _ in group))
-    if len(rows) == len(report.results) and (len(rows) == 1 or finding.system is None):
-        who = ""
-    what = effects(finding) or ("failed" if finding.fails else "note")
-    head = f"{what} for {who} ({finding.code})" if who else f"{what} ({finding.code})"
-    # Remedies that differ do so in the config that they name, so one shows the way.
-    remedies = _distinct(f.remedy for f, _ in group)[:1]
+def _level(finding: Finding) -> Level:
     if "withheld" in finding.effects.values():
-        return Notice(head, finding.message, remedies, "withheld")
+        return "withheld"
     if finding.fails:
-        return Notice(head, finding.message, remedies, "failed")
-    return Notice(head, finding.message, remedies, "qualified" if effects(finding) else "note")
+        return "failed"
+    return "qualified" if effects(finding) else "note"
+
+
+def _who(report: Report, case: _Case) -> str:
+    rows = [row for _, row in case if row]
+    return _named(report, rows) if rows else listed(_distinct(f.system for f, _ in case))
+
+
+def _notice(report: Report, case: _Case) -> Notice:
+    finding, rows = case[0][0], [row for _, row in case if row]
+    everyone = len(rows) == len(report.results) and (len(rows) == 1 or finding.system is None)
+    head = _head([finding], "" if everyone else _who(report, case))
+    # Remedies that differ do so in the dataset that they name, so one shows the way.
+    remedies = _distinct(f.remedy for f, _ in case)[:1]
+    return Notice(head, finding.message, remedies, _level(finding))
+
+
+def _summed_up(report: Report, cases: Sequence[_Case]) -> Notice:
+    findings = [finding for case in cases for finding, _ in case]
+    touched = {(row.system, row.dataset) if row else f.system for case in cases for f, row in case}
+    head = _head(findings, count(len(touched), "run"))
+    worst, *others = (f"{_who(report, case)}: {case[0][0].message}" for case in cases)
+    if not report.verbose and len(cases) > CASES_SHOWN:
+        others[CASES_SHOWN - 1 :] = [f"--verbose gives the other {len(cases) - CASES_SHOWN:,}."]
+    remedies = _distinct(finding.remedy for finding in findings)[: None if report.verbose else 1]
+    return Notice(head, worst, remedies, _level(findings[0]), others)
+
+
+def _head(findings: Sequence[Finding], who: str) -> str:
+    what = effects(*findings) or ("failed" if findings[0].fails else "note")
+    return f"{what}{f' for {who}' if who else ''} ({findings[0].code})"
 
 
 def _named(report: Report, rows: Sequence[Result]) -> str:

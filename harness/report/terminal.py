@@ -27,16 +27,17 @@ def write(blocks: Iterable[Block]) -> str:
                 parts.append("\n".join(map(_wrapped, block.lines)))
             case Notice():
                 said = _wrapped(f"{block.head}: {block.message}")
-                parts.append("\n".join([said, *map(_remedy, block.remedies)]))
+                cases = (_wrapped(case, "  ", "    ") for case in block.cases)
+                parts.append("\n".join([said, *cases, *map(_remedy, block.remedies)]))
     return "\n".join(f"{part}\n" for part in parts)
 
 
-def _wrapped(text: str, indent: str = "") -> str:
+def _wrapped(text: str, indent: str = "", hanging: str = "  ") -> str:
     return textwrap.fill(
         printable(text),
         WIDTH,
         initial_indent=indent,
-        subsequent_indent="  ",
+        subsequent_indent=hanging,
         break_long_words=False,
         break_on_hyphens=False,
     )

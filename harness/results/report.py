@@ -53,6 +53,8 @@ class Report:
     failures: tuple[Failure, ...] = ()
     averages: Mapping[str, Mapping[str, Figure]] = field(default_factory=dict)
     """For a suite: each system's mean across datasets, by measure."""
+    verbose: bool = False
+    """Whether text gives every case of a finding, and not only the worst."""
 
     @property
     def datasets(self) -> dict[str, list[Result]]:

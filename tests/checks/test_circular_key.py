@@ -105,9 +105,23 @@ def test_bare_files_give_the_key_away(zeros):
     assert "inferred to come from mine's own top 5" in finding(row, "circular-key").message
 
 
-def test_a_declared_lineage_does_not_clear_a_proof():
-    for lineage in (Lineage("independent", declared=True), pool_of("a", "b", declared=True)):
-        assert statuses(result(RUN, judged_top(lineage=lineage))) == OWN
+@pytest.mark.parametrize(
+    "lineage",
+    [
+        Lineage("independent", declared=True),
+        Lineage("candidates", declared=True),
+        pool_of("a", "b", declared=True),
+    ],
+)
+def test_a_declared_origin_turns_an_inference_into_a_star_with_its_evidence(lineage):
+    row = result(RUN, judged_top(lineage=lineage))
+    assert statuses(row) == {"P@5": "reported", "nDCG@5": "qualified", "R@5": "qualified"}
+    assert "mine's top 5: all its 200 judged documents" in finding(row, "circular-key").message
+
+
+def test_no_declaration_overrules_what_harness_recorded():
+    lineage = OWN_KEY.lineage.with_declaration("independent")
+    assert statuses(result(RUN, replace(OWN_KEY, lineage=lineage))) == OWN
 
 
 def test_a_published_key_is_not_put_to_the_test():

@@ -1,6 +1,5 @@
 """The two checks that give a range: unjudged-results and tie-order."""
 
-import re
 from itertools import permutations, product
 
 import polars as pl
@@ -8,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness.checks.ties import tie_ranges
 from harness.core.key import Key, Lineage
 from harness.core.run import Run
 from harness.scoring.scorer import score
@@ -56,10 +56,9 @@ def test_no_range_is_given_for_a_withheld_measure():
     assert "AP" not in message
 
 
-def test_only_a_loose_run_has_a_tie_order():
+def test_ties_qualify_the_measures_that_their_order_changes():
     run = by_score({"q": [("a", 1.0), ("b", 1.0), ("c", 0.5)]})
     key = Key.of({"q": {"a": 1}})
-    assert codes(result(run, key, "RR")) == []
     row = result(run, key, "RR", "P@2", "MicroR@1")
     assert statuses(row) == {"RR": "qualified", "P@2": "reported", "MicroR@1": "qualified"}
     assert "RR could be 0.5000 to 1.0000" in finding(row, "tie-order").message
@@ -97,8 +96,7 @@ def test_the_range_is_that_of_every_order_of_the_ties(hits):
     orders = [Run.of({"q": sum(order, ())} | steady) for order in product(*ties)]
     values = [score(order, key, scored.measures).by_measure for order in orders]
     row = result(scored.run, key, *measures)
-    said = " ".join(f.message for f in row.findings if f.code == "tie-order")
-    spans = {m: ends for m, *ends in re.findall(r"(\S+) could be ([\d.]+) to (\d\.\d+)", said)}
-    for measure in measures:
-        low, high = (f"{end(v[measure].value for v in values):.4f}" for end in (min, max))
-        assert spans.get(measure) == ([low, high] if low != high else None)
+    for measure, figure in row.figures.items():
+        ends = [end(v[measure].value for v in values) for end in (min, max)]
+        span = tie_ranges(scored).get(measure)
+        assert ([span.low, span.high] if span else [figure.value] * 2) == pytest.approx(ends)

@@ -89,7 +89,7 @@ def test_unknown_ids_are_named(films, first, status):
     row = result(run, key, dataset=films)
     assert "'1'" in finding(row, "unknown-documents").message
     assert set(statuses(row).values()) == {status}
-    assert codes(result(run, key)) == []
+    assert codes(result(run, key)) == ([] if first == "f001" else ["id-mismatch"])
 
 
 def test_an_id_that_only_the_key_knows_is_not_the_systems_fault(films):

@@ -13,8 +13,17 @@ A pool is circular when its contributors are one family: a single system, near-c
 system and its rerankers. Being one of several unlike contributors is not circular.
 
 A key that harness did not build is tested against the runs. If the judged documents stop dead at
-some rank of one run, where an honest key's would thin out, the key came from that run or from an
-earlier version of it. A declared lineage does not overrule this proof.
+some rank of one run, where an honest key's would thin out, the key is inferred to come from that
+run or from an earlier version of it. If a few relevant documents were added since, recall is
+qualified instead of withheld.
+
+An inference can be wrong, so you can declare the key's origin: with `--lineage` for loose files,
+`lineage:` in a config, or its lineage file. Only a lineage that harness recorded is final.
+
+- `candidates` fits a reranking benchmark, where each system orders the same given documents. The
+  figures are reported, as relative to those candidates.
+- `independent` fits a key made with no search system, such as from product attributes. The figures
+  are shown, qualified by the evidence against the declaration.
 
 To measure recall, judge documents that the system did not choose. A sample of the whole corpus
 gives MicroR@k with an interval. A pool of unlike systems gives recall relative to the pool. Both
@@ -26,18 +35,18 @@ harness pool configs/bm25.yaml configs/dense.yaml --depth 10 -o qrels/pool.qrels
 ```
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 import polars as pl
 
 from harness.checks.inference.family import is_circular
-from harness.checks.inference.lineage import Inferred
+from harness.checks.inference.lineage import Inferred, returns_only_judged
 from harness.checks.judged import JUDGED, if_unjudged_were_relevant, lists_non_relevant, top_slots
-from harness.checks.remedies import command, sample_command
+from harness.checks.remedies import command, declaration, sample_command
 from harness.core.figure import Finding, Status
 from harness.core.words import count, listed
-from harness.scoring.measures import Measure
+from harness.scoring.measures.base import Measure
 from harness.scoring.scored_run import ScoredRun
 
 CODE = "circular-key"
@@ -46,20 +55,46 @@ OWN_SHARE = 0.98
 
 
 def check(scored: ScoredRun) -> Iterator[Finding]:
-    if not is_circular(scored.key):
+    lineage = scored.key.lineage
+    if is_circular(scored.key):
+        yield _circular(scored)
+    elif isinstance(lineage, Inferred):
+        yield from _in_doubt(scored, lineage)
+
+
+def remedy(runs: Sequence[ScoredRun], measures: Sequence[Measure]) -> str:
+    lines, lineage = [], runs[0].key.lineage
+    if isinstance(lineage, Inferred) and not lineage.declared:
+        if lists_non_relevant(runs[0].key) and any(map(returns_only_judged, runs)):
+            fits = "If every system was given these documents to put in order"
+            lines.append(f"{fits}, {declaration(runs[0], 'candidates')}")
+        fits = "If no search system chose the key's documents"
+        lines.append(f"{fits}, {declaration(runs[0], 'independent')}")
+    lead = "To measure recall, judge a pool of unlike systems' results, or a sample of the corpus:"
+    return "\n".join([*lines, lead, sample_command(runs) or command("explain", CODE)])
+
+
+def _in_doubt(scored: ScoredRun, lineage: Inferred) -> Iterator[Finding]:
+    if lineage.origin == "candidates" and returns_only_judged(scored):
         return
+    mark = f"{lineage.source}'s top {lineage.cliff.depth}: {lineage.cliff.described()}"
+    message = f"the key seems to be little more than {mark}, so few misses can show."
+    if lineage.declared:
+        message = f"the key's origin is declared as {lineage.origin}, yet it looks like {mark}."
+    effects: dict[str, Status] = {
+        m.name: "qualified" for m in scored.measures if m.needs != "returned"
+    }
+    if effects:
+        yield Finding(CODE, scored.system, message, effects=effects)
+
+
+def _circular(scored: ScoredRun) -> Finding:
     depth = max(contributor.depth for contributor in scored.key.lineage.contributors)
     own = is_behind_key(scored, depth)
     statuses = {m.name: _status(scored, m, depth, own) for m in scored.measures}
     effects = {name: status for name, status in statuses.items() if status != "reported"}
     message = f"{_evidence(scored, depth)}, so {_consequence(scored, own)}."
-    yield Finding(CODE, scored.system, message, _remedy(scored), effects)
-
-
-def _remedy(scored: ScoredRun) -> str:
-    way = sample_command(scored) or command("explain", CODE)
-    lead = "To measure recall, judge a pool of unlike systems' results, or a sample of the corpus"
-    return f"{lead}:\n{way}"
+    return Finding(CODE, scored.system, message, effects=effects, size=own)
 
 
 def _status(scored: ScoredRun, measure: Measure, depth: int, own: bool) -> Status:
@@ -77,9 +112,7 @@ def _stays_within(scored: ScoredRun, measure: Measure, depth: int) -> bool:
     if below.is_empty():
         return True
     value = scored.scores.by_measure[measure.name].value
-    return not measure.cutoff and (
-        if_unjudged_were_relevant(scored, below, [measure])[measure.name].value == value
-    )
+    return if_unjudged_were_relevant(scored, below, [measure])[measure.name].value == value
 
 
 def is_behind_key(scored: ScoredRun, depth: int) -> bool:

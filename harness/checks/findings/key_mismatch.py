@@ -1,7 +1,8 @@
 """The key judges documents, or names titles, that the corpus lacks.
 
 No system can return them, so each relevant one counts as a miss for every system. The message names
-them, with the nearest id or title where one is close.
+them, with the nearest id or title where one is close. If the corpus holds none of the relevant
+documents, every system would score zero, and the figures are withheld.
 
 Correct the key, or point the config at the corpus that the key was made for. Some published
 collections have a few such judgments; their published figures count them too, so leave those be.
@@ -14,7 +15,7 @@ import polars as pl
 
 from harness.checks.judged import JUDGED
 from harness.checks.remedies import command
-from harness.core.figure import Finding
+from harness.core.figure import Finding, Status
 from harness.core.words import count, listed
 from harness.datasets.base import Dataset
 from harness.scoring.scored_run import ScoredRun
@@ -35,7 +36,11 @@ def check(scored: ScoredRun) -> Iterator[Finding]:
             f"the key judges {count(len(lacking), 'document')} that the corpus lacks "
             f"and no system can return: {listed(names, NAMED)}."
         )
-        yield Finding(CODE, None, message, f"Correct the key: {command('explain', CODE)}")
+        relevant = scored.key.table.filter(pl.col("grade") > 0)["doc"]
+        effects: dict[str, Status] = {}
+        if dataset.ids.isdisjoint(relevant) and scored.hits.is_empty():
+            effects = {measure.name: "withheld" for measure in scored.measures}
+        yield Finding(CODE, None, message, f"Correct the key: {command('explain', CODE)}", effects)
 
 
 def _with_nearest(names: list[str], dataset: Dataset) -> list[str]:

@@ -8,12 +8,13 @@ contributors fairly, and may understate a system that did not contribute.
 brought. For recall over the whole corpus, draw a key with `harness sample`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from harness.checks.inference.family import is_circular
 from harness.checks.remedies import command, sample_command
 from harness.core.figure import Finding, Status
 from harness.core.words import listed
+from harness.scoring.measures.base import Measure
 from harness.scoring.scored_run import ScoredRun
 
 CODE = "pooled-key"
@@ -30,5 +31,8 @@ def check(scored: ScoredRun) -> Iterator[Finding]:
     sources += ["an earlier key"] if lineage.extends else []
     pool = f"the pool of {listed(sources)}" if sources else "the pool"
     message = f"recall is relative to {pool}: a relevant document outside it is not counted."
-    way = sample_command(scored) or command("explain", CODE)
-    yield Finding(CODE, scored.system, message, f"For recall over the corpus: {way}", effects)
+    yield Finding(CODE, scored.system, message, effects=effects)
+
+
+def remedy(runs: Sequence[ScoredRun], measures: Sequence[Measure]) -> str:
+    return f"For recall over the corpus: {sample_command(runs) or command('explain', CODE)}"

@@ -1,28 +1,46 @@
-"""A run file's rank column contradicts its scores.
+"""A run's stated order contradicts its scores.
 
-Like trec_eval, harness orders a run by score and ignores the rank column. If the ranks are the
+Like trec_eval, harness orders a run file by score and ignores the rank column. If the ranks are the
 order that you meant, the figures are for another ranking. The usual causes are a reranker that kept
 the first stage's scores, and a distance, for which lower is better.
 
-Write scores that fall as the rank rises; the negated rank will do. If the scores are right, nothing
-needs to change.
+When that is so in most queries, each figure that the ranks would change is qualified, and the
+message gives its other value. Otherwise this is a note.
+
+Write scores that fall as the rank rises; the negated rank will do. If the scores are right, correct
+the ranks.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from harness.checks.judged import changed_figures
 from harness.checks.remedies import command
-from harness.core.figure import Finding
-from harness.core.words import count
+from harness.core.figure import Finding, Status
+from harness.core.run import Run
+from harness.core.words import count, listed
 from harness.scoring.scored_run import ScoredRun
 
 CODE = "rank-order"
+QUOTES_VALUES = True
 
 
 def check(scored: ScoredRun) -> Iterator[Finding]:
-    if conflicts := scored.run.rank_conflicts:
-        message = (
-            f"the rank column contradicts the scores in "
-            f"{count(conflicts, 'query')}; the scores decide the order, as in trec_eval."
+    run = scored.run
+    if not run.rank_conflicts:
+        return
+    changed = {}
+    if run.stated_ranks is not None and run.rank_conflicts > len(run.queries) / 2:
+        hits = run.table.drop("rank").join(
+            run.stated_ranks, ["query", "doc"], maintain_order="left"
         )
-        remedy = f"If the ranks are the order that you meant: {command('explain', CODE)}"
-        yield Finding(CODE, scored.system, message, remedy)
+        by_rank = replace(scored, run=Run.in_order(hits.sort("rank", maintain_order=True)))
+        changed = changed_figures(scored, by_rank.scores.by_measure)
+    message = (
+        f"the rank column contradicts the scores in {count(run.rank_conflicts, 'query')}; "
+        "the scores decide the order, as in trec_eval"
+    )
+    message += f". By the ranks, {listed(changed.values())}." if changed else "."
+    remedy = f"If the ranks are the order that you meant: {command('explain', CODE)}"
+    effects: dict[str, Status] = dict.fromkeys(changed, "qualified")
+    yield Finding(CODE, scored.system, message, remedy, effects, size=run.rank_conflicts)

@@ -12,6 +12,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from harness.checks.id_forms import twins_of
+from harness.checks.judged import corpus_ids
 from harness.checks.remedies import command
 from harness.core.figure import Finding, Status
 from harness.core.words import count, listed
@@ -21,21 +23,23 @@ CODE = "unknown-documents"
 
 
 def check(scored: ScoredRun) -> Iterator[Finding]:
-    dataset = scored.dataset
-    if dataset is None or not dataset.documents_at_hand() or not dataset.ids:
+    if not (corpus := corpus_ids(scored)):
         return
-    known = pl.concat([pl.Series(list(dataset.ids), dtype=pl.String), scored.key.table["doc"]])
+    known = pl.concat([pl.Series(list(corpus), dtype=pl.String), scored.key.table["doc"]])
     returned = scored.run.table["doc"]
     unknown = returned.filter(~returned.is_in(known.implode()))
     if unknown.is_empty():
         return
-    status: Status = "withheld" if len(unknown) == len(returned) else "qualified"
+    twins = twins_of(scored)
+    finds_none = twins is not None and not (scored.hits["grade"] > 0).any()
+    status: Status = "withheld" if finds_none or len(unknown) == len(returned) else "qualified"
     ids = unknown.unique(maintain_order=True)
     message = (
         f"{len(unknown):,} of {count(len(returned), 'result')} "
         f"{'is' if len(unknown) == 1 else 'are'} in neither the corpus, whose ids look like "
-        f"{min(dataset.ids)!r}, nor the key: {listed(map(repr, ids))}."
+        f"{min(corpus)!r}, nor the key: {listed(map(repr, ids))}"
     )
+    message += f"; {twins.side_by_side()}." if twins else "."
     effects = {measure.name: status for measure in scored.measures}
     remedy = f"Return the corpus's own ids: {command('explain', CODE)}"
-    yield Finding(CODE, scored.system, message, remedy, effects)
+    yield Finding(CODE, scored.system, message, remedy, effects, size=len(unknown))

@@ -10,7 +10,8 @@ import polars as pl
 
 from harness.checks.inference.family import STRAYS
 from harness.checks.inference.spread import Spread
-from harness.checks.judged import lists_non_relevant, top_slots
+from harness.checks.judged import corpus_size, depth_of, lists_non_relevant, top_slots
+from harness.core.key import Key
 from harness.scoring.scored_run import ScoredRun
 
 DEPTHS = (*range(3, 31), 35, 40, 45, 50, 60, 75, 100)
@@ -28,6 +29,10 @@ LEAST_DISORDER = 0.15
 FEWEST_PERFECT = 20
 FULL_HEAD, SOLID_TOP = 0.9, 0.6
 """Shares of the first results, and of all down to the cliff, that are judged."""
+USUAL_SHARE = 0.5
+"""Of the queries have exactly the pool's depth in judgments, though the key was edited since."""
+MOST_ADDED = 0.15
+"""The share of a key that may lie outside one run's top, for it to count as lightly edited."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,8 @@ class Cliff:
     within: int
     """Judged documents down to that rank."""
     judged: int
+    added_to: bool = False
+    """Relevant documents lie below it too, so the key is not that top alone."""
 
     def described(self) -> str:
         share = "all" if self.within == self.judged else f"{self.within:,} of"
@@ -44,30 +51,48 @@ class Cliff:
 
 def find_cliff(scored: ScoredRun) -> Cliff | None:
     spread = Spread.of(scored)
-    if spread.judged < FEWEST_JUDGED:
+    if spread.judged < FEWEST_JUDGED or scored.hits.height < SAME_LIST * spread.judged:
         return None
     lacks_queries = len(scored.run.queries) > spread.queries
     depth = _same_lists(scored, spread) or _sudden_end(spread, lacks_queries)
-    if depth is None or _ends_with_the_corpus(scored, depth) or _fuses_a_pool(scored, depth):
+    if depth is None or corpus_size(scored) < 2 * depth or _fuses_a_pool(scored, depth):
         return None
-    return Cliff(depth, spread.within(depth), spread.judged)
+    if depth > SHALLOW and _judges_classes(scored.key):
+        return None
+    return Cliff(depth, spread.within(depth), spread.judged, spread.shows_misses(depth))
 
 
 def _same_lists(scored: ScoredRun, spread: Spread) -> int | None:
-    """Every query has the same number of judgments, and they are mostly the run's top that many."""
-    size = spread.most_for_a_query
-    if size < DEPTHS[0] or spread.judged < (1 - STRAYS) * size * spread.queries:
+    """Most queries have the same number of judgments, and they are the run's top that many."""
+    size = spread.usual_size
+    if not _is_a_chosen_depth(size) or spread.of_usual_size < USUAL_SHARE * spread.queries:
         return None
     if not lists_non_relevant(scored.key):
         # A perfect system looks the same, so this takes more queries and yields to a declaration.
         plain = spread.queries >= FEWEST_PERFECT and not scored.key.lineage.declared
-        return size if plain and spread.share_beyond(size) == 0 else None
-    if spread.share_beyond(size) > 1 - SAME_LIST or spread.shows_misses(size):
+        whole = spread.within(size) == spread.judged >= (1 - STRAYS) * size * spread.queries
+        return size if plain and whole else None
+    if spread.shows_misses(size):
+        return (
+            size if spread.share_beyond(size) <= MOST_ADDED and _is_intact(scored, size) else None
+        )
+    if spread.share_beyond(size) > 1 - SAME_LIST:
         return None
     # What a newer version has pushed out of its top is not far below, if the run goes that far.
-    deepest = scored.run.table.select(pl.max("rank")).item()
+    deepest = depth_of(scored.run)
     nearby = deepest < 3 * size or spread.share_beyond(3 * size) <= STRAYS
     return size if deepest >= size and nearby else None
+
+
+def _is_intact(scored: ScoredRun, depth: int) -> bool:
+    """Whether most queries have this top wholly judged, as they do after a few edits."""
+    whole = top_slots(scored, depth).group_by("query").agg(pl.col("grade").count() == depth)
+    return bool(whole["grade"].sum() >= USUAL_SHARE * whole.height)
+
+
+def _is_a_chosen_depth(size: int) -> bool:
+    """Nobody judges a top 96. That many documents share an attribute, or fit a rule."""
+    return size in DEPTHS or (size > SHALLOW and (size % 10 == 0 or size.bit_count() == 1))
 
 
 def _sudden_end(spread: Spread, lacks_queries: bool) -> int | None:
@@ -80,6 +105,9 @@ def _sudden_end(spread: Spread, lacks_queries: bool) -> int | None:
         band = spread.within(depth) - spread.within(depth // 2)
         suspect = lacks_queries and depth <= SHALLOW and beyond <= NEXT_TO_NONE
         chance = at_most(beyond, band + beyond, USUAL_TAIL if suspect else NATURAL_TAIL)
+        # So solid and deep a top is a class of documents that the run finds, and runs out of.
+        if depth > SHALLOW and spread.within(depth) >= SOLID_TOP * depth * spread.queries:
+            continue
         if depth > SHALLOW and spread.relevant == spread.judged:
             # A fusion's ranking of its inputs' pool fades out about here, but has no edge.
             edge = spread.within(depth) - spread.within(depth * 4 // 5)
@@ -90,21 +118,19 @@ def _sudden_end(spread: Spread, lacks_queries: bool) -> int | None:
     return min(chances, key=chances.__getitem__, default=None)
 
 
+def _judges_classes(key: Key) -> bool:
+    """Whether documents come in groups that are judged for the very same queries, as by a rule."""
+    queries = key.table.sort("query").group_by("doc").agg("query")["query"]
+    shared = queries.filter(queries.list.len() > 1)
+    return len(queries) <= 2 * len(shared) and 2 * shared.n_unique() <= len(shared)
+
+
 def _fuses_a_pool(scored: ScoredRun, depth: int) -> bool:
     """A fusion ranks all of its inputs' pool early too, but among much that nobody judged."""
     if not lists_non_relevant(scored.key):
         return False
     head, top = (top_slots(scored, d)["grade"] for d in (1, depth))
     return head.count() >= FULL_HEAD * len(head) and top.count() < SOLID_TOP * len(top)
-
-
-def _ends_with_the_corpus(scored: ScoredRun, depth: int) -> bool:
-    known: set[str] = set()
-    for docs in (scored.key.table["doc"], scored.run.table["doc"]):
-        known.update(docs.head(100_000).unique())
-        if len(known) >= 2 * depth:
-            return False
-    return True
 
 
 def at_most(k: int, n: int, p: float) -> float:

@@ -1,27 +1,27 @@
 """Where a key's judged documents lie in a run. One that the run lacks is below every rank."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from harness.checks.inference.family import STRAYS
-from harness.checks.judged import JUDGED
 from harness.scoring.graded_rankings import Grading, tallies
 from harness.scoring.scored_run import ScoredRun
 
 Ranks = NDArray[np.int64]
 """At index d, how many documents lie at rank d or above."""
-_RELEVANT = pl.col("grade") > 0
 
 
 @dataclass(frozen=True)
 class Spread:
     queries: int
     """Those of the key that the run answers. The others say nothing about it."""
-    most_for_a_query: int
+    usual_size: int
+    """The commonest number of judgments for a query."""
+    of_usual_size: int
     judged: int
     relevant: int
     ranks: Ranks
@@ -35,14 +35,12 @@ class Spread:
         answered = [query for query in scored.run.queries if query in judged_in]
         sizes = [judged_in[query][0][1] for query in answered]
         relevant = sum(size for query in answered for _, size in relevant_in.get(query, ()))
-        queries, most, judged = len(sizes), max(sizes, default=0), sum(sizes)
-        hits = scored.hits.select("query", "rank", "grade").filter(JUDGED)
-        found = hits.filter(_RELEVANT)
-        astray = found.filter(pl.col("rank") > pl.int_range(1, pl.len() + 1).over("query"))
-        disordered = pl.concat([astray["rank"], hits["rank"].filter(hits["grade"] == 0)])
-        kinds = (hits["rank"], found["rank"], disordered)
-        ranks, relevant_ranks, disordered_ranks = map(_running_count, kinds)
-        return cls(queries, most, judged, relevant, ranks, relevant_ranks, disordered_ranks)
+        usual, alike = max(Counter(sizes).items(), key=lambda kind: kind[::-1], default=(0, 0))
+        ranks, grades = (scored.hits[column].to_numpy() for column in ("rank", "grade"))
+        found, query = ranks[grades > 0], scored.hits["query"].rle_id().to_numpy()[grades > 0]
+        astray = found[found > np.arange(len(found)) - query.searchsorted(query) + 1]
+        kinds = (ranks[grades >= 0], found, np.concatenate([astray, ranks[grades == 0]]))
+        return cls(len(sizes), usual, alike, sum(sizes), relevant, *map(_running_count, kinds))
 
     def within(self, depth: int) -> int:
         return _down_to(self.ranks, depth)
@@ -59,8 +57,8 @@ class Spread:
         return _down_to(self.disordered_ranks, depth) - _down_to(self.disordered_ranks, below)
 
 
-def _running_count(ranks: pl.Series) -> Ranks:
-    return np.bincount(ranks.to_numpy(), minlength=1).cumsum()
+def _running_count(ranks: NDArray[np.uint32]) -> Ranks:
+    return np.bincount(ranks, minlength=1).cumsum()
 
 
 def _down_to(ranks: Ranks, depth: int) -> int:

@@ -1,0 +1,24 @@
+"""The key judges a given list of candidates for each query, so figures are relative to those.
+
+That is how a reranking benchmark works: every system gets the same candidates and puts them in
+order. The figures compare such systems fairly, and are reported. They do not say how much of a
+corpus a search would find, and are usually far higher than that.
+
+Declare such a key with `--lineage candidates`, with `lineage: candidates` in a config, or with
+`{"origin": "candidates"}` in its lineage file.
+"""
+
+from collections.abc import Iterator
+
+from harness.core.figure import Finding, Status
+from harness.scoring.scored_run import ScoredRun
+
+CODE = "candidate-key"
+
+
+def check(scored: ScoredRun) -> Iterator[Finding]:
+    if scored.key.lineage.origin == "candidates":
+        # It touches every figure without lowering one, so that each carries the label.
+        effects: dict[str, Status] = {measure.name: "reported" for measure in scored.measures}
+        message = "figures are relative to each query's given candidates, not to a whole corpus."
+        yield Finding(CODE, None, message, effects=effects)

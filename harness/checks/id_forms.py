@@ -1,0 +1,78 @@
+"""Ids that name one document in two ways, such as `533` and `00533`, `533.0` or `D533`."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from harness.checks.judged import unjudged_top
+from harness.checks.memo import once_per_run
+from harness.scoring.scored_run import ScoredRun
+
+LOOKED_AT = 5_000
+"""Unjudged top results that are tried first. The rest are read only if one has a twin."""
+_AFFIXES = (r"^\D+", r"^[^/:_-]*[/:_-]", r"^.*[/:]", r"[#.:_-][^#.:_-]*$")
+
+
+@dataclass(frozen=True)
+class Twins:
+    """Relevant documents that the run seems to return under another id."""
+
+    pairs: int
+    in_run: str
+    in_key: str
+
+    def side_by_side(self) -> str:
+        return f"the run has {self.in_run!r} where the key has {self.in_key!r}"
+
+
+@once_per_run
+def twins_of(scored: ScoredRun) -> Twins | None:
+    top = unjudged_top(scored).head(LOOKED_AT)
+    if top.is_empty():
+        return None
+    missed = scored.key.table.filter(pl.col("grade") > 0)
+    missed = missed.join(scored.hits, on=["query", "doc"], how="anti")
+    if not scored.hits.is_empty() and _twins(scored, top, missed).is_empty():
+        return None
+    found = _twins(scored, scored.run.table, missed)
+    return Twins(found.height, *found.row(0)[1:]) if found.height else None
+
+
+def shapes(ids: pl.Series) -> pl.Series:
+    """`D9` for `D533`, `9` for `533`, and `a` for a word or a hash."""
+    unnumbered = ids.str.contains(r"^\D*$|^[0-9a-fA-F-]{16,}$")
+    return ids.str.replace_all(r"\d+", "9").set(unnumbered, "a")
+
+
+def _twins(scored: ScoredRun, results: pl.DataFrame, missed: pl.DataFrame) -> pl.DataFrame:
+    """Query, the run's id and the key's. An id that the key also lists is another document."""
+    ours = _spellings(results.select("query", "doc"))
+    theirs = _spellings(missed.join(results, on="query", how="semi").select("query", "doc"))
+    both = ours.join(theirs, on=["query", "spelling"], suffix="_key")
+    both = both.filter(pl.col("whole") | pl.col("whole_key"))
+    if both.is_empty():
+        return both
+    judged = scored.key.table["doc"]
+    # `533-1` beside `533` is a twin only where the two files do not both use both forms.
+    foreign = ~shapes(both["doc"]).is_in(shapes(judged).implode())
+    foreign |= ~shapes(both["doc_key"]).is_in(shapes(results["doc"]).implode())
+    both = both.filter(
+        foreign | (both["whole"] & both["whole_key"]), ~pl.col("doc").is_in(judged.implode())
+    )
+    if (dataset := scored.dataset) and both.height and dataset.documents_at_hand():
+        distinct = [set(ids) <= dataset.ids for ids in both["doc", "doc_key"].iter_rows()]
+        both = both.filter(~pl.Series(distinct))
+    return (
+        both.sort("query", "doc")
+        .unique(["query", "doc_key"], maintain_order=True)
+        .select("query", "doc", "doc_key")
+    )
+
+
+def _spellings(pairs: pl.DataFrame) -> pl.DataFrame:
+    """Each id without letter case, `.0` and leading zeros: whole, and less each kind of affix."""
+    plain = pl.col("doc").str.strip_chars().str.to_lowercase().str.replace(r"(\d)\.0+$", "$1")
+    pairs = pairs.with_columns(spelling=plain.str.replace_all(r"(^|\D)0+(\d)", "$1$2"))
+    cut = (pl.col("spelling").str.replace(affix, "") for affix in _AFFIXES)
+    parts = pl.concat(pairs.with_columns(part, whole=False) for part in cut)
+    return pl.concat([pairs.with_columns(whole=True), parts.filter(pl.col("spelling") != "")])
