@@ -62,9 +62,7 @@ def side_by_side(report: Report, query: str, depth: int) -> list[Block]:
     if shown:
         blocks += _rankings(results, shown, depth)
     if len(shown) < len(results):
-        blocks.append(
-            Text(["Results are not listed where they would give away a withheld figure."])
-        )
+        blocks.append(Text([listings.NOT_LISTED]))
     return [*blocks, *_context(report, figures)]
 
 
@@ -146,8 +144,12 @@ def _missed_lines(shown: Sequence[tuple[str, Listing]], depth: int) -> list[str]
     lines = ["Grade ? is unjudged; rank – is not in the run."]
     if complete := [name for name, one in shown if one.missed is not None and not one.missed]:
         lines.append(f"No relevant document is missing from the top {depth} of {listed(complete)}.")
-    if any(listing.missed is None for _, listing in shown):
-        lines.append("Missed documents are not listed, as recall is withheld on this key.")
+    if any(e.outside_scope for _, one in shown for e in (*one.returned, *(one.missed or ()))):
+        lines.append("A grade in brackets is outside the scope, and counts for nothing.")
+    for reason in dict.fromkeys(one.why_not for _, one in shown if one.missed is None):
+        names = [name for name, one in shown if one.why_not == reason]
+        whose = f" for {listed(names)}" if len(names) < len(shown) else ""
+        lines.append(f"Missed documents are not listed{whose}, as {reason}.")
     return lines
 
 
@@ -157,4 +159,5 @@ def _named(entry: Entry, titles: Mapping[str, str], length: int) -> str:
 
 
 def _grade(entry: Entry) -> str:
-    return "?" if entry.grade is None else str(entry.grade)
+    grade = "?" if entry.grade is None else str(entry.grade)
+    return f"({grade})" if entry.outside_scope else grade

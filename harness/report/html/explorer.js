@@ -2,6 +2,9 @@
 
 const FIRST_ROWS = 25;
 
+// All state: what the reader chose, as the address spells it. Nothing is read back from the page.
+let choices;
+
 // Strings become text nodes, never markup.
 function make(tag, className, ...children) {
   const element = document.createElement(tag);
@@ -12,131 +15,166 @@ function make(tag, className, ...children) {
 
 // An id with its text, or alone where there is no other text.
 function labelled([id, text]) {
-  return text && text !== id ? [make("span", "id", id), text] : [id];
+  const own = text && text !== id;
+  return own ? [make("bdi", "id", id), make("bdi", "text", text)] : [make("bdi", "text", id)];
 }
 
-function entry(data, [doc, rank, grade, relevant]) {
-  return make("div", relevant ? "entry relevant" : "entry",
+// As the terminal rounds. toFixed differs from it only on an exact half, an odd number of 32nds.
+function fixed(value) {
+  const half = Math.abs(value * 32) % 2 === 1;
+  return (half ? Math.round(value * 5000) / 5000 : value).toFixed(4);
+}
+
+function folded(text) {
+  return text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+}
+
+function entry(data, [doc, rank, grade, kind]) {
+  const judged = grade === null ? "unjudged" : `grade ${grade}`;
+  return make("div", `entry ${kind}`,
     make("span", "rank", rank ?? "–"),
     make("span", "doc", ...labelled(data.docs[doc])),
-    make("span", "grade", grade === null ? "unjudged" : `grade ${grade}`));
+    make("span", "grade", kind === "outside" ? `outside the scope, ${judged}` : judged));
 }
 
 function side(data, system, query) {
-  const box = make("div", "side", make("h3", "", system.name));
-  const say = (text) => box.append(make("p", "small", text));
-  const listing = system.listings?.[query];
-  if (!system.listings) say("Not listed: the results would give away a withheld figure.");
-  else if (!listing) say(`This page holds the results of ${data.opened} queries; see the others with harness queries --query.`);
-  else {
-    box.append(...listing.top.map((one) => entry(data, one)));
-    if (!listing.top.length) say("Nothing was returned.");
-    if (!listing.missed) say("Missed documents are not listed, as recall is withheld on this key.");
-    else if (!listing.misses) say(`No relevant document is missing from the top ${data.depth}.`);
-    else {
-      const heading = make("h4", "", `Relevant, and not in the top ${data.depth}`);
-      box.append(make("div", "missed", heading, ...listing.missed.map((one) => entry(data, one))));
-      if (listing.misses > listing.missed.length) say(`and ${listing.misses - listing.missed.length} more`);
-    }
-  }
+  const { top = [], missed = [], note } = system.listings?.[query] ?? { note: system.unlisted };
+  const entries = (list) => list.map((one) => entry(data, one));
+  const box = make("div", "side", make("h3", "", system.name), ...entries(top));
+  const heading = make("h4", "", `Relevant, and not in the top ${data.depth}`);
+  if (missed.length) box.append(make("div", "missed", heading, ...entries(missed)));
+  if (note) box.append(make("p", "small", note));
   return box;
 }
 
-function valueColumn(system, measure) {
+function valueColumn(system, measure, key) {
   const { status, values } = system.figures[measure];
   const cell = (query) => values[query] === null
     ? make("td", "number absent", status === "withheld" ? status : "–")
-    : make("td", "number", values[query].toFixed(4) + (status === "qualified" ? "*" : ""));
-  return { name: system.name, value: (query) => values[query], cell };
+    : make("td", "number", fixed(values[query]) + (status === "qualified" ? "*" : ""));
+  return { key, name: system.name, value: (query) => values[query], cell };
 }
 
 function differenceColumn(before, after) {
   const value = (query) => before.value(query) === null || after.value(query) === null
-    ? null : Math.round((after.value(query) - before.value(query)) * 1e5) / 1e5;
+    ? null : after.value(query) - before.value(query);
   const cell = (query) => {
-    const move = value(query);
-    if (move === null) return make("td", "number absent", "–");
-    const tone = move > 0 ? "better" : move < 0 ? "worse" : "";
-    return make("td", `number ${tone}`, (move > 0 ? "+" : "") + move.toFixed(4));
+    if (value(query) === null) return make("td", "number absent", "–");
+    const size = fixed(Math.abs(value(query)));
+    const tone = +size === 0 ? "" : value(query) > 0 ? "better" : "worse";
+    return make("td", `number ${tone}`, (tone === "worse" ? "-" : "+") + size);
   };
-  return { name: "difference", value, cell };
+  return { key: "difference", name: "difference", value, cell };
 }
 
-function explore(section) {
+// Fills one dataset's query list, and gives back the function that draws it from the choices.
+function explorer(section) {
   const data = JSON.parse(section.querySelector("script").textContent);
-  const control = (name) => section.querySelector(`[name=${name}]`);
-  const [head, body, more] = ["thead", "tbody", ".more"].map((s) => section.querySelector(s));
-  const state = { column: -1, ascending: false, all: false };
+  const part = (selector) => section.querySelector(selector);
+  const key = (name) => section.dataset.prefix + name;
+  const chosen = (name) => choices.get(key(name)) ?? "";
+  const names = data.systems.map((system) => system.name);
+  const options = { baseline: names, system: names, measure: data.measures };
+  const searchable = data.queries.map((query) => folded(query.join(" ")));
 
-  function fill(name, texts, chosen) {
-    control(name).append(...texts.map((text, i) => new Option(text, i, false, i === chosen)));
-    control(name).parentElement.hidden = texts.length < 2;
+  function choose(changes) {
+    for (const [name, value] of Object.entries(changes)) {
+      choices.delete(key(name));
+      for (const one of [value].flat()) if (one) choices.append(key(name), one);
+    }
+    draw();
+    history.replaceState(null, "", `${location.href.split("#")[0]}#${choices}`);
   }
 
-  function chosen() {
-    const rows = new Set([+control("baseline").value, +control("system").value]);
-    return [...rows].map((row) => data.systems[row]);
+  // The place of the chosen option. An address from an older report may name one that is gone.
+  function selected(name) {
+    const place = options[name].indexOf(chosen(name));
+    return place < 0 ? data.defaults[name] : place;
   }
 
-  function columns() {
-    const systems = chosen();
-    const cell = (query) => make("td", "", make("button", "", ...labelled(data.queries[query])));
-    const values = systems.map((system) => valueColumn(system, +control("measure").value));
-    const fair = systems.length === 2 && systems[1].fair[+control("baseline").value];
-    const first = { name: "query", value: (query) => query, cell };
-    return [first, ...values, ...(fair ? [differenceColumn(...values)] : [])];
-  }
-
-  function heading(column, i, sorted) {
-    const th = make("th", i ? "number" : "", make("button", "", column.name));
-    if (sorted) th.setAttribute("aria-sort", state.ascending ? "ascending" : "descending");
+  function heading(column, sorted, ascending) {
+    const th = make("th", column.key === "query" ? "" : "number", make("button", "", column.name));
+    if (sorted) th.ariaSort = ascending ? "ascending" : "descending";
     th.onclick = () => {
-      Object.assign(state, { column: i, ascending: sorted ? !state.ascending : i === 0 });
-      draw();
-      head.querySelectorAll("button")[i].focus();
+      const up = sorted ? !ascending : column.key === "query";
+      choose({ sort: column.key, order: up && "up" });
+      part("[aria-sort] button").focus();
     };
     return th;
   }
 
-  function row(query, shown) {
-    const tr = make("tr", "query", ...shown.map((column) => column.cell(query)));
-    const button = tr.querySelector("button");
-    button.ariaExpanded = "false";
-    tr.onclick = () => {
-      button.ariaExpanded = String(button.ariaExpanded === "false");
-      if (button.ariaExpanded === "false") return tr.nextSibling.remove();
-      const td = make("td", "", make("div", "sides", ...chosen().map((s) => side(data, s, query))));
-      td.colSpan = shown.length;
-      tr.after(make("tr", "opened", td));
+  function rows(query, columns, systems, opened) {
+    const id = data.queries[query][0];
+    const open = opened.includes(id);
+    const tr = make("tr", "query", ...columns.map((column) => column.cell(query)));
+    Object.assign(tr.querySelector("button"), { value: query, ariaLabel: `Results for ${id}`, ariaExpanded: open });
+    tr.onclick = (event) => {
+      const byButton = event.target.matches("button");
+      if (!byButton && String(getSelection())) return; // The reader is selecting text.
+      choose({ open: open ? opened.filter((other) => other !== id) : [...opened, id] });
+      if (byButton) part(`.query button[value="${query}"]`)?.focus();
     };
-    return tr;
+    if (!open) return [tr];
+    const td = make("td", "", make("div", "sides", ...systems.map((system) => side(data, system, query))));
+    td.colSpan = columns.length;
+    return [tr, make("tr", "opened", td)];
   }
 
-  function draw() {
-    const shown = columns();
-    const by = shown[state.column] ?? shown.at(-1);
-    const find = control("find").value.toLowerCase();
-    const sign = state.ascending ? 1 : -1;
-    const place = (query) => by.value(query) === null ? Number.MAX_VALUE : sign * by.value(query);
-    const queries = [...data.queries.keys()]
-      .filter((query) => data.queries[query].join(" ").toLowerCase().includes(find))
-      .sort((a, b) => place(a) - place(b));
-    const listed = state.all ? queries : queries.slice(0, FIRST_ROWS);
-    head.replaceChildren(make("tr", "", ...shown.map((c, i) => heading(c, i, c === by))));
-    body.replaceChildren();
-    for (const query of listed) body.append(row(query, shown));
-    more.hidden = listed.length === queries.length;
-    more.textContent = `Show all ${queries.length} queries`;
+  function draw(whole = false) {
+    const [baseline, system, measure] = Object.keys(options).map(selected);
+    const systems = [...new Set([baseline, system])].map((row) => data.systems[row]);
+    const unfair = data.systems[system].unfair[baseline];
+    const values = systems.map((one, i) => valueColumn(one, measure, i ? "system" : "baseline"));
+    const cell = (query) => make("td", "", make("button", ""), ...labelled(data.queries[query]));
+    const columns = [{ key: "query", name: "query", value: (query) => query, cell }, ...values];
+    if (systems.length === 2 && !unfair) columns.push(differenceColumn(...values));
+
+    const by = columns.find((column) => column.key === chosen("sort")) ?? columns.at(-1);
+    const ascending = chosen("order") === "up";
+    const place = (query) => by.value(query) === null ? Number.MAX_VALUE : by.value(query) * (ascending ? 1 : -1);
+    const find = folded(chosen("find").trim());
+    const found = [...data.queries.keys()].filter((query) => searchable[query].includes(find));
+    const opened = choices.getAll(key("open"));
+    const listed = found.sort((a, b) => place(a) - place(b))
+      .filter((query, i) => whole || chosen("all") || i < FIRST_ROWS || opened.includes(data.queries[query][0]));
+
+    for (const name in options) part(`[name=${name}]`).selectedIndex = selected(name);
+    part("[name=find]").value = chosen("find");
+    part(".showing").textContent = [
+      found.length ? `${data.measures[measure]} for ${listed.length} of ${data.queries.length} queries.` : "",
+      find && `${found.length || "No query"} ${found.length > 1 ? "match" : "matches"} “${chosen("find")}”.`,
+      unfair && `No difference is shown, as ${unfair}.`,
+      data.note,
+    ].filter(Boolean).join(" ");
+    part("thead").replaceChildren(make("tr", "", ...columns.map((one) => heading(one, one === by, ascending))));
+    part("tbody").replaceChildren();
+    for (const query of listed) part("tbody").append(...rows(query, columns, systems, opened));
+    part(".more").hidden = listed.length === found.length;
+    part(".more").textContent = `Show all ${found.length} queries`;
   }
 
-  const names = data.systems.map((system) => system.name);
-  const last = names.length - 1;
-  fill("baseline", names, data.baseline);
-  fill("system", names, data.baseline === last ? Math.max(0, last - 1) : last);
-  fill("measure", data.measures, 0);
-  section.querySelector(".controls").oninput = draw;
-  more.onclick = () => { state.all = true; draw(); };
-  draw();
+  for (const [name, texts] of Object.entries(options)) {
+    part(`[name=${name}]`).append(...texts.map((text) => new Option(text, text)));
+    part(`[name=${name}]`).parentElement.hidden = name !== "measure" && texts.length < 2;
+  }
+  part(".controls").oninput = ({ target }) => choose({ [target.name]: target.value });
+  part(".more").onclick = () => choose({ all: "yes" });
+  return draw;
 }
 
-document.querySelectorAll(".explorer").forEach(explore);
+const lists = [...document.querySelectorAll(".explorer")].map(explorer);
+const drawAll = (whole) => lists.forEach((draw) => draw(whole));
+
+function followAddress() {
+  choices = new URLSearchParams(location.hash.slice(1));
+  drawAll();
+  document.querySelector(".opened")?.previousSibling.scrollIntoView();
+}
+
+onhashchange = followAddress;
+onbeforeprint = () => {
+  for (const dataset of document.querySelectorAll("details")) dataset.open = true;
+  drawAll(true);
+};
+onafterprint = () => drawAll();
+followAddress();

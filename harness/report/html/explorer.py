@@ -1,8 +1,11 @@
 """The data behind the page's query list. It holds nothing that the page may not show."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from harness.core.words import listed
+from harness.report.blocks import printable
 from harness.report.tables import in_natural_order, measures_of
 from harness.results import listings
 from harness.results.fairness import unfair
@@ -20,7 +23,7 @@ def explorer(results: Sequence[Result], baseline: int, budget: int) -> dict[str,
     if not measures:
         return None
     queries = in_natural_order({q for r in results for m in measures for q in _values(r, m)})
-    opened = _most_telling(results, measures[0], queries, max(1, budget // len(results)))
+    opened = _most_telling(results, measures, queries)[: max(1, budget // len(results))]
     found = listings.listings(results, opened)
     docs = {
         entry.doc
@@ -30,21 +33,27 @@ def explorer(results: Sequence[Result], baseline: int, budget: int) -> dict[str,
     }
     titles, texts = listings.titles(results, docs), listings.query_texts(results)
     places = {doc: place for place, doc in enumerate(sorted(docs))}
+    unlisted = [measure for measure in measures_of(results) if measure not in measures]
+    beyond = (
+        f"This page holds the results of {len(opened):,} queries; "
+        "see the others with harness queries --query."
+    )
     return {
-        "baseline": baseline,
+        "defaults": _defaults(results, baseline, measures),
         "depth": listings.DEPTH,
-        "opened": len(opened),
         "measures": measures,
-        "queries": [[query, texts.get(query, "")] for query in queries],
-        "docs": [[doc, titles.get(doc, "")] for doc in places],
+        "note": f"There are no values by query for {listed(unlisted)}." if unlisted else "",
+        "queries": [_labelled(query, texts) for query in queries],
+        "docs": [_labelled(doc, titles) for doc in places],
         "systems": [
             {
-                "name": result.system,
-                "fair": [not unfair(other, result) for other in results],
+                "name": name,
+                "unfair": [printable(unfair(other, result) or "") for other in results],
                 "figures": [_figure(result, measure, queries) for measure in measures],
                 "listings": by_query and [_listing(by_query.get(q), places) for q in queries],
+                "unlisted": beyond if by_query else listings.NOT_LISTED,
             }
-            for result, by_query in zip(results, found, strict=True)
+            for name, result, by_query in zip(_names(results), results, found, strict=True)
         ],
     }
 
@@ -53,34 +62,70 @@ def _values(result: Result, measure: str) -> Mapping[str, float]:
     return (result.figures[measure].per_query or {}) if measure in result.figures else {}
 
 
+def _defaults(results: Sequence[Result], baseline: int, measures: Sequence[str]) -> dict[str, int]:
+    """The baseline beside the last row, on the first measure that both can show."""
+    system = max((row for row in range(len(results)) if row != baseline), default=baseline)
+    shown = [sum(bool(_values(results[row], m)) for row in (baseline, system)) for m in measures]
+    return {"baseline": baseline, "system": system, "measure": shown.index(max(shown))}
+
+
+def _names(results: Sequence[Result]) -> Iterator[str]:
+    """The address chooses a system by its name, so namesakes are numbered."""
+    seen = Counter[str]()
+    for name in (printable(result.system) for result in results):
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name} ({seen[name]})"
+
+
+def _labelled(id_: str, texts: Mapping[str, str]) -> list[str]:
+    return [printable(id_), printable(" ".join(texts.get(id_, "").split()))]
+
+
 def _most_telling(
-    results: Sequence[Result], measure: str, queries: Sequence[str], most: int
+    results: Sequence[Result], measures: Sequence[str], queries: Sequence[str]
 ) -> list[str]:
-    """Those on which the systems differ most, and then those on which they do worst."""
-    columns = [_values(result, measure) for result in results]
+    """The measures take turns to name the query on which the systems differ most, or do worst."""
 
-    def interest(query: str) -> tuple[float, float]:
-        values = [column[query] for column in columns if query in column] or [0.0]
-        return min(values) - max(values), min(values)
+    def ranked(measure: str) -> list[str]:
+        columns = [_values(result, measure) for result in results]
 
-    return sorted(queries, key=interest)[:most]
+        def interest(query: str) -> tuple[float, float]:
+            values = [column[query] for column in columns if query in column] or [0.0]
+            return min(values) - max(values), min(values)
+
+        return sorted(queries, key=interest)
+
+    turns = zip(*map(ranked, measures), strict=True)
+    return list(dict.fromkeys(query for turn in turns for query in turn))
 
 
 def _figure(result: Result, measure: str, queries: Sequence[str]) -> dict[str, Any]:
+    """Unrounded, since the page takes differences before it rounds, as the terminal does."""
     values = _values(result, measure)
     return {
         "status": result.figures[measure].status if measure in result.figures else None,
-        "values": [round(values[query], 6) if query in values else None for query in queries],
+        "values": [values.get(query) for query in queries],
     }
 
 
 def _listing(listing: Listing | None, places: Mapping[str, int]) -> dict[str, Any] | None:
-    def packed(entries: Sequence[Entry]) -> list[list[int | None]]:
-        return [[places[e.doc], e.rank, e.grade, int(e.relevant)] for e in entries]
+    def packed(entries: Sequence[Entry]) -> list[list[int | str | None]]:
+        return [[places[e.doc], e.rank, e.grade, _kind(e)] for e in entries]
 
     if listing is None:
         return None
+    notes = [] if listing.returned else ["Nothing was returned."]
+    data: dict[str, Any] = {"top": packed(listing.returned)}
     if listing.missed is None:
-        return {"top": packed(listing.returned)}
-    missed = packed(listing.missed[:MOST_MISSED])
-    return {"top": packed(listing.returned), "missed": missed, "misses": len(listing.missed)}
+        notes.append(f"Missed documents are not listed, as {printable(listing.why_not)}.")
+    elif not listing.missed:
+        notes.append(f"No relevant document is missing from the top {listings.DEPTH}.")
+    else:
+        data["missed"] = packed(listing.missed[:MOST_MISSED])
+        if (more := len(listing.missed) - MOST_MISSED) > 0:
+            notes.append(f"And {more:,} more.")
+    return data | {"note": " ".join(notes)}
+
+
+def _kind(entry: Entry) -> str:
+    return "outside" if entry.outside_scope else "relevant" if entry.relevant else ""

@@ -1,11 +1,14 @@
-"""The page's plots, drawn by matplotlib as inline SVG."""
+"""The page's plots, as inline SVG.
+
+No plot holds a name. Names are the page's own text, which wraps where a plot would cut it, and
+colours are the style sheet's, so that they follow dark mode.
+"""
 
 import io
 import logging
 import re
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,138 +16,108 @@ from markupsafe import Markup
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Drawing
-from matplotlib.ticker import MaxNLocator
 
 from harness.core.figure import Figure
-from harness.report.blocks import printable
-from harness.results.curves import Curves
-from harness.results.listings import shortened
 from harness.results.report import Comparison
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-COLOURS = ("#5f6b7a", "#e69f00", "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
-_TONES = {"better": "#0b7a53", "worse": "#c2410c", "inconclusive": "#6b7280"}
-_WIDTH = 10.4
-_ACROSS = 3
+Line = Mapping[int, Figure]
+"""Figures by their place on the x axis."""
 
+
+@dataclass(frozen=True)
+class Pen:
+    colour: str
+    dashes: tuple[float, ...] = ()
+
+
+# Okabe and Ito's colours come first. Colour-blind readers tell the later ones by their dashes.
+PENS = (
+    *map(Pen, ("#7d8896", "#e69f00", "#1f7fc1", "#009e73", "#cc79a7", "#d55e00")),
+    *(Pen(colour, (4, 2)) for colour in ("#56b4e9", "#9467bd", "#a3a316")),
+    *(Pen(colour, (1, 1.5)) for colour in ("#e0314b", "#a5714e", "#17becf")),
+)
+
+# matplotlib takes only real colours, so these stand in for the style sheet's until it has drawn.
+_THEMED = {"soft": "#000001", "rule": "#000002", "paper": "#000003"}
 _STYLE: dict[str, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "harness",
-    "text.parse_math": False,
-    "font.size": 9,
-    "axes.titlesize": 9.5,
-    "axes.titlelocation": "left",
+    "savefig.transparent": True,
+    "font.size": 9.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.edgecolor": "#c5cad3",
-    "axes.labelcolor": "#596273",
-    "text.color": "#1c2330",
-    "xtick.color": "#596273",
-    "ytick.color": "#596273",
+    "axes.axisbelow": True,
     "xtick.major.size": 0,
     "ytick.major.size": 0,
-    "grid.color": "#eceef2",
-    "axes.axisbelow": True,
+    **dict.fromkeys(("axes.edgecolor", "grid.color"), _THEMED["rule"]),
+    **dict.fromkeys(("axes.labelcolor", "xtick.color", "ytick.color"), _THEMED["soft"]),
 }
 
 
-def colour(row: int) -> str:
-    return COLOURS[row % len(COLOURS)]
-
-
-@contextmanager
-def styled() -> Iterator[None]:
-    """Draw inside this: the user's matplotlibrc stays out, and so does matplotlib's chatter."""
+def line_chart(lines: Mapping[Pen, Line], xlabel: str, **axes: Any) -> Markup | None:
+    """None when every point is withheld. `axes` go to matplotlib's `Axes.set`."""
+    if all(figure.value is None for line in lines.values() for figure in line.values()):
+        return None
     logging.getLogger("matplotlib").setLevel(logging.ERROR)
-    with style.context(_STYLE, after_reset=True), warnings.catch_warnings():
-        # The browser sets the text, so a glyph that matplotlib's own font lacks does not matter.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield
-
-
-def differences(comparisons: Sequence[Comparison]) -> Markup:
-    """A panel a measure: each system's difference from the baseline, with its interval."""
-    measures = list(dict.fromkeys(c.measure for c in comparisons))
-    systems = list(dict.fromkeys(c.system for c in comparisons))
-    drawing, panels = _panels(len(measures), 0.65 + 0.3 * len(systems), sharey=True)
-    for panel, measure in zip(panels, measures, strict=True):
-        panel.axvline(0, color="#1c2330", linewidth=0.8)
-        for c in (c for c in comparisons if c.measure == measure):
-            row, tone = systems.index(c.system), _TONES[c.verdict]
-            panel.plot(c.interval, [row, row], color=tone, linewidth=2, solid_capstyle="round")
-            face = "white" if c.verdict == "inconclusive" else tone
-            panel.plot(c.difference, row, "o", color=tone, markerfacecolor=face, markersize=6.5)
-        panel.set_yticks(range(len(systems)), [_label(system) for system in systems])
-        panel.set(title=measure, ylim=(len(systems) - 0.5, -0.5))
-        panel.xaxis.set_major_locator(MaxNLocator(5))
-        panel.spines.left.set_visible(False)
-        panel.grid(axis="x")
-    return _svg(drawing)
-
-
-def by_query(series: Sequence[tuple[str, Sequence[float]]], signed: bool) -> Markup:
-    """A panel a series: one bar a query, from the highest to the lowest."""
-    drawing, panels = _panels(len(series), 1.55, sharey=True)
-    for panel, (title, values) in zip(panels, series, strict=True):
-        heights = np.sort(values)[::-1]
-        # Queries of equal height make one bar, which keeps the file small.
-        starts = np.flatnonzero(np.diff(heights.round(3), prepend=np.inf))
-        heights, edges = heights[starts], [*starts, len(values)]
-        panel.stairs(
-            heights.clip(min=0), edges, fill=True, color=_TONES["better"] if signed else COLOURS[2]
-        )
-        panel.stairs(heights.clip(max=0), edges, fill=True, color=_TONES["worse"])
-        panel.axhline(0, color="#1c2330", linewidth=0.6)
-        panel.set(title=_label(title, 44), xlim=(0, len(values)), xticks=[])
-        panel.spines.bottom.set_visible(False)
-        panel.grid(axis="y")
-    return _svg(drawing)
-
-
-def by_cutoff(lines: Mapping[int, Curves]) -> Markup:
-    """Precision and recall, for each row of the table that has them."""
-    drawing, panels = _panels(2, 2.7, sharey=False)
-    cutoffs = sorted({k for curves in lines.values() for k in curves.precision})
-    for panel, title in zip(panels, ("precision", "recall"), strict=True):
-        drawn = [
-            _curve(panel, getattr(curves, title), colour(row)) for row, curves in lines.items()
-        ]
-        panel.set(title=title.capitalize(), xscale="log", xlabel="cutoff k", ylim=(0, 1.04))
-        panel.set_xticks(cutoffs, [str(k) for k in cutoffs])
+    # The reset keeps the user's matplotlibrc out.
+    with style.context(_STYLE, after_reset=True):
+        drawing = Drawing(figsize=(4.8, 2.8), layout="constrained")
+        panel = drawing.subplots()
+        for pen, line in lines.items():
+            _draw(panel, line, pen)
+        panel.set(xlabel=xlabel, **axes)
         panel.minorticks_off()
         panel.grid(axis="y")
-        if not any(drawn):
-            panel.text(0.5, 0.5, "withheld", ha="center", style="italic", transform=panel.transAxes)
-    return _svg(drawing)
+        return _svg(drawing)
 
 
-def _curve(panel: Axes, figures: Mapping[int, Figure], tone: str) -> bool:
-    """Qualified points are hollow, and withheld ones leave a gap. Says whether any was drawn."""
-    values = [np.nan if figure.value is None else figure.value for figure in figures.values()]
-    panel.plot(list(figures), values, color=tone, linewidth=1.6)
-    for (k, figure), value in zip(figures.items(), values, strict=True):
-        if figure.value is not None:
-            face = "white" if figure.status == "qualified" else tone
-            panel.plot(
-                k, value, "o", color=tone, markerfacecolor=face, markersize=4.5, clip_on=False
-            )
+def intervals(comparisons: Sequence[Comparison]) -> list[Markup]:
+    """Each difference as a dot on its interval, around a line at zero. A measure has one scale."""
+    reach: dict[str, float] = {}
+    for c in comparisons:
+        reach[c.measure] = max(reach.get(c.measure, 1e-9), *map(abs, c.interval))
+    drawn = Markup(
+        '<svg class="interval {0}" aria-hidden="true">'
+        '<line class="zero" x1="50%" x2="50%" y2="100%"/>'
+        '<line x1="{1:.1%}" x2="{2:.1%}" y1="50%" y2="50%"/><circle cx="{3:.1%}" cy="50%" r="4"/>'
+        "</svg>"
+    )
+    return [
+        drawn.format(
+            c.verdict, *(0.5 + x / reach[c.measure] / 2 for x in (*c.interval, c.difference))
+        )
+        for c in comparisons
+    ]
+
+
+def bars(values: Sequence[float], lowest: float, highest: float) -> Markup:
+    """One bar a value, from the highest to the lowest, on a scale that includes zero."""
+    heights = (np.sort(values)[::-1] * -100 / (highest - lowest or 1)).round()
+    top = -100 * highest / (highest - lowest or 1)
+
+    def outline(levels: Any) -> str:
+        # Bars of equal height make one step, which keeps the file small.
+        ends = np.flatnonzero(np.diff(levels, append=np.inf))
+        return "".join(f"V{levels[end]:z.0f}H{end + 1}" for end in ends)
+
+    return Markup(
+        '<svg class="bars" viewBox="0 {0:z.0f} {1} 100" preserveAspectRatio="none" '
+        'aria-hidden="true"><path class="above" d="M0 0{2}V0"/><path class="below" d="M0 0{3}V0"/>'
+        '<path class="zero" d="M0 0H{1}"/></svg>'
+    ).format(top, len(values), outline(heights.clip(max=0)), outline(heights.clip(min=0)))
+
+
+def _draw(panel: Axes, line: Line, pen: Pen) -> None:
+    """Qualified points are hollow, and withheld ones leave a gap."""
+    values = [np.nan if figure.value is None else figure.value for figure in line.values()]
+    panel.plot(list(line), values, color=pen.colour, linewidth=1.5, dashes=pen.dashes)
+    for status, face in (("reported", pen.colour), ("qualified", _THEMED["paper"])):
+        if points := {x: f.value or 0 for x, f in line.items() if f.status == status}:
+            xs, ys = list(points), list(points.values())
+            panel.plot(xs, ys, "o", color=pen.colour, mfc=face, markersize=4, clip_on=False)
+    for x, figure in line.items():
         if figure.interval:
-            panel.plot([k, k], figure.interval, color=tone, linewidth=0.8)
-    return not np.isnan(values).all()
-
-
-def _panels(n: int, height: float, sharey: bool) -> tuple[Drawing, list[Axes]]:
-    across = 2 if n == 4 else min(n, _ACROSS)
-    down = -(-n // across)
-    drawing = Drawing(figsize=(_WIDTH, height * down), layout="constrained")
-    panels = list(drawing.subplots(down, across, sharey=sharey, squeeze=False).flat)
-    for spare in panels[n:]:
-        spare.remove()
-    return drawing, panels[:n]
-
-
-def _label(text: str, length: int = 32) -> str:
-    return shortened(printable(text), length)
+            panel.plot([x, x], figure.interval, color=pen.colour, linewidth=0.8)
 
 
 def _svg(drawing: Drawing) -> Markup:
@@ -155,4 +128,7 @@ def _svg(drawing: Drawing) -> Markup:
     )
     root = re.search(r'<svg [^>]*(viewBox="[^"]*")[^>]*>', stream.getvalue())
     assert root, "matplotlib always writes a viewBox"
-    return Markup(f"<svg {root[1]}>{stream.getvalue()[root.end() :]}")
+    body = stream.getvalue()[root.end() :]
+    for name, colour in _THEMED.items():
+        body = body.replace(f": {colour}", f": var(--{name})")
+    return Markup(f'<svg class="chart" {root[1]}>{body}')

@@ -1,0 +1,58 @@
+"""The measures and marks of a table, in words for a reader from outside the field."""
+
+from collections.abc import Iterable, Sequence
+
+from harness.report.blocks import BETTER, QUALIFIED, WORSE, Table
+from harness.results.report import Comparison
+from harness.scoring.measures import parse_measure
+
+_PLAIN = {
+    "P": "The share of {top} that is relevant.",
+    "R": "The share of a query's relevant documents that is in {top}.",
+    "MicroR": "The share of all queries' relevant documents that is in {top}.",
+    "Success": "The share of queries with something relevant in {top}.",
+    "RR": "How soon the first relevant document comes in {top}: 1 if first, ½ if second.",
+    "AP": "How many of the relevant documents are in {top}, and how early; 1 is perfect.",
+    "nDCG": "How near the order of {top} is to the best possible order; 1 is perfect.",
+    "Judged": "The share of {top} that has been judged at all.",
+}
+
+
+def measure_terms(names: Iterable[str]) -> dict[str, str]:
+    key = "The judgments that say which documents are relevant to each query."
+    return {**{name: _meaning(name) for name in names}, "key": key}
+
+
+def mark_terms(table: Table, comparisons: Sequence[Comparison]) -> dict[str, str]:
+    """Only those that the table uses."""
+    cells = [cell for column in table.columns if column.numeric for cell in column.cells]
+    used = {sign for cell in cells for sign in (*cell.marks, cell.text)}
+    used |= {"bold" for cell in cells if cell.tone == "best"}
+    used |= {"[ ]" for cell in cells if "[" in cell.text}
+    used |= {column.name for column in table.columns if column.numeric}
+    baselines = {c.baseline for c in comparisons}
+    baseline = baselines.pop() if len(baselines) == 1 else "the baseline"
+    terms = {
+        "median ms": "Half of the queries were answered within this many milliseconds.",
+        "p95 ms": "19 in 20 queries were answered within this many milliseconds.",
+        "bold": "The highest in its column, though the lead may be chance.",
+        BETTER: f"Better than {baseline}, by more than chance explains.",
+        WORSE: f"Worse than {baseline}, by more than chance explains.",
+        QUALIFIED: "Qualified: it could mislead, and a finding below says how.",
+        "withheld": "The number would not be evidence; a finding below says why.",
+        "[ ]": "An estimate from a sample, with its 95% interval.",
+        "failed": "The system could not run.",
+        "–": "Not scored.",
+    }
+    return {term: meaning for term, meaning in terms.items() if term in used}
+
+
+def _meaning(name: str) -> str:
+    measure = parse_measure(name)
+    if measure.family in _PLAIN:
+        top = f"the top {measure.cutoff:,}" if measure.cutoff else "the results"
+        meaning = _PLAIN[measure.family].format(top=top)
+    else:
+        meaning = f"{measure.definition[0].upper()}{measure.definition[1:]}."
+    level = f" Relevant is grade {measure.rel} and up." if measure.rel else ""
+    return meaning + level + " Unjudged results are skipped." * measure.judged_only

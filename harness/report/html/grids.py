@@ -1,0 +1,60 @@
+"""Tables that fit the page: names wrap, and numbers are never cut."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from markupsafe import Markup
+
+from harness.report.blocks import Cell, Column, Table
+
+_PAGE = 112
+"""The characters that a laptop's window and an A4 sheet hold in a line."""
+_PHONE = 46
+_TEXT = 16
+"""A column of text wraps, so it needs no more characters than this."""
+
+
+@dataclass(frozen=True)
+class Picture(Cell):
+    """A cell that is drawn, as wide as its column's heading."""
+
+    svg: Markup | None = None
+
+
+@dataclass(frozen=True)
+class Grid:
+    table: Table
+    characters: int
+    """The width that it needs; the style sheet sizes its type by that."""
+    name_characters: int
+
+    @property
+    def wide(self) -> bool:
+        """On a phone, each of its rows becomes a card."""
+        return self.characters > _PHONE
+
+
+def grids(table: Table) -> list[Grid]:
+    """The table, in as many parts as the page's width requires."""
+    narrowed = replace(table, columns=[_narrowed(column) for column in table.columns])
+    first, rest = table.columns[0], iter(table.columns[1:])
+    return [
+        Grid(
+            Table([first, *(next(rest) for _ in part.columns[1:])]),
+            part.width,
+            part.columns[0].text_width,
+        )
+        for part in narrowed.within(_PAGE)
+    ]
+
+
+def with_pictures(table: Table, after: str, name: str, svgs: Sequence[Markup]) -> Table:
+    place = [column.name for column in table.columns].index(after) + 1
+    pictures = Column(name, [Picture("", svg=svg) for svg in svgs])
+    return replace(table, columns=[*table.columns[:place], pictures, *table.columns[place:]])
+
+
+def _narrowed(column: Column) -> Column:
+    if column.numeric:
+        return column
+    return Column(" " * min(column.text_width, _TEXT), [], group=column.group)

@@ -1,0 +1,98 @@
+"""The sentence that opens the page, for a reader who has to choose a system."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from harness.core.words import count, listed
+from harness.results.fairness import unfair
+from harness.results.leaders import Standing
+from harness.results.result import Result
+
+
+def headline(rows: Sequence[Result], standing: Standing | None) -> str:
+    """For the rows of one dataset."""
+    if not rows:
+        return "No system could run, so there is nothing to choose from."
+    if standing is None:
+        return "Decide nothing on this report: every figure is withheld, for the reasons below."
+    claim = _alone(rows, standing) if len(standing.ranked) == 1 else _lead(rows, standing)
+    caveats = _caveats(standing)
+    return f"{claim}; but {listed(caveats)}." if caveats else f"{claim}."
+
+
+def suite_headline(standings: Mapping[str, Standing | None]) -> str:
+    """A system is recommended only if it beats the runner-up on every dataset."""
+    won, open_, unranked = defaultdict(list), [], []
+    for dataset, standing in standings.items():
+        if standing is None or standing.untested or len(standing.ranked) == 1:
+            unranked.append(dataset)
+        elif standing.clear:
+            won[standing.ranked[0].system].append(dataset)
+        else:
+            open_.append(dataset)
+    caveated = [name for name, standing in standings.items() if standing and _caveats(standing)]
+    end = f"; but see the caveats on {listed(caveated)}." if caveated else "."
+    if not (won or open_):
+        return f"This report names no winner: no dataset has two systems to compare{end}"
+    if len(won) == 1 and not (open_ or unranked):
+        return (
+            f"Choose {next(iter(won))}: on each of the {len(standings)} datasets it beats the "
+            f"runner-up by more than chance explains{end}"
+        )
+    parts = [f"{system} beats the runner-up on {listed(names)}" for system, names in won.items()]
+    parts += [f"on {listed(open_)} the best system's lead could be chance"] * bool(open_)
+    parts += [f"on {listed(unranked)} no two systems can be compared"] * bool(unranked)
+    return f"No system is a clear winner on all {len(standings)} datasets: {'; '.join(parts)}{end}"
+
+
+def _alone(rows: Sequence[Result], standing: Standing) -> str:
+    only, measure = standing.ranked[0], standing.measure
+    if len(rows) == 1:
+        return (
+            f"{only.system} scores {_value(only, measure)} on {measure} over "
+            f"{count(only.queries.scored, 'query')}, with no second system to compare it with"
+        )
+    other = next(row for row in rows if row is not only)
+    reason = unfair(only, other) or f"{other.system} has no {measure} to show"
+    return f"This report cannot say whether {only.system} or {other.system} is better: {reason}"
+
+
+def _lead(rows: Sequence[Result], standing: Standing) -> str:
+    (best, second, *_), measure = standing.ranked, standing.measure
+    figures = f"{measure} {_value(best, measure)} against {_value(second, measure)}"
+    queries = count(best.queries.scored, "query")
+    among = f"of the {len(standing.ranked)} systems that can be compared, "
+    among = among if len(standing.ranked) < len(rows) else ""
+    rival = f"the runner-up, {second.system}," if len(standing.ranked) > 2 else second.system
+    if standing.clear:
+        advice = f"{best.system} leads" if _caveats(standing) else f"Choose {best.system}"
+        return (
+            f"{advice}: {among}it beats {rival} by more than chance explains "
+            f"({figures}, over {queries})"
+        )
+    if standing.untested:
+        return (
+            f"There is no proven winner: {among}{best.system} is ahead of {rival} ({figures}) in "
+            f"a way that cannot be tested, as {standing.untested}"
+        )
+    if _value(best, measure) == _value(second, measure):
+        gap = f"{best.system} and {second.system} are level ({figures}, over {queries})"
+    else:
+        gap = f"the lead of {best.system} over {rival} could be chance ({figures}, over {queries})"
+    return f"There is no clear winner: {among}{gap}, so choose on other grounds or add queries"
+
+
+def _caveats(standing: Standing) -> list[str]:
+    best, *others = shown = standing.ranked[:2]
+    caveats = []
+    if standing.loses_on:
+        caveats.append(f"{others[0].system} is better on {listed(standing.loses_on)}")
+    if failed := dict.fromkeys(finding.code for finding in best.findings if finding.fails):
+        caveats.append(f"{best.system} fails a check ({listed(failed)})")
+    if any(row.figures[standing.measure].status == "qualified" for row in shown):
+        caveats.append(f"{standing.measure} could mislead here, as a finding below says")
+    return caveats
+
+
+def _value(row: Result, measure: str) -> str:
+    return f"{row.figures[measure].value:.4f}"

@@ -1,0 +1,63 @@
+"""Which system leads on a dataset, and whether its lead over the runner-up is more than chance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.results.comparisons import no_verdict, with_comparisons
+from harness.results.fairness import unfair
+from harness.results.report import Comparison, Report
+from harness.results.result import Result
+
+
+@dataclass(frozen=True)
+class Standing:
+    measure: str
+    ranked: Sequence[Result]
+    """The most rows that have this figure and may be set against each other, best first."""
+    clear: bool = False
+    """Whether the best beats the runner-up on the measure, by a test."""
+    loses_on: Sequence[str] = ()
+    """The other measures on which the runner-up beats the best."""
+    untested: str | None = None
+    """Why the first two could not be tested, if so."""
+
+
+def standing(rows: Sequence[Result], comparisons: Sequence[Comparison]) -> Standing | None:
+    """By the first measure that ranks the most rows. None when every figure is withheld."""
+    measures = dict.fromkeys(measure for row in rows for measure in row.figures)
+    rankings = {measure: _ranked(rows, measure) for measure in measures}
+    if not any(rankings.values()):
+        return None
+    measure, ranked = max(rankings.items(), key=lambda item: len(item[1]))
+    if len(ranked) == 1:
+        return Standing(measure, ranked)
+    if reason := no_verdict(ranked[0], ranked[1], measure):
+        return Standing(measure, ranked, untested=reason)
+    winners = {
+        c.measure: c.system if c.verdict == "better" else c.baseline
+        for c in _between_first_two(ranked, comparisons)
+        if c.verdict != "inconclusive"
+    }
+    losses = [name for name, winner in winners.items() if winner != ranked[0].system]
+    return Standing(measure, ranked, measure in winners, losses)
+
+
+def _ranked(rows: Sequence[Result], measure: str) -> list[Result]:
+    known = [r for r in rows if measure in r.figures and r.figures[measure].value is not None]
+    groups = ([row for row in known if not unfair(first, row)] for first in known)
+    comparable = max(groups, key=len, default=[])
+    return sorted(comparable, key=lambda row: -(row.figures[measure].value or 0))
+
+
+def _between_first_two(ranked: Sequence[Result], made: Sequence[Comparison]) -> list[Comparison]:
+    """The report's own verdicts if it has them, so that nothing in it contradicts the standing.
+
+    Otherwise the best is tested against all the rest as one family, since the figures chose it.
+    """
+    pair = {(row.system, row.dataset) for row in ranked[:2]}
+
+    def between(comparisons: Sequence[Comparison]) -> list[Comparison]:
+        return [c for c in comparisons if {(c.baseline, c.dataset), (c.system, c.dataset)} == pair]
+
+    test = made[0].test if made else "t"
+    return between(made) or between(with_comparisons(Report(tuple(ranked)), test=test).comparisons)

@@ -1,0 +1,76 @@
+"""Reports that are hard to lay out, and a look at a page for what is cut or cramped."""
+
+from dataclasses import replace
+from functools import cache
+
+import pypdfium2
+
+from harness.report.render import render
+from harness.results.comparisons import with_comparisons
+from harness.results.report import Report
+from tests.reports import assessed, compared, rankings
+
+LONG = [f"hybrid-retrieval-with-a-reranker-on-the-titles-v{n:02}" for n in (1, 2)]
+GRID = [f"bm25-of-title-and-body[k1={k1},b={b}]" for k1 in (0.6, 0.9, 1.2) for b in (0.3, 0.4, 0.7)]
+CHINESE = [f"基于标题和正文的混合检索加重排序模型第{n}版本" for n in "一二三"]
+TEN = [*GRID, CHINESE[0]]
+SENTENCES = [f"which films tell of shipwrecked sailors, part {n}" for n in range(1, 31)]
+MEASURES = ("nDCG@10", "P@5", "R@20", "AP")
+
+LAYOUT_FAULTS = """() => {
+  const faults = [], edge = document.documentElement.clientWidth;
+  const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    const node = texts.currentNode, text = node.data.trim(), range = new Range();
+    range.selectNode(node);
+    const lines = [...range.getClientRects()].filter((line) => line.width);
+    const box = node.parentElement.closest("td, th, figure, body").getBoundingClientRect();
+    const right = Math.min(edge, box.right);
+    if (lines.some((line) => line.right > right + 1 || line.left < box.left - 1))
+      faults.push(`cut: ${text}`);
+    if (lines.length > 1 && (text.length / lines.length < 5 || /^[-+.\\d]+$/.test(text)))
+      faults.push(`cramped: ${text}`);
+  }
+  if (document.documentElement.scrollWidth > edge) faults.push("the page scrolls sideways");
+  return faults;
+}"""
+
+
+@cache
+def page_of(make_report):
+    return render(make_report(), "html")
+
+
+def printed_text(pdf):
+    """The words that lie within a sheet's edges."""
+    sheets = pypdfium2.PdfDocument(pdf)
+    return " ".join(" ".join(sheet.get_textpage().get_text_bounded() for sheet in sheets).split())
+
+
+def _named(names):
+    skills = {name: 0.1 + n / 20 for n, name in enumerate(names)}
+    return compared(
+        *(assessed(name, rankings(s, SENTENCES), measures=MEASURES) for name, s in skills.items())
+    )
+
+
+def long_names():
+    return _named(LONG)
+
+
+def chinese_names():
+    return _named(CHINESE)
+
+
+def ten_systems():
+    return _named(TEN)
+
+
+def wide_suite():
+    def row(dataset, name, skill):
+        queries = [f"{dataset}-{n}" for n in range(1, 31)]
+        return replace(assessed(name, rankings(skill, queries), measures=MEASURES), dataset=dataset)
+
+    datasets = ("news", "patents", "recipes")
+    rows = [row(d, name, s) for d in datasets for name, s in zip(LONG, (0.2, 0.6), strict=True)]
+    return with_comparisons(Report(tuple(rows)))

@@ -1,0 +1,114 @@
+import re
+from dataclasses import replace
+from html import unescape
+
+import numpy as np
+import pytest
+from scipy.stats import ttest_rel
+
+from harness.core.figure import Finding
+from harness.report.render import render
+from harness.results.leaders import standing
+from harness.results.report import Failure, Report
+from tests import reports
+from tests.reports import compared, row
+
+LOW, HIGH = [0.1, 0.2, 0.3] * 10, [0.5, 0.7, 0.6] * 10
+NEARLY_HIGH = [0.7, 0.5, 0.57] * 10
+
+
+def opening(report):
+    return unescape(re.search("<h1>(.*)</h1>", render(report, "html"))[1])
+
+
+def test_a_system_is_recommended_when_it_beats_the_runner_up():
+    assert opening(compared(row("old", LOW), row("new", HIGH), row("worst", [0] * 30))) == (
+        "Choose new: it beats the runner-up, old, by more than chance explains "
+        "(AP 0.6000 against 0.2000, over 30 queries)."
+    )
+
+
+def test_beating_the_baseline_is_not_beating_the_runner_up():
+    report = compared(row("old", LOW), row("a", NEARLY_HIGH), row("b", HIGH))
+    assert [c.verdict for c in report.comparisons] == ["better", "better"]
+    assert ttest_rel(HIGH, NEARLY_HIGH).pvalue > 0.05
+    assert opening(report) == (
+        "There is no clear winner: the lead of b over the runner-up, a, could be chance "
+        "(AP 0.6000 against 0.5900, over 30 queries), so choose on other grounds or add queries."
+    )
+
+
+def test_the_sentence_never_claims_more_than_the_tables_verdict():
+    weak = [row(f"weak{n}", [0.9, 0.09] * 15) for n in range(8)]
+    report = compared(row("old", [0.5] * 30), row("new", [0.6] * 18 + [0.43] * 12), *weak)
+    assert report.comparisons[0].p < 0.05 < report.comparisons[0].p_adjusted
+    assert opening(report).startswith("There is no clear winner")
+
+
+def test_equal_systems_get_a_winner_in_at_most_5_percent_of_trials():
+    random = np.random.default_rng(0)
+
+    def has_winner(systems):
+        rows = [row(f"s{n}", list(random.integers(11, size=20) / 10)) for n in range(systems)]
+        return standing(rows, ()).clear
+
+    assert sum(has_winner(3 + trial % 4) for trial in range(400)) <= 20
+
+
+def test_a_winner_with_a_caveat_is_not_recommended():
+    def both(name, first, second):
+        one = row(name, first)
+        return replace(one, figures={**one.figures, **row(name, second, measure="RR").figures})
+
+    findings = [
+        Finding("gate-missed", "new", "", fails=True),
+        Finding("tie-order", "new", "", effects={"AP": "qualified"}),
+    ]
+    said = opening(compared(both("old", LOW, HIGH), both("new", HIGH, LOW).with_findings(findings)))
+    assert said.startswith("new leads: it beats old by more than chance explains")
+    assert said.endswith(
+        "; but old is better on RR, new fails a check (gate-missed) "
+        "and AP could mislead here, as a finding below says."
+    )
+
+
+def withheld(result):
+    return result.with_findings([Finding("not-reproduced", "", "", effects={"AP": "withheld"})])
+
+
+@pytest.mark.parametrize(
+    ("report", "start"),
+    [
+        (lambda: Report((row("one", LOW),)), "one scores 0.2000 on AP over 30 queries, with no"),
+        (lambda: Report((), failures=(Failure("one", "", "no"),)), "No system could run"),
+        (lambda: Report((withheld(row("one", LOW)),)), "Decide nothing on this report"),
+        (
+            lambda: compared(row("a", LOW), row("b", LOW)),
+            "There is no clear winner: a and b are level",
+        ),
+        (
+            lambda: compared(row("a", LOW), row("b", HIGH[:20])),
+            "There is no proven winner: b is ahead of a",
+        ),
+        (
+            reports.circular_report,
+            "This report cannot say whether own or other is better: the key was built from",
+        ),
+        (
+            lambda: compared(row("a", LOW), row("b", HIGH), withheld(row("c", [1] * 30))),
+            "Choose b: of the 2 systems that can be compared, it beats a by",
+        ),
+        (reports.suite_report, "Choose new: on each of the 2 datasets it beats the runner-up"),
+        (
+            lambda: compared(
+                row("a", LOW, "news"),
+                row("b", HIGH, "news"),
+                row("a", HIGH, "law"),
+                row("b", NEARLY_HIGH, "law"),
+            ),
+            "No system is a clear winner on all 2 datasets: b beats the runner-up on news; on law",
+        ),
+    ],
+)
+def test_the_sentence_says_what_the_report_can_decide(report, start):
+    assert opening(report()).startswith(start)

@@ -1,0 +1,100 @@
+import re
+
+import pypdfium2
+import pytest
+
+from harness.report.html.panels import pens
+from harness.report.html.plots import PENS
+from tests import reports
+from tests.report.html import samples
+from tests.report.html.samples import LAYOUT_FAULTS, MEASURES, TEN, printed_text
+
+A4_TEXT_WIDTH = 703
+"""In CSS pixels, within the page's margins."""
+
+
+@pytest.mark.parametrize(
+    "report", [samples.long_names, samples.chinese_names, samples.ten_systems, samples.wide_suite]
+)
+def test_nothing_is_cut_or_cramped_on_a_phone_a_tablet_a_laptop_or_a_sheet(browse, report):
+    page = browse(report)
+    page.locator(".query").first.click()
+    for media, width in (
+        ("screen", 390),
+        ("screen", 740),
+        ("screen", 1280),
+        ("print", A4_TEXT_WIDTH),
+    ):
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate(LAYOUT_FAULTS) == [], (media, width)
+        assert page.locator(".query td").first.bounding_box()["width"] > 300
+
+
+def test_a_print_holds_every_dataset_query_and_verdict(browse):
+    page = browse(samples.wide_suite)
+    page.locator("summary").last.click()
+    text = printed_text(page.pdf(format="A4"))
+    for result in samples.wide_suite().results:
+        assert all(f"{figure.value:.4f}" in text for figure in result.figures.values())
+        assert set(result.figures["AP"].per_query) <= set(text.split())
+    assert len(re.findall(r"\d+/\d+/\d+ (better|inconclusive)", text)) == 3 * len(MEASURES)
+    assert text.count("nDCG@10 for 30 of 30 queries.") == 3
+    assert page.locator(".query").count() == 3 * 25
+
+
+def test_a_print_without_backgrounds_has_the_legends_colours(browse):
+    page = browse(reports.clean_report)
+    page.add_style_tag(content="figure { visibility: hidden }")
+    sheets = pypdfium2.PdfDocument(page.pdf(format="A4", print_background=False))
+    pictures = (sheet.render(scale=2).to_pil().convert("RGB") for sheet in sheets)
+    inks = {"#{:02x}{:02x}{:02x}".format(*ink) for p in pictures for _, ink in p.getcolors(2**24)}
+    assert {pen.colour for pen in PENS[:2]} <= inks
+
+
+def test_ten_systems_are_told_apart_and_no_measure_is_dropped(browse):
+    page = browse(samples.ten_systems)
+    assert page.locator(".key li").all_inner_texts() == TEN
+    colours = [line.get_attribute("stroke") for line in page.locator(".key path").all()]
+    assert len(set(colours)) == 10
+    assert all(f"stroke: {colour}" in page.inner_html(".keyed figure") for colour in colours)
+    titles = page.locator("figure:has(.bars) figcaption").all_inner_texts()
+    assert [title.split("\n")[0] for title in titles] == [
+        f"{system}, {measure}" for system in TEN[1:] for measure in MEASURES
+    ]
+    assert page.locator(".verdicts .interval").count() == 9 * len(MEASURES)
+
+
+def test_past_the_pens_the_first_row_and_the_best_are_drawn():
+    rows = [reports.row(f"s{n}", [n / 20]) for n in range(20)]
+    assert list(pens(rows).values()) == [rows[0], *rows[-(len(PENS) - 1) :]]
+
+
+def test_dark_mode_darkens_the_page_and_its_plots_but_not_a_print(browse):
+    page = browse(reports.clean_report)
+
+    def lightness(selector, style):
+        colour = page.locator(selector).first.evaluate(f"e => getComputedStyle(e).{style}")
+        return int(colour.removeprefix("rgb(").split(",")[1])
+
+    light = lightness("body", "backgroundColor"), lightness(".chart text", "fill")
+    page.emulate_media(color_scheme="dark")
+    assert lightness("body", "backgroundColor") < 40 and lightness(".chart text", "fill") > 150
+    page.emulate_media(media="print")
+    assert (lightness("body", "backgroundColor"), lightness(".chart text", "fill")) == light
+
+
+def test_a_suite_has_one_table_and_a_section_for_each_dataset(browse):
+    page = browse(reports.suite_report)
+    assert page.locator(".groups span").all_inner_texts() == ["first", "second", "average"]
+    assert page.locator("summary").all_inner_texts() == ["first", "second"]
+    assert "frail on second could not run" in page.inner_text(".notice.failed")
+
+
+def test_the_measures_and_the_marks_in_use_are_explained_under_the_table(browse):
+    page = browse(reports.clean_report)
+    terms = page.locator("dt").all_inner_texts()
+    meanings = dict(zip(terms, page.locator("dd").all_inner_texts(), strict=True))
+    assert terms == ["nDCG@10", "P@5", "key", "bold", "▲"]
+    assert meanings["P@5"] == "The share of the top 5 that is relevant."
+    assert meanings["▲"] == "Better than old, by more than chance explains."

@@ -1,0 +1,34 @@
+import json
+import re
+from dataclasses import replace
+
+from harness.core.figure import Finding
+from harness.report.render import render
+from harness.results.curves import curves
+from harness.results.listings import listings
+from harness.results.report import Report
+from tests import reports
+from tests.reports import QUERIES, rankings
+
+
+def test_on_a_circular_key_there_is_no_recall_curve_and_no_list_of_misses():
+    # Recall is not among the measures asked for, and is withheld all the same.
+    own = reports.assessed("own", rankings(0.3), reports.key_from("own", rankings(0.3)), ["P@5"])
+    found = curves(own)
+    assert {figure.value for figure in found.recall.values()} == {None}
+    assert found.precision[5].value == own.figures["P@5"].value
+    assert listings([own], QUERIES)[0]["q1"].missed is None
+
+
+def test_a_figure_withheld_after_the_checks_leaves_no_curve_values_or_results():
+    old, new = reports.clean_report().results
+    new = new.with_findings([Finding("not-reproduced", "new", "no", "", {"P@5": "withheld"})])
+    assert curves(new) is None
+    text = render(Report((old, new)), "html")
+    data = json.loads(re.search(r'application/json">(.*?)</script>', text)[1])
+    assert data["systems"][1]["listings"] is None
+    assert set(data["systems"][1]["figures"][1]["values"]) == {None}
+    listing = data["systems"][0]["listings"][0]
+    assert "missed" not in listing
+    assert listing["note"].endswith("as they would give away a withheld figure of new.")
+    assert curves(replace(old, scored=None)) is None
