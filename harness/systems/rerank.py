@@ -32,6 +32,7 @@ class Rerank(System):
     function: Function | None = None
     model: ModelName | None = None
     revision: str | None = None
+    trust_remote_code: bool | None = None
 
     @field_validator("of", mode="before")
     @classmethod
@@ -85,7 +86,9 @@ class Rerank(System):
         ]
         files: dict[Path, str] = {}
         rankings = {}
-        answers = self._answers(calls, files)
+        source = self.model and torch_model(self.model, self.revision)
+        model = CrossEncoder(source, bool(self.trust_remote_code)) if source else None
+        answers = self._answers(calls, model, files)
         with closing(answers), progress("reranking", len(ranked), "queries") as bar:
             for query, docs in ranked.items():
                 try:
@@ -93,19 +96,23 @@ class Rerank(System):
                 except CallFailed as failure:
                     raise SystemFailure(f"{self._label}, on query '{query}': {failure}") from None
                 bar.update()
-        return Retrieval(Run.of(rankings), files=files)
+        remarks = model.remarks(task.dataset) if model else ()
+        return Retrieval(Run.of(rankings), files=files, remarks=remarks)
 
     @property
     def _label(self) -> str:
         return self.function.reference if self.function else model_name(self.model or "")
 
     def _answers(
-        self, calls: list[tuple[Query, list[Document]]], files: dict[Path, str]
+        self,
+        calls: list[tuple[Query, list[Document]]],
+        model: CrossEncoder | None,
+        files: dict[Path, str],
     ) -> Generator[list[float], None, None]:
-        if self.function:
-            return in_child(self.function, call_each, calls, scores_in, files=files)
-        model = CrossEncoder(torch_model(self.model or "", self.revision))
-        return (scores_in(model(query.text, documents)) for query, documents in calls)
+        if model:
+            return (scores_in(model(query.text, documents)) for query, documents in calls)
+        assert self.function
+        return in_child(self.function, call_each, calls, scores_in, files=files)
 
     def _documents(self, dataset: Dataset, top: Run) -> dict[str, Document]:
         wanted = set(top.table["doc"])

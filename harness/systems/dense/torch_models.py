@@ -78,7 +78,7 @@ class TorchEncoder(LocalEncoder):
 
 
 class CrossEncoder:
-    def __init__(self, model: Model, trusted: bool = False) -> None:
+    def __init__(self, model: Model, trusted: bool) -> None:
         self._model, folder = _load("CrossEncoder", model, trusted)
         self._unused_code = _unused_code(model, folder, trusted)
         self._cut = Cut("pair", self._model.tokenizer.model_max_length)
