@@ -1,6 +1,5 @@
 """A language model as judge, through any OpenAI-compatible endpoint."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -24,7 +23,7 @@ from harness.judging.judges.model_tally import NotAGrade, Tally
 from harness.remote.calls import CallFailed, each
 from harness.remote.client import Client, Request, Retries
 from harness.remote.secrets import Secrets
-from harness.remote.settings import Concurrency, Seconds
+from harness.remote.settings import Concurrency, KeyVariable, Seconds
 from harness.remote.templates import Url, fill, fill_url
 
 Grade = Annotated[int, Field(ge=0, le=100)]
@@ -33,7 +32,7 @@ Grade = Annotated[int, Field(ge=0, le=100)]
 class ModelJudge(Judge):
     url: Url
     model: str = Field(min_length=1)
-    api_key_env: str | None = None
+    api_key_env: KeyVariable | None = None
     prompt: File | None = None
     grades: dict[Grade, str] = Field(default_factory=DEFAULT_GRADES.copy, min_length=2)
     """What each grade means."""
@@ -42,16 +41,6 @@ class ModelJudge(Judge):
     concurrency: Concurrency = 4
     timeout: Seconds = 120
     retries: Retries = 4
-
-    @field_validator("api_key_env")
-    @classmethod
-    def _is_a_name(cls, name: str | None) -> str | None:
-        # Capitals only, since some providers' keys would pass for identifiers.
-        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-            raise config_error(
-                "give the name of the variable that holds the key, such as LLM_API_KEY"
-            )
-        return name
 
     @field_validator("prompt")
     @classmethod
