@@ -33,7 +33,8 @@ test: $(VENV)/.installed-test
 	$(VENV)/bin/lint-imports --no-logo
 	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-test-extras: .venv-extras/.installed-extras $(TOOLS)/servers/conda-meta $(TOOLS)/firefox/conda-meta
+test-extras: .venv-extras/.installed-extras $(TOOLS)/servers/conda-meta $(TOOLS)/firefox/conda-meta \
+		$(TOOLS)/trec_eval/conda-meta
 	HARNESS_SERVERS=$(abspath $(TOOLS)/servers) .venv-extras/bin/pytest -m extras $(ARGS)
 
 bench: .venv-bench/.installed-bench $(TOOLS)/trec_eval/conda-meta

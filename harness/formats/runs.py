@@ -1,5 +1,6 @@
 """Runs, from any of their formats and to TREC files."""
 
+import re
 from collections.abc import Iterator
 from contextlib import nullcontext
 from io import BytesIO
@@ -22,11 +23,28 @@ _RUN = Kind(
     [SCORE, RANK],
     {6: ("query", "Q0", "doc", "rank", "score", "tag"), 3: ("query", "doc", "rank")},
 )
+_TAG = re.compile(rb"^[ \t]*+(?:\S++[ \t]++){4}[-+.0-9eE]++[ \t]++(\S+)", re.MULTILINE)
+_END_BYTES = 1 << 16
 
 
 def read_run(path: Path) -> Run:
     """In trec_eval's order: by score as float32, ties by descending id. `-` is standard input."""
     return _run_of(read_chunks(path), path)
+
+
+def read_tagged_run(path: Path) -> tuple[Run, str]:
+    """With the tag of its last line, as trec_eval has it, or the file's name if there is none."""
+    end = b""
+
+    def watched() -> Iterator[bytes]:
+        nonlocal end
+        for chunk in read_chunks(path):
+            end = end[-_END_BYTES:] + chunk[-_END_BYTES:]
+            yield chunk
+
+    run = _run_of(watched(), path)
+    tags = _TAG.findall(end)
+    return run, tags[-1].decode(errors="replace") if tags else path.name
 
 
 def parse_run(content: bytes, name: Path) -> Run:

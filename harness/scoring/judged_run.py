@@ -29,8 +29,13 @@ class GradedRankings:
     lengths: Mapping[str, int]
     trec_names: Collection[str]
 
+    def of(self, query: str) -> GradedRanking:
+        if query in self.found:
+            return self.found[query]
+        return GradedRanking((), (), self.lengths.get(query, 0), self.in_key.get(query, ()))
+
     def each(self, value: Callable[[GradedRanking], float]) -> dict[str, float]:
-        rankings = [self.found.get(query) or self._empty(query) for query in self.queries]
+        rankings = list(map(self.of, self.queries))
         values = {ranking: float(value(ranking)) for ranking in set(rankings)}
         return dict(zip(self.queries, map(values.__getitem__, rankings), strict=True))
 
@@ -50,9 +55,6 @@ class GradedRankings:
         }
         rows = trec.evaluate(list(numbers), self.trec_names)
         return {query: rows[number] for query, number in number_of.items()}
-
-    def _empty(self, query: str) -> GradedRanking:
-        return GradedRanking((), (), self.lengths.get(query, 0), self.in_key.get(query, ()))
 
 
 @dataclass(frozen=True, eq=False)

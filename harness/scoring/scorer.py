@@ -49,7 +49,7 @@ def score(
     has a weight for every query of the key.
     """
     counts = query_counts(run, key, relevance_level)
-    _refuse_high_grades(key, measures)
+    refuse_high_grades(key, measures)
     hits = judged_hits(run, key) if hits is None else hits
     whole = [measure for measure in measures if not measure.judged_only]
     judged = JudgedRun(run, key, hits, whole, relevance_level, scope)
@@ -68,7 +68,7 @@ def _condensed(judged: JudgedRun) -> JudgedRun:
     return replace(judged, run=run, hits=hits)
 
 
-def _refuse_high_grades(key: Key, measures: Sequence[Measure]) -> None:
+def refuse_high_grades(key: Key, measures: Sequence[Measure]) -> None:
     for measure in measures:
         if limit := measure.highest_grade:
             highest = key.table.select(pl.max("grade")).item()

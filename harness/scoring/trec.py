@@ -4,8 +4,9 @@ Its time goes into copying and sorting ids, so it gets graded rankings: each is 
 of placeholders, and the judgments say which places hold what.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from threading import Lock
+from typing import Any
 
 import pytrec_eval
 
@@ -22,13 +23,15 @@ _ONE_AT_A_TIME = Lock()
 
 
 def evaluate(
-    graded_rankings: Sequence[GradedRanking], names: Collection[str]
+    graded_rankings: Sequence[GradedRanking],
+    names: Collection[str],
+    evaluator: Callable[..., Any] = pytrec_eval.RelevanceEvaluator,
 ) -> list[Mapping[str, float]]:
     """The values of these measures of trec_eval on each ranking, in order."""
     scored: dict[str, dict[str, float]] = {}
     for judgments, run in _batches(graded_rankings):
         with _ONE_AT_A_TIME:
-            scored |= pytrec_eval.RelevanceEvaluator(judgments, names).evaluate(run)
+            scored |= evaluator(judgments, names).evaluate(run)
     return [scored[str(number)] for number in range(len(graded_rankings))]
 
 
