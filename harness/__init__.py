@@ -10,17 +10,34 @@ if TYPE_CHECKING:
     from harness.api import compare, evaluate, score
     from harness.core.errors import HarnessError
     from harness.core.figure import Figure, Finding
+    from harness.core.key import Assessor
+    from harness.core.run import Run
+    from harness.judging.judges.base import Judge, Pair
     from harness.report.render import render
     from harness.results.report import Comparison, Report
     from harness.results.result import Result
+    from harness.scoring.graded_rankings import GradedRanking
+    from harness.scoring.measures import Measure
+    from harness.scoring.scored_run import ScoredRun
+    from harness.systems.base import Retrieval, System, Task
 
 __all__ = [
+    "Assessor",
     "Comparison",
     "Figure",
     "Finding",
+    "GradedRanking",
     "HarnessError",
+    "Judge",
+    "Measure",
+    "Pair",
     "Report",
     "Result",
+    "Retrieval",
+    "Run",
+    "ScoredRun",
+    "System",
+    "Task",
     "compare",
     "evaluate",
     "render",
@@ -28,12 +45,22 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Assessor": "core.key",
     "Comparison": "results.report",
     "Figure": "core.figure",
     "Finding": "core.figure",
+    "GradedRanking": "scoring.graded_rankings",
     "HarnessError": "core.errors",
+    "Judge": "judging.judges.base",
+    "Measure": "scoring.measures",
+    "Pair": "judging.judges.base",
     "Report": "results.report",
     "Result": "results.result",
+    "Retrieval": "systems.base",
+    "Run": "core.run",
+    "ScoredRun": "scoring.scored_run",
+    "System": "systems.base",
+    "Task": "systems.base",
     "compare": "api",
     "evaluate": "api",
     "render": "report.render",

@@ -19,6 +19,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
+from harness.core import plugins
 from harness.core.errors import nearest
 from harness.core.workspace import Workspace
 
@@ -95,21 +96,27 @@ class SpecInWorkspace(Spec):
             self._workspace = context.workspace
 
 
-def by_type(what: str, classes: Mapping[str, str]) -> BeforeValidator:
-    """Pick a class by the `type` key. Classes are named `module:Class` and imported on use."""
+def by_type(what: plugins.Kind, classes: Mapping[str, str]) -> BeforeValidator:
+    """Pick a class by the `type` key. Ours are named `module:Class`; all are imported on use."""
 
     def build(data: Any, info: ValidationInfo) -> Any:
         if isinstance(data, Spec):
             return data
         name = data.get("type") if isinstance(data, dict) else None
+        return class_named(name).model_validate(data, context=info.context)
+
+    def class_named(name: object) -> Any:
+        if isinstance(name, str) and name in classes:
+            module, _, attribute = classes[name].partition(":")
+            return getattr(import_module(module), attribute)
+        known = [*classes, *plugins.names(what)]
         if not isinstance(name, str):
             raise config_error(
-                f"a {what} is written {{type: NAME}}, with one of {', '.join(classes)}"
+                f"a {what} is written {{type: NAME}}, with one of {', '.join(known)}"
             )
-        if name not in classes:
-            raise config_error(f"unknown {what} type '{name}'; {nearest(name, classes)}", "type")
-        module, _, attribute = classes[name].partition(":")
-        return getattr(import_module(module), attribute).model_validate(data, context=info.context)
+        if name not in known:
+            raise config_error(f"unknown {what} type '{name}'; {nearest(name, known)}", "type")
+        return plugins.load_class(what, name)
 
     return BeforeValidator(build)
 

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from harness.core import plugins
 from harness.core.correction import Correction
 from harness.core.digests import digest_of, digest_of_source
 from harness.core.key import Key, Lineage
@@ -16,6 +17,7 @@ from harness.experiment.plan import Experiment
 from harness.judging.key_source import Recipe
 from harness.records.files_read import edited_files
 from harness.records.record import Content, Facts, KeyContent, Record
+from harness.scoring.measures import parse_measures
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ class Identity:
         corpus = config.dataset.has_documents if own else collection and config.system.reads_corpus
         queries = config.system.reads_queries and (own or collection)
         scorers = {name: version(name) for name in ("harness", "pytrec-eval-terrier")}
+        judge = config.qrels.judge if isinstance(config.qrels, Recipe) else None
+        added = plugins.versions([config.system, judge, *parse_measures(config.measures)])
         return Facts(
             config={name: part and part.recorded(config.workspace) for name, part in parts.items()},
             sources=self.sources | {portable(f): d for f, d in config.qrels.sources().items()},
@@ -90,7 +94,7 @@ class Identity:
             corpus=_content(self.dataset.corpus_digest) if corpus else None,
             queries=_content(self.dataset.queries_digest) if queries else None,
             key=key and self._key_content(key),
-            environment={**scorers, **config.system.environment()},
+            environment={**scorers, **added, **config.system.environment()},
             corrections={correction.code: correction.what for correction in self.corrections},
         )
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo
 
+from harness.core import plugins
 from harness.core.correction import Correction
 from harness.core.digests import digest_of_source
 from harness.core.run import Run
@@ -101,7 +102,7 @@ class System(Spec):
     @property
     def is_users(self) -> bool:
         """Whether it runs the user's function, program or service, which can change unseen."""
-        return False
+        return plugins.is_added(self)
 
     @property
     def is_verbatim(self) -> bool:

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from math import fsum
+from math import fsum, isfinite
 from typing import Any, ClassVar, Literal
 
+from harness.core.errors import HarnessError
 from harness.scoring.graded_rankings import GradedRanking, Grading
 from harness.scoring.judged_run import JudgedRun
 from harness.scoring.measures.parameters import MAX_CUTOFF, Reader, flag, whole
@@ -35,6 +36,8 @@ class Measure:
     """Whether nothing below the first relevant document can change it."""
     counts_returned: ClassVar[bool] = False
     """Whether it reads the length of the ranking."""
+    rates_quality: ClassVar[bool] = True
+    """Whether a higher figure means a better run."""
     highest: ClassVar[float] = 1.0
     """Its best possible figure."""
     is_mean: ClassVar[bool] = True
@@ -72,7 +75,7 @@ class Measure:
     @property
     def definition(self) -> str:
         """Records keep this text: change it when, and only when, the figures change."""
-        raise NotImplementedError(f"{type(self).__name__} has no definition")
+        return f"as computed by {type(self).__module__}"
 
     @property
     def graded(self) -> bool:
@@ -120,7 +123,9 @@ class Measure:
 
     def score(self, judged: JudgedRun, weights: Weights = None) -> Score:
         values = self.per_query(judged)
-        return Score(self.mean(values, weights), values)
+        if not isfinite(figure := self.mean(values, weights)):
+            raise HarnessError(f"{self.name} came out as {figure}, which is a fault of the measure")
+        return Score(figure, values)
 
 
 class TrecMeasure(Measure):

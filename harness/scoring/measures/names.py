@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from harness.core import plugins
 from harness.core.errors import HarnessError, nearest
 from harness.core.words import listed
 from harness.scoring.measures import counts, gains, ranks, sets
@@ -57,9 +58,21 @@ def _family(word: str, text: str) -> type[Measure]:
     for spelling, family in spellings.items():
         if _folded(spelling) == _folded(word):
             return family
-    hint = nearest(word, spellings)
-    hint = hint if hint.endswith("?") else nearest(word, FAMILIES)
+    added = plugins.names("measure")
+    for name in added:
+        if _folded(name) == _folded(word):
+            return _added(name)
+    hint = nearest(word, [*spellings, *added])
+    hint = hint if hint.endswith("?") else nearest(word, [*FAMILIES, *added])
     raise HarnessError(f"unknown measure '{text}'; {hint}")
+
+
+def _added(name: str) -> type[Measure]:
+    family: type[Measure] = plugins.load_class("measure", name)
+    # Records hold the name that a measure gives itself, and must find it again by that.
+    if getattr(family, "family", None) != name:
+        raise plugins.fault("measure", name, f"must set family = '{name}'")
+    return family
 
 
 def _stated(family: type[Measure], text: str) -> dict[str, Any]:
