@@ -44,6 +44,7 @@ def audit(experiment: Experiment, runner: Runner, ask_models: bool = False) -> A
 
     withheld = {name for name, figure in result.figures.items() if figure.status == "withheld"}
     shown = [m for m in scored.measures if m.name not in withheld and reads_relevance(m)]
+    shown = [measure for measure in shown if measure.rates_quality]
     cells = grid(scorer, config.variants)
     answers = [answer for probe in PROBES for answer in responses(scorer, probe, withheld)]
     lowest = floors(scorer, shown)

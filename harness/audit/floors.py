@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from harness.audit.guesses import fixed_list, random_lists, wide_guess
-from harness.audit.probe_scorer import ProbeScorer
+from harness.audit.probe_scorer import ProbeScorer, figure_on
 from harness.core.run import Run
 from harness.scoring.measures import Measure
 
@@ -25,6 +25,8 @@ class Floor:
     """Only for a measure with no cutoff."""
     chance: float
     """The part of a deep recall that is due to the corpus being small. The key is not to blame."""
+    scale: float = 1.0
+    """The measure's best figure. Where there is none, no floor can be called high."""
 
     @property
     def highest(self) -> tuple[float, str]:
@@ -39,7 +41,7 @@ class Floor:
         floor, figure = (
             (value - self.chance) / (1 - self.chance) for value in (self.highest[0], self.system)
         )
-        return floor >= LEAST_FLOOR and floor >= LEAST_SHARE * figure
+        return floor >= LEAST_FLOOR * self.scale and floor >= LEAST_SHARE * figure
 
 
 def floors(scorer: ProbeScorer, measures: Sequence[Measure]) -> list[Floor]:
@@ -56,6 +58,7 @@ def floors(scorer: ProbeScorer, measures: Sequence[Measure]) -> list[Floor]:
             fmean(values[measure.name] for values in random),
             None if measure.cutoff else wide[measure.name],
             _chance(measure, len(scorer.documents)),
+            measure.highest,
         )
         for measure in measures
     ]
@@ -65,9 +68,9 @@ def _values(scorer: ProbeScorer, run: Run) -> Mapping[str, float]:
     """Over the queries that the system was scored on, whichever of them the new key holds."""
     queries, scores = scorer.scored.key.queries, scorer.scores(run, scorer.key_for(run))
     values = dict.fromkeys((measure.name for measure in scorer.scored.measures), 0.0)
-    for name, score in scores.items():
-        each = score.per_query
-        values[name] = score.value if each is None else fmean(each.get(q, 0.0) for q in queries)
+    for measure in scorer.scored.measures:
+        if score := scores.get(measure.name):
+            values[measure.name] = figure_on(queries, measure, score)
     return values
 
 

@@ -12,6 +12,7 @@ from harness.datasets.base import Dataset
 from harness.judging.contribution import Contribution
 from harness.judging.judges.base import Judge, Pair
 from harness.judging.key_source import Recipe
+from harness.scoring.measures import Measure
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scores import Score
 
@@ -65,6 +66,13 @@ class ProbeScorer:
         key = self.scored.key
         grades = {(query, doc): grade for query, doc, grade in key.table.iter_rows()}
         return StoredGrades.model_construct(type="stored", grades=grades, digest=key.digest)
+
+
+def figure_on(queries: Sequence[str], measure: Measure, score: Score) -> float:
+    """Over these queries, with zero for any that the score lacks."""
+    if score.per_query is None:
+        return score.value
+    return measure.mean({query: score.per_query.get(query, 0.0) for query in queries})
 
 
 class StoredGrades(Judge):

@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Literal
 
 import polars as pl
 
-from harness.audit.probe_scorer import ProbeScorer
+from harness.audit.probe_scorer import ProbeScorer, figure_on
 from harness.audit.probes import Probe
 from harness.checks.judged import reads_relevance
 from harness.core.key import Key
@@ -47,7 +46,10 @@ def responses(scorer: ProbeScorer, probe: Probe, withheld: Collection[str]) -> I
         was, became = (_values(scores, measure, queries) for scores in fair)
         harmed = sum(before) > 0 if probe.always_worse else sum(became) < sum(was) - ROUNDING
         outcome = _outcome(probe, measure, before, after, harmed, len(queries))
-        change = fmean(after) - fmean(before) if before and measure.name not in withheld else None
+        change = None
+        if before and measure.name not in withheld:
+            old, new = (figure_on(queries, measure, scores[measure.name]) for scores in own)
+            change = new - old
         yield Response(probe.name, measure.name, outcome, len(queries), change)
 
 
@@ -59,7 +61,7 @@ def _outcome(
     harmed: bool,
     queries: int,
 ) -> Outcome:
-    if not (probe.concerns(measure) and reads_relevance(measure)):
+    if not (probe.concerns(measure) and reads_relevance(measure) and measure.rates_quality):
         return "not-expected"
     if any(abs(a - b) > ROUNDING for a, b in zip(before, after, strict=True)):
         return "responds"

@@ -15,3 +15,8 @@ def listed(items: Iterable[str], most: int = 5) -> str:
     if len(names) > most:
         return f"{', '.join(names[:most])} and {len(names) - most:,} more"
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def printed(value: float) -> str:
+    """A figure to four decimals, or a count as the whole number that it is."""
+    return f"{value:,}" if isinstance(value, int) else f"{value:.4f}"

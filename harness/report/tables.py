@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from harness.core.figure import Figure
+from harness.core.words import printed
 from harness.report.blocks import BETTER, QUALIFIED, WORSE, Cell, Column, Table
 from harness.results.fairness import unfair
 from harness.results.report import Report
 from harness.results.result import Result
+from harness.scoring.measures import parse_measure
 
 Row = tuple[str, int]
 """A system's name, and how many earlier rows of its dataset have that name too."""
@@ -79,7 +81,8 @@ def _measure_cells(report: Report, results: Mapping[Row, Result], measure: str) 
     scored = {row: result for row, result in results.items() if measure in result.figures}
     first = next(iter(scored.values()))
     fair = not any(unfair(first, result) for result in scored.values())
-    cells = _cells({row: result.figures[measure] for row, result in scored.items()}, fair)
+    figures = {row: result.figures[measure] for row, result in scored.items()}
+    cells = _cells(figures, fair and parse_measure(measure).rates_quality)
     for c in report.comparisons:
         if (c.dataset, c.measure) == (first.dataset, measure) and (
             cell := cells.get((c.system, 0))
@@ -107,7 +110,7 @@ def figure_cell(figure: Figure, query: str | None = None) -> Cell:
     value = figure.value if query is None else (figure.per_query or {}).get(query)
     if value is None:
         return Cell("withheld", tone="absent") if figure.status == "withheld" else _BLANK
-    return Cell(f"{value:.4f}", QUALIFIED if figure.status == "qualified" else "")
+    return Cell(printed(value), QUALIFIED if figure.status == "qualified" else "")
 
 
 def _latency(results: Mapping[Row, Result]) -> dict[str, dict[Row, Cell]]:

@@ -10,6 +10,7 @@ from harness.core.words import listed
 from harness.results.fairness import unfair
 from harness.results.report import Comparison, Report
 from harness.results.result import Result
+from harness.scoring.measures import parse_measure
 from harness.stats import paired
 
 TESTS = {"t": "t", "randomisation": "randomisation", "randomization": "randomisation"}
@@ -82,8 +83,10 @@ def no_verdict(baseline: Result, result: Result, measure: str) -> str | None:
     ours, theirs = baseline.figures[measure], result.figures[measure]
     if "withheld" in (ours.status, theirs.status):
         return "a withheld figure is not tested"
-    if not ours.per_query or not theirs.per_query:
+    if not (ours.per_query and theirs.per_query and parse_measure(measure).is_mean):
         return "the figure is not a mean over queries"
+    if len(ours.per_query) < 2 and parse_measure(measure).highest > 1:
+        return "one query gives this measure no interval"
     if ours.per_query.keys() != theirs.per_query.keys():
         return "they were scored on different queries"
     return None

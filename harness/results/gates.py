@@ -8,7 +8,7 @@ from harness.checks.findings import gate_missed, published_mismatch
 from harness.checks.remedies import command
 from harness.core.errors import HarnessError
 from harness.core.figure import Finding
-from harness.core.words import count, listed
+from harness.core.words import count, listed, printed
 from harness.results.comparisons import no_verdict, query_differences
 from harness.results.fairness import unfair
 from harness.results.report import Report
@@ -34,8 +34,8 @@ class Gate:
 
     def __str__(self) -> str:
         if not self.relative:
-            return f"{self.measure.name} >= {self.threshold:g}"
-        margin = f" {'-' if self.threshold < 0 else '+'} {abs(self.threshold):g}"
+            return f"{self.measure.name} >= {self.threshold:.12g}"
+        margin = f" {'-' if self.threshold < 0 else '+'} {abs(self.threshold):.12g}"
         return f"{self.measure.name} >= baseline{margin if self.threshold else ''}"
 
 
@@ -47,9 +47,11 @@ def parse_gate(text: str) -> Gate:
             "write 'nDCG@10 >= 0.70' or 'nDCG@10 >= baseline - 0.01', in quotes"
         )
     threshold = float(match["least"] or f"{match['sign'] or ''}{match['margin'] or 0}")
-    if abs(threshold) > 1:
-        raise HarnessError(f"the gate '{text}' is out of range: measures run from 0 to 1")
-    return Gate(parse_measure(match["measure"].strip()), threshold, relative=not match["least"])
+    measure = parse_measure(match["measure"].strip())
+    if abs(threshold) > measure.highest:
+        span = f"{measure.name} runs from 0 to {measure.highest:g}"
+        raise HarnessError(f"the gate '{text}' is out of range: {span}")
+    return Gate(measure, threshold, relative=not match["least"])
 
 
 def check_gates(
@@ -125,10 +127,11 @@ def _miss(
             return f"{unchecked} for {baseline.system} {_absence(baseline, name)}.", ""
         if reason := unfair(baseline, result):
             return f"{unchecked} the baseline is {baseline.system} and {reason}.", ""
-        least, origin = least + reference, f" ({baseline.system} has {reference:.4f})"
+        least, origin = least + reference, f" ({baseline.system} has {printed(reference)})"
     if value >= least - _ROUNDING:
         return None
-    message = f"{name} is {value:.4f}, {least - value:.2g} short of the gate '{gate}'{origin}."
+    short = f"{gap:.2g}" if (gap := least - value) < 10 else f"{gap:,.0f}"
+    message = f"{name} is {printed(value)}, {short} short of the gate '{gate}'{origin}."
     return message, _losses(result, baseline, name, flag) if baseline else ""
 
 

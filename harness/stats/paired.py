@@ -1,4 +1,4 @@
-"""Tests on per-query differences between two systems, for measures that run from 0 to 1."""
+"""Tests on per-query differences between two systems."""
 
 import math
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ def t_test(d: Floats) -> float:
 
 
 def interval(d: Floats) -> tuple[float, float]:
-    """The 95% t interval of the mean. One query rules nothing out."""
+    """The 95% t interval of the mean. On a scale from 0 to 1, one query rules nothing out."""
     from scipy.special import stdtrit
 
     if len(d) < 2:

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import fmean
 
 from pydantic import Field, model_validator
 
@@ -17,6 +16,7 @@ from harness.core.words import count, listed
 from harness.formats.text import read_text
 from harness.results.report import Report
 from harness.results.result import Result
+from harness.scoring.measures import parse_measure
 
 
 class Tune(Spec):
@@ -103,7 +103,8 @@ def _best(rows: Sequence[Result], measure: str, dev: Collection[str]) -> Result:
     figures = [(row, values) for row in rows if (values := row.figures[measure].per_query)]
     if not figures:
         raise HarnessError(f"cannot tune on {measure}: it is withheld, or not a mean over queries")
-    return max(figures, key=lambda pair: fmean(pair[1][query] for query in sorted(dev)))[0]
+    mean = parse_measure(measure).mean
+    return max(figures, key=lambda pair: mean({query: pair[1][query] for query in dev}))[0]
 
 
 def _listed_queries(path: Path, known: Collection[str]) -> set[str]:

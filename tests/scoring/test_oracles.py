@@ -1,9 +1,12 @@
 """Per-query agreement with the real trec_eval and with ir_measures, from the same files."""
 
-import random
+from math import log2
 
 import ir_measures
 import pytest
+from cwl.ruler.measures.cwl_dcg import NDCGCWLMetric
+from cwl.ruler.measures.cwl_rbp import RBPCWLMetric
+from cwl.ruler.ranking import Ranking
 
 from harness.datasets.spec import DatasetSpec
 from harness.formats.keys import key_bytes, read_judgments
@@ -13,6 +16,7 @@ from harness.scoring.scorer import score
 from harness.systems.base import retrieve
 from harness.systems.lucene.system import BM25
 from tests.oracles import trec_eval
+from tests.scoring.random_files import random_files
 
 WHOLE = {
     "P@5": "P.5",
@@ -29,26 +33,11 @@ WHOLE = {
     "SetP": "set_P",
     "SetR": "set_recall",
     "SetF": "set_F",
+    "IPrec@0.3": "iprec_at_recall.0.30",
+    "NumRet": "num_ret",
+    "NumRelRet": "num_rel_ret",
 }
 CUT = {"RR@7": "recip_rank", "Rprec@7": "Rprec", "Bpref@7": "bpref", "infAP@7": "infAP"}
-
-
-def random_files(folder, seed, ties=True, lowest=-1):
-    """Each side has queries that the other lacks, and the lines are in no order."""
-    draw = random.Random(seed)
-    ids = [f"d{n}" for n in range(80)]
-    qrels, run = [], []
-    for query in range(40):
-        judged = draw.sample(ids, draw.randint(1, 30))
-        qrels += [f"q{query} 0 {judged[0]} {draw.randint(0, 3)}\n"]
-        qrels += [f"q{query} 0 {doc} {draw.randint(lowest, 3)}\n" for doc in judged[1:]]
-    for query in range(4, 43):
-        for n, doc in enumerate(draw.sample(ids, draw.randint(1, 60))):
-            value = draw.randint(-3, 8) + draw.choice([0, 1e-9, 0.5]) if ties else n
-            run.append(f"q{query} Q0 {doc} 0 {value} seeded\n")
-    for name, lines in ("qrels", qrels), ("run", run):
-        (folder / name).write_text("".join(draw.sample(lines, len(lines))))
-    return folder / "qrels", folder / "run"
 
 
 def ours(qrels, run, names, level=1):
@@ -59,19 +48,19 @@ def assert_agrees_with_trec_eval(qrels, run, names, *flags, level=1):
     asked = [word for name in names.values() for word in ("-m", name)]
     theirs = trec_eval(qrels, run, f"-l{level}", *flags, *asked)
     for name, found in ours(qrels, run, names, level).items():
-        printed = theirs[names[name].replace(".", "_")]
+        printed = theirs[names[name].replace(".", "_", 1)]
         assert found.value == pytest.approx(printed.pop("all"), abs=5.01e-5), name
         every = dict.fromkeys(found.per_query, 0.0) | printed
         assert found.per_query == pytest.approx(every, abs=5.01e-5), name
 
 
-def assert_agrees_with_ir_measures(qrels, run, names):
+def assert_agrees_with_ir_measures(qrels, run, names, within=1e-12):
     judgments = list(ir_measures.read_trec_qrels(str(qrels)))
     hits = list(ir_measures.read_trec_run(str(run)))
     for name, found in ours(qrels, run, names).items():
         metrics = ir_measures.iter_calc([ir_measures.parse_measure(name)], judgments, hits)
         theirs = {metric.query_id: metric.value for metric in metrics}
-        assert found.per_query == pytest.approx(theirs, abs=1e-12), name
+        assert found.per_query == pytest.approx(theirs, abs=within), name
 
 
 @pytest.mark.parametrize(("seed", "level"), [(0, 1), (1, 2), (2, 3)])
@@ -90,6 +79,54 @@ def test_random_runs_agree_with_ir_measures(tmp_path, seed):
 def test_without_ties_or_negative_grades_the_other_providers_of_ir_measures_agree(tmp_path):
     files = random_files(tmp_path, 0, ties=False, lowest=0)
     assert_agrees_with_ir_measures(*files, ["RR@3", "RR(rel=2)@10", "Judged@10", "Judged"])
+
+
+def test_judged_only_figures_agree_with_both(tmp_path):
+    files = random_files(tmp_path, 3)
+    names = {
+        "P(judged_only=True)@5": "P.5",
+        "R(judged_only=True)@5": "recall.5",
+        "AP(judged_only=True)": "map",
+        "RR(judged_only=True)": "recip_rank",
+        "Rprec(judged_only=True)": "Rprec",
+        "nDCG(judged_only=True)@10": "ndcg_cut.10",
+        "SetP(judged_only=True)": "set_P",
+    }
+    assert_agrees_with_trec_eval(*files, names, "-J")
+    assert_agrees_with_ir_measures(*files, [*names, "P(rel=2,judged_only=True)@3"])
+
+
+def test_custom_gains_agree_with_ir_measures(tmp_path):
+    names = ["nDCG(gains={2:3,3:7})@10", "nDCG(gains={1:0,3:10})", "nDCG(gains={1:5})@3"]
+    assert_agrees_with_ir_measures(*random_files(tmp_path, 4), names)
+
+
+def test_exponential_gains_and_err_agree_with_gdeval(tmp_path):
+    files = random_files(tmp_path, 5, ties=False)
+    names = ["nDCG(dcg='exp-log2')@10", "ERR@20", "ERR@3"]
+    assert_agrees_with_ir_measures(*files, names, within=5.01e-6)
+
+
+def test_dcg_and_graded_rbp_agree_with_cwl_eval(tmp_path):
+    qrels, run = random_files(tmp_path, 6, ties=False, lowest=0)
+    dcg, rbp = ours(qrels, run, ["DCG@10", "RBP(p=0.9,max_rel=3)"]).values()
+    grades, ranked = {(q, d): g for q, d, g in read_judgments(qrels).table.rows()}, read_run(run)
+    # cwl_eval gives DCG over that of ten documents at the top grade.
+    best = sum(3 / log2(rank + 1) for rank in range(1, 11))
+    for query in rbp.per_query:
+        gains = [grades.get((query, doc), 0) / 3 for doc in ranked.ranking(query)]
+        ranking = Ranking(query, gains, [1.0] * len(gains))
+        assert rbp.per_query[query] == pytest.approx(RBPCWLMetric(0.9).measure(ranking))
+        assert dcg.per_query[query] == pytest.approx(best * NDCGCWLMetric(10).measure(ranking))
+
+
+def test_gmap_and_the_keys_counts_agree_with_trec_eval(tmp_path):
+    files = random_files(tmp_path, 7)
+    names = {"GMAP": "gm_map", "NumQ": "num_q", "NumRel": "num_rel"}
+    theirs = trec_eval(*files, *(f"-m{name}" for name in names.values()))
+    for name, found in ours(*files, names).items():
+        assert found.value == pytest.approx(theirs[names[name]]["all"], abs=5.01e-5), name
+        assert found.value > 0.005
 
 
 def test_bm25_on_cranfield_agrees_with_both(tmp_path, collection):

@@ -91,6 +91,38 @@ def test_a_huge_grade_is_relevant_but_refused_as_a_gain():
         values(run, grades, "nDCG")
 
 
+@pytest.mark.parametrize(
+    ("name", "limit"),
+    [("ERR@5", "4; set max_rel=20"), ("RBP(max_rel=3)", "3"), ("DCG(dcg='exp-log2')", "19")],
+)
+def test_a_grade_above_a_measures_scale_is_refused(name, limit):
+    with pytest.raises(HarnessError, match=f"the key has grade 20; .* takes up to {limit}"):
+        values(ranked(q="a"), {"q": {"a": 20}}, name)
+
+
+def test_unjudged_documents_go_before_the_cutoff_and_the_scope_after_it():
+    run, grades = ranked(q="xyabc"), {"q": {"y": -1, "a": 0, "b": 1, "c": 1}}
+    assert values(run, grades, "P@2 P(judged_only=True)@2 RR(judged_only=True)") == [0, 0.5, 0.5]
+    assert values(run, grades, "R(judged_only=True)@2", scope={"b", "c"}) == [0.5]
+
+
+def test_a_query_of_weight_two_counts_as_two_queries_except_in_a_count():
+    run, grades = ranked(p="ab", q="ab", r="ab"), {"p": {"a": 1, "c": 1}, "q": {"b": 1}}
+    names = "AP GMAP MicroR@1 DCG"
+    twice = values(run, grades | {"r": grades["q"]}, names)
+    assert values(run, grades, names, weights={"p": 1, "q": 2}) == pytest.approx(twice)
+    assert values(run, grades, "NumRel", weights={"p": 1, "q": 2}) == [3]
+
+
+@pytest.mark.parametrize("name", ["P@3", "RBP", "RBP(max_rel=3)@3", "DCG(dcg='exp-log2')@4"])
+def test_a_weighted_sum_is_its_weights_by_rank_times_its_gains(name):
+    grades, (measure,) = dict(zip("abcde", [3, 0, 1, -1, 2], strict=True)), parse_measures([name])
+    ranks = list(enumerate(grades.values(), 1))[: measure.cutoff]
+    summed = sum(measure.weight(rank) * measure.gain(grade, 2) for rank, grade in ranks)
+    found = values(ranked(q="abcde"), {"q": grades}, name, relevance_level=2)
+    assert found == [pytest.approx(summed)] and summed > 0
+
+
 def test_ids_that_c_strings_would_confuse_stay_apart():
     assert values(ranked(q=["a\0x", "a\0y", "a b"]), {"q": {"a\0y": 1}}, "RR") == [0.5]
 

@@ -1,10 +1,11 @@
 """Counts of queries and documents. A figure is their sum over queries, as in trec_eval."""
 
 from collections.abc import Mapping
-from math import fsum, inf
+from math import inf
 from typing import ClassVar
 
 from harness.scoring.graded_rankings import GradedRanking
+from harness.scoring.judged_run import JudgedRun
 from harness.scoring.measures.base import Measure, Needs, Weights
 from harness.scoring.measures.parameters import Reader, whole
 
@@ -13,11 +14,16 @@ class Count(Measure):
     takes_cutoff = "never"
     needs: ClassVar[Needs] = "returned"
     sees_order = False
+    rates_quality = False
     highest = inf
     is_mean = False
 
+    def per_query(self, judged: JudgedRun) -> Mapping[str, int]:
+        """Whole numbers, which are printed as such."""
+        return {query: int(value) for query, value in super().per_query(judged).items()}
+
     def mean(self, values: Mapping[str, float], weights: Weights = None) -> float:
-        return fsum(values.values())
+        return sum(values.values())
 
 
 class Queries(Count):
