@@ -2,11 +2,13 @@
 
 import json
 import logging
+import ssl
 from base64 import b64encode
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from pathlib import Path
 from threading import Event
 from time import perf_counter
 from typing import Annotated, Any
@@ -22,7 +24,7 @@ from tenacity import (
     wait_random,
 )
 
-from harness.core.errors import SystemFailure
+from harness.core.errors import SystemFailure, display_path
 from harness.core.words import count
 from harness.remote.calls import CallFailed
 from harness.remote.secrets import Secrets
@@ -59,6 +61,10 @@ class Refused(CallFailed):
         self.status = status
 
 
+class Untrusted(CallFailed):
+    """The server's certificate was not accepted."""
+
+
 class _Passing(CallFailed):
     def __init__(self, cause: str, wait: float = 0) -> None:
         super().__init__(cause)
@@ -68,15 +74,20 @@ class _Passing(CallFailed):
 class Client:
     """One for all the threads of a run. It follows no redirect, which could carry a secret off."""
 
-    def __init__(self, timeout: float, retries: int, secrets: Secrets) -> None:
+    def __init__(
+        self, timeout: float, retries: int, secrets: Secrets, ca_file: Path | None = None
+    ) -> None:
         self._timeout, self._retries, self._secrets = timeout, retries, secrets
         self._closed = Event()
         for name in ("httpx", "httpcore"):
             # They log whole URLs, and a user's module may have switched logging on.
             logging.getLogger(name).setLevel(logging.WARNING)
         unbounded = httpx.Limits(max_connections=None, max_keepalive_connections=None)
+        verify = _trusting(ca_file) if ca_file else True
         try:
-            self._http = httpx.Client(timeout=timeout, limits=unbounded, follow_redirects=False)
+            self._http = httpx.Client(
+                timeout=timeout, limits=unbounded, follow_redirects=False, verify=verify
+            )
         except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
             cause = secrets.excerpt(str(error))
             raise SystemFailure(f"check the proxy and certificate variables: {cause}") from None
@@ -119,6 +130,8 @@ class Client:
         except httpx.TimeoutException:
             raise _Passing(f"no full reply within the timeout of {self._timeout:g} s") from None
         except httpx.HTTPError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise Untrusted(f"cannot connect: {self._secrets.excerpt(str(error))}") from None
             what = "cannot connect" if isinstance(error, httpx.ConnectError) else "broken exchange"
             raise _Passing(f"{what}: {self._secrets.excerpt(str(error))}") from None
         seconds = perf_counter() - start
@@ -156,6 +169,17 @@ class Client:
 
     def _excerpt(self, content: bytes) -> str:
         return self._secrets.excerpt(content.decode(errors="replace")) or "(no text)"
+
+
+def _trusting(ca_file: Path) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        cause = "holds no certificate in PEM form" if ca_file.is_file() else error.strerror
+        raise SystemFailure(f"the CA file {display_path(ca_file)}: {cause}") from None
+    # Python 3.13 insists on a key usage, which the CA that Elasticsearch generates lacks.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
 
 
 def _wait(state: RetryCallState) -> float:

@@ -1,5 +1,6 @@
 """Templates whose `{name}` and `${VARIABLE}` are filled in one pass, so that text stays text."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any
@@ -15,9 +16,9 @@ from harness.remote.secrets import VARIABLE, Secrets, literal_credential
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 
-Values = Mapping[str, str | int]
+Values = Mapping[str, Any]
 
-_SLOT = re.compile(f"{VARIABLE.pattern}|{PLACEHOLDER.pattern}", re.ASCII)
+_SLOT = re.compile(f"(?a:{VARIABLE.pattern})|{PLACEHOLDER.pattern}")
 _URL = re.compile(r"(https?://|(?=\$\{))([^/?#]*@|)([^/?#]+)(.*)", re.DOTALL)
 
 
@@ -30,9 +31,13 @@ def fill(
         variable, name = slot.groups()
         if variable and secrets:
             return encode(secrets.read(variable))
-        return encode(str(values[name])) if name in values else slot[0]
+        return encode(_text(values[name])) if name in values else slot[0]
 
     return _SLOT.sub(value, text)
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def fill_json(template: Any, values: Values, secrets: Secrets) -> Any:
@@ -84,6 +89,11 @@ def leaves(template: Any) -> Iterator[Any]:
     if isinstance(template, dict | list):
         for item in template.values() if isinstance(template, dict) else template:
             yield from leaves(item)
+
+
+def placeholders(template: Any) -> set[str]:
+    texts = (leaf for leaf in leaves(template) if isinstance(leaf, str))
+    return {name for text in texts for name in PLACEHOLDER.findall(text)}
 
 
 def without_credentials(settings: Any) -> Any:

@@ -15,7 +15,7 @@ LARGEST_DIGESTED = 16 * 2**20
 
 _MOST_FOLDERS = 1000
 _SECRET = re.compile(
-    r"(?<![a-z])(env|secrets?|credentials?|creds|passw(or)?ds?|tokens?|(api)?keys?|pem|p12|pfx"
+    r"(?<![a-z])(env|secrets?|credentials?|creds|passw(or)?ds?|token|(api)?keys?|pem|p12|pfx"
     r"|jks|id_(rsa|ecdsa|ed25519)|service.?account)(?![a-z])",
     re.IGNORECASE,
 )

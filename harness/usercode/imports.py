@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 
 from harness.usercode.reference import UserCode
@@ -23,13 +24,20 @@ def has_parameter(code: UserCode, parameter: str, methods: tuple[str, ...] = ())
     """Whether a function of this name, or one of these methods, takes the parameter."""
     names = (code.reference.partition(":")[2], *methods)
     return any(
-        argument.arg == parameter
+        parameter in _without_defaults(node.args)
         for module in own_modules(code).values()
         for node in ast.walk(module)
         if isinstance(node, ast.Lambda)
         or (isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name in names)
-        for argument in (*node.args.args, *node.args.kwonlyargs)
     )
+
+
+def _without_defaults(arguments: ast.arguments) -> list[str]:
+    """Or with None for one."""
+    positional = zip_longest(reversed(arguments.args), reversed(arguments.defaults))
+    named = zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
+    pairs = ((argument, default) for argument, default in (*positional, *named) if argument)
+    return [a.arg for a, default in pairs if default is None or ast.unparse(default) == "None"]
 
 
 def _parsed(path: Path) -> ast.Module:

@@ -81,8 +81,6 @@ def test_a_query_too_long_for_a_url_is_named(server):
     [
         ({}, "every query would get the same request"),
         ({"body": {"q": {"query": None}}}, 'write "{query}" in quotes'),
-        ({"params": {"q": "{qeury}"}}, "did you mean 'query'"),
-        ({"url": NOWHERE + "?q={query}&n={k}"}, "unknown placeholder {k}"),
         ({"url": "localhost/{query}"}, "starts with http://"),
         ({"url": "http://{query}/"}, "cannot choose the host"),
         ({"preset": "elastic"}, "did you mean 'elasticsearch'"),

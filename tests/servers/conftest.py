@@ -126,11 +126,12 @@ def meilisearch(tmp_path_factory):
         for index in ("products", "capped"):
             admin.post(f"/indexes/{index}/documents", json=DOCUMENTS).raise_for_status()
         admin.patch("/indexes/capped/settings/pagination", json={"maxTotalHits": 5})
+        admin.patch("/indexes/products/settings", json={"filterableAttributes": ["title"]})
 
         def is_indexed():
             return [task["status"] for task in admin.get("/tasks").json()["results"]] == [
                 "succeeded"
-            ] * 3
+            ] * 4
 
         _wait_for(is_indexed, "index")
         yield admin

@@ -64,6 +64,18 @@ def test_a_limit_that_cuts_nothing_raises_no_alarm(capped, text, depth, hits):
     assert len(search(capped, {"q": text}, depth).run.ranking("q")) == hits
 
 
+def test_the_spare_hit_for_a_querys_own_document_may_pass_the_limit(capped):
+    assert len(search(capped | {"depth": 5}, {"q": "mug"}, depth=6).run.ranking("q")) == 5
+
+
+@pytest.mark.parametrize("expression", ["title = {name}", "title = '{name}'", ["title IN {names}"]])
+def test_a_field_in_a_filter_is_one_value_whatever_its_text(settings, expression):
+    names = ["steel kettle", 'x" OR title != "x', "x' OR title != 'x", "x OR title EXISTS"]
+    queries = {str(n): ("kettle", {"name": v, "names": [v]}) for n, v in enumerate(names)}
+    run = search(settings | {"body": {"filter": expression}}, queries).run
+    assert run.table.select("query", "doc").rows() == [("0", "kettle")]
+
+
 @pytest.mark.parametrize("body", [{"limit": 3}, {"hitsPerPage": 3}])
 def test_a_limit_in_the_body_is_caught(settings, body):
     with pytest.raises(SystemFailure, match="stopped at 3 hits"):

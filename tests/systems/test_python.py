@@ -161,6 +161,32 @@ def test_what_the_code_prints_goes_to_stderr(code, capfd):
     assert capfd.readouterr() == ("result\n", "load\ncall\nlow\n")
 
 
+@pytest.mark.parametrize(
+    ("text", "doc", "reads_fields"),
+    [
+        ("def search(query, k, query_id): return [query_id]", "q", False),
+        ("def search(query, k, *, query_fields): return [query_fields['tenant']]", "x", True),
+        ("search = lambda query, k, query_fields=None: list(query_fields)", "tenant", True),
+        ("from helper import search", "qx", True),
+        ("def search(query, k, query_fields=('title',)): return query_fields", "title", False),
+    ],
+)
+def test_a_function_asks_for_a_querys_id_and_fields_by_its_parameters(
+    workspace, code, text, doc, reads_fields
+):
+    workspace.write(
+        "helper.py",
+        """
+        class search:
+            def search_batch(self, queries, k, query_ids, query_fields):
+                return [[query_ids[0] + query_fields[0]["tenant"]]]
+        """,
+    )
+    code(text)
+    assert search(MINE, {"q": ("bear", {"tenant": "x"})}).run.ranking("q") == [doc]
+    assert system(**MINE).reads_query_fields == reads_fields
+
+
 def test_kept_answers_are_not_reused_for_another_text_or_depth(code, tmp_path):
     code("def search(query, k): return [f'{query}{k}']")
     for text, depth in [("a", 1), ("b", 1), ("b", 2)]:

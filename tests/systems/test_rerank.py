@@ -3,6 +3,7 @@ from pydantic import ValidationError
 
 from harness.core.errors import HarnessError, SystemFailure
 from harness.core.run import Run
+from harness.systems.base import retrieve
 from harness.systems.dense import torch_models
 from tests.corpora import corpus, run_of, system
 
@@ -47,6 +48,25 @@ def test_only_the_top_is_reordered_and_ties_keep_the_inputs_order(reranked, capf
 def test_a_bad_answer_names_the_query_and_the_cause(reranked, body, message):
     with pytest.raises(SystemFailure, match=f"mine:score, on query 'q': {message}"):
         reranked(body)
+
+
+def test_a_reranker_that_ends_its_process_is_a_named_failure(reranked):
+    with pytest.raises(SystemFailure, match="mine:score, on query 'q': exited with status 0"):
+        reranked("import os; os._exit(0)")
+
+
+def test_a_reranker_gets_the_querys_id_and_its_files_are_noted(workspace, dataset):
+    workspace.write("best/q", "b")
+    workspace.write(
+        "mine.py",
+        """
+        def score(query, documents, query_id):
+            return [document.id == open(f"best/{query_id}").read() for document in documents]
+        """,
+    )
+    retrieval = retrieve(system(function="mine:score", **RERANK), dataset, (FIRST,))
+    assert retrieval.run.ranking("q")[0] == "b"
+    assert {path.name for path in retrieval.files} == {"mine.py", "q"}
 
 
 def test_a_document_that_the_corpus_lacks_is_named(reranked):

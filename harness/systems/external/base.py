@@ -15,7 +15,7 @@ from harness.datasets.base import Query
 from harness.remote.calls import GIVE_UP_AFTER, CallFailed
 from harness.remote.checkpoint import Checkpoint
 from harness.remote.secrets import Secrets
-from harness.systems.base import Retrieval, System, Task
+from harness.systems.base import Remark, Retrieval, System, Task
 from harness.systems.chunks import Parent, to_parents
 from harness.systems.external.hits import Answer, Answers
 from harness.usercode.files import changed
@@ -28,6 +28,8 @@ _FILE = "@"
 @dataclass(frozen=True)
 class Questions:
     queries: Sequence[Query]
+    fields: set[str]
+    """The names of the fields that any of the dataset's queries has."""
     depth: int
     secrets: Secrets
     files: dict[Path, str]
@@ -58,6 +60,10 @@ class ExternalSystem(System):
     def ask(self, questions: Questions) -> Answers:
         """An outcome for each of these queries, unless the reader stops early."""
 
+    def remarks(self, lengths: Sequence[int]) -> tuple[Remark, ...]:
+        """What the number of hits for each query shows."""
+        return ()
+
     def search(self, task: Task) -> Retrieval:
         attempt = _Attempt(self, task)
         answers = attempt.answers()
@@ -66,7 +72,9 @@ class ExternalSystem(System):
             run = to_parents(run, self.parent.of)
         seconds = tuple(a.seconds for a in answers.values() if a.seconds is not None)
         # The times of only some queries would be those of the quick ones. One may be a start-up.
-        return Retrieval(run, seconds if len(seconds) >= len(answers) - 1 else (), attempt.files)
+        seconds = seconds if len(seconds) >= len(answers) - 1 else ()
+        remarks = self.remarks([len(answer.hits) for answer in answers.values()])
+        return Retrieval(run, seconds, attempt.files, remarks)
 
 
 class _Attempt:
@@ -119,7 +127,10 @@ class _Attempt:
         if not pending:
             return
         in_a_row = 0
-        outcomes = self._system.ask(Questions(pending, self._depth, self._secrets, self.files))
+        fields = {name for query in self._queries.values() for name in query.fields}
+        outcomes = self._system.ask(
+            Questions(pending, fields, self._depth, self._secrets, self.files)
+        )
         with closing(outcomes), progress(self._system.label, len(pending), "queries") as bar:
             for query, outcome in outcomes:
                 bar.update()

@@ -1,65 +1,54 @@
 """A search service: a request template, and paths into its reply."""
 
 import re
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+import httpx
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from harness.core.errors import SystemFailure, nearest
-from harness.core.spec import Json, config_error
+from harness.core.spec import Context, Json, SpecInWorkspace, config_error
+from harness.core.words import count
+from harness.datasets.base import Query
 from harness.remote.calls import CallFailed, each
-from harness.remote.client import Client, Request, Retries
-from harness.remote.secrets import Secrets
+from harness.remote.client import Client, Request, Retries, Untrusted
 from harness.remote.settings import Concurrency, Seconds
 from harness.remote.templates import (
-    PLACEHOLDER,
     Url,
-    Values,
     fill,
-    fill_json,
-    fill_url,
     leaves,
+    placeholders,
     without_credentials,
 )
+from harness.systems.base import Remark
 from harness.systems.external.base import ExternalSystem, Questions
 from harness.systems.external.hits import Answer, Answers
-from harness.systems.external.http_presets import PRESETS, Preset
+from harness.systems.external.http_presets import PRESETS, Preset, Server, neighbours_asked_for
 from harness.systems.external.http_reply import JsonPath, Reader
-
-_NAMES = ("query", "id", "depth")
+from harness.systems.external.http_request import BUILT_IN, Template, unquoted
 
 
 def _checked_template(template: Any) -> Any:
-    for leaf in leaves(without_credentials(template)):
-        if isinstance(leaf, dict) and len(leaf) == 1:
-            ((name, value),) = leaf.items()
-            if name in _NAMES and value in (None, ""):
-                raise config_error(
-                    f'YAML reads {{{name}}} as a mapping; write "{{{name}}}" in quotes'
-                )
-        elif isinstance(leaf, str) and (whole := PLACEHOLDER.fullmatch(leaf)):
-            _refuse_unknown(whole[1])
+    if mistake := unquoted(without_credentials(template), BUILT_IN):
+        raise config_error(mistake)
     return template
 
 
-def _refuse_unknown(name: str) -> None:
-    if name not in _NAMES:
-        raise config_error(f"unknown placeholder {{{name}}}; {nearest(name, _NAMES)}")
+_Checked = AfterValidator(_checked_template)
 
 
-Template = AfterValidator(_checked_template)
-
-
-class Http(ExternalSystem):
+class Http(ExternalSystem, SpecInWorkspace):
     url: Url
     preset: str | None = None
     method: Literal["GET", "POST"] | None = None
     """By default POST when there is a body."""
     headers: dict[str, str] = Field(default_factory=dict)
-    params: Annotated[dict[str, Json], Template] = Field(default_factory=dict)
-    body: Annotated[Json, Template] = None
+    params: Annotated[dict[str, Json], _Checked] = Field(default_factory=dict)
+    body: Annotated[Json, _Checked] = None
     hits: JsonPath | None = None
     id: JsonPath | None = None
     score: JsonPath | None = None
@@ -68,13 +57,16 @@ class Http(ExternalSystem):
     timeout: Seconds = 30
     retries: Retries = 3
     concurrency: Concurrency = 4
+    ca_file: str | None = None
+    """Not a `File`: where it is absent, as on a reviewer's machine, the config must still load."""
 
-    @field_validator("url")
+    @field_validator("ca_file")
     @classmethod
-    def _known_placeholders(cls, url: str) -> str:
-        for name in PLACEHOLDER.findall(url):
-            _refuse_unknown(name)
-        return url
+    def _beside_the_config(cls, name: str | None, info: ValidationInfo) -> str | None:
+        context = Context.of(info)
+        found = context.find(name) if name else None
+        is_own = found and found.is_relative_to(context.workspace.root)
+        return context.workspace.portable(found) if found and is_own else name
 
     @field_validator("preset")
     @classmethod
@@ -89,8 +81,9 @@ class Http(ExternalSystem):
         for name, value in without_credentials(headers).items():
             if not (re.fullmatch(r"[\w.-]+", name, re.ASCII) and value.isprintable()):
                 raise config_error(f"'{name}' is not a valid header", name)
-            if PLACEHOLDER.search(value):
-                raise config_error("a header takes only variables, written ${NAME}", name)
+            if placeholders(value) & BUILT_IN:
+                cause = "a header takes only variables, written ${NAME}, and fields of the queries"
+                raise config_error(cause, name)
         return headers
 
     @field_validator("params")
@@ -106,10 +99,7 @@ class Http(ExternalSystem):
     def _sends_the_query(self) -> Self:
         if self.preset and not isinstance(self.body, dict | None):
             raise config_error(f"the body for {self.preset} is a mapping", "body")
-        texts = (
-            leaf for leaf in leaves([self.url, self.params, self._body]) if isinstance(leaf, str)
-        )
-        if not any({"query", "id"} & set(PLACEHOLDER.findall(text)) for text in texts):
+        if not self._template.names - {"depth"}:
             raise config_error(
                 "every query would get the same request; put {query} in url, params or body"
             )
@@ -124,32 +114,59 @@ class Http(ExternalSystem):
         return PRESETS[self.preset] if self.preset else Preset()
 
     @property
-    def _body(self) -> Any:
-        return self._preset.body(self.body, self.id)
+    def _template(self) -> Template:
+        body = self._preset.body(self.body, self.id)
+        method = self.method or ("GET" if body is None else "POST")
+        return Template(method, self.url, self.headers, self.params, body, self._preset.filter)
+
+    @property
+    def reads_query_fields(self) -> bool:
+        return bool(self._template.names - BUILT_IN)
 
     def ask(self, questions: Questions) -> Answers:
-        queries = {query.id: query.text for query in questions.queries}
-        depth, secrets = questions.depth, questions.secrets
-        # Also finds an unset variable before anything is sent.
-        blank = self._request({"query": "", "id": "", "depth": depth}, secrets)
-        with closing(Client(self.timeout, self.retries, secrets)) as client:
-            try:
-                reader = self._reader(depth, self._preset.hit_limit(client, blank, depth))
-            except CallFailed as failure:
-                raise SystemFailure(f"{self.label} answered no query: {failure}") from None
+        template, depth, secrets = self._template, questions.depth, questions.secrets
+        if mistake := template.mistake(questions.fields):
+            raise SystemFailure(f"{self.label}: {mistake}")
+        fields = sorted(template.names & questions.fields - BUILT_IN)
+        ca_file = self.ca_file and Path(fill(self.ca_file, {}, secrets)).expanduser()
+        trusted = self._workspace.root / ca_file if ca_file else None
+        with closing(Client(self.timeout, self.retries, secrets, trusted)) as client:
+            probed: dict[httpx.URL, Server] = {}
 
-            def answer(query: str) -> Answer:
-                values: Values = {"query": queries[query], "id": query, "depth": depth}
-                reply = client.send(self._request(values, secrets))
-                return Answer(reader.hits(reply.json), reply.seconds)
+            def server(request: Request) -> Server:
+                """A field may choose the index, and each has its own limits."""
+                address = request.url.copy_with(query=None)
+                if address not in probed:
+                    probed[address] = self._preset.probe(client, request, depth)
+                return probed[address]
 
-            yield from each(queries, answer, self.concurrency)
+            def answer(query: Query) -> Answer:
+                request = template.request(query, depth, fields, secrets)
+                try:
+                    found = server(request)
+                    if found.extras:
+                        request = replace(request, body={**found.extras, **request.body})
+                    reply = client.send(request)
+                except Untrusted as failure:
+                    advice = "" if trusted else "; name the file of its CA as `ca_file`"
+                    raise CallFailed(f"{failure}{advice}") from None
+                return Answer(self._reader(depth, found.hit_limit).hits(reply.json), reply.seconds)
 
-    def _request(self, values: Values, secrets: Secrets) -> Request:
-        url = fill_url(self.url, values, secrets, fill_json(self.params, values, secrets))
-        headers = {name: fill(text, {}, secrets).strip() for name, text in self.headers.items()}
-        body = fill_json(self._body, values, secrets)
-        return Request(self.method or ("GET" if body is None else "POST"), url, headers, body)
+            for query, outcome in each(questions.queries, answer, self.concurrency):
+                yield query.id, outcome
+
+    def remarks(self, lengths: Sequence[int]) -> tuple[Remark, ...]:
+        """A vector search calls its `k` hits the total. With several shards it may be more."""
+        k, longest = neighbours_asked_for(self.body), max(lengths, default=0)
+        stopped = lengths.count(longest)
+        if k is None or not k <= longest < self.depth or stopped <= len(lengths) / 2:
+            return ()
+        message = (
+            f"the vector search's k is {k:,}, so {stopped:,} of {count(len(lengths), 'ranking')} "
+            f"end at {count(longest, 'hit')}, short of the depth of {self.depth:,}."
+        )
+        remedy = f'Write k: "{{depth}}" in the body, or set depth: {k}.'
+        return (Remark(message, "cut-ranking", remedy),)
 
     def _reader(self, depth: int, hit_limit: int | None) -> Reader:
         preset = self._preset
@@ -164,4 +181,6 @@ class Http(ExternalSystem):
             total=self.total or (None if collapsed else preset.total),
             faults={**preset.faults, **own},
         )
-        return Reader(paths, depth, hit_limit, bool(self.score), bool(self.total))
+        return Reader(
+            paths, depth, min(depth, self.depth), hit_limit, bool(self.score), bool(self.total)
+        )

@@ -5,7 +5,18 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from harness.remote.calls import CallFailed
-from harness.remote.client import Client, Request
+from harness.remote.client import Client, Refused, Request
+from harness.remote.templates import leaves
+
+
+@dataclass(frozen=True)
+class Server:
+    """What a server showed of itself before the first query."""
+
+    hit_limit: int | None = None
+    """A limit below the depth, which its replies would hide."""
+    extras: Mapping[str, Any] = field(default_factory=dict)
+    """Settings for the body that only some of its versions take."""
 
 
 @dataclass(frozen=True)
@@ -18,8 +29,9 @@ class Preset:
     """Paths that hold something only in a partial reply, and what each means."""
     body: Callable[[Any, str | None], Any] = lambda body, id_path: body
     """Completes the user's body."""
-    hit_limit: Callable[[Client, Request, int], int | None] = lambda client, request, depth: None
-    """Asks the server for a limit below this depth that its replies would hide."""
+    filter: str | None = None
+    """A setting of the body that holds an expression, in which a field's value must be quoted."""
+    probe: Callable[[Client, Request, int], Server] = lambda client, request, depth: Server()
     limit_advice: str = "raise the server's limit"
 
 
@@ -35,16 +47,34 @@ def _meili_body(body: Any, id_path: str | None) -> Any:
     return {"q": "{query}", "limit": "{depth}", "showRankingScore": True} | lean | (body or {})
 
 
-def _meili_hit_limit(client: Client, request: Request, depth: int) -> int | None:
+def _meili_probe(client: Client, request: Request, depth: int) -> Server:
     """maxTotalHits also caps a reply's total, but shows in an offset that is echoed back cut.
 
     Reading the setting itself would need more than a search key.
     """
-    reply = client.send(replace(request, body={"q": "", "offset": depth, "limit": 0})).json
+    body = {"q": "", "offset": depth, "limit": 0}
+    # Only the details show a search that ran out of time. Versions that refuse them never do.
+    extras = {"showRankingScoreDetails": True}
+    try:
+        reply = client.send(replace(request, body=body | extras)).json
+    except Refused as refusal:
+        if refusal.status != 400:
+            raise
+        reply, extras = client.send(replace(request, body=body)).json, {}
     offset = reply.get("offset") if isinstance(reply, dict) else None
     if not isinstance(offset, int):
         raise CallFailed("the reply is not that of Meilisearch's /indexes/NAME/search")
-    return offset if offset < depth else None
+    return Server(offset if offset < depth else None, extras)
+
+
+def neighbours_asked_for(body: Any) -> int | None:
+    """The `k` of a vector search in Elasticsearch or OpenSearch, where it is a plain number."""
+    mappings = (leaf for leaf in leaves(body) if isinstance(leaf, dict))
+    clauses = [
+        mapping[name] for mapping in mappings for name in ("knn", "neural") if name in mapping
+    ]
+    ks = (leaf.get("k") for leaf in leaves(clauses) if isinstance(leaf, dict))
+    return max((k for k in ks if isinstance(k, int)), default=None)
 
 
 _ELASTIC = Preset(
@@ -72,8 +102,15 @@ PRESETS = {
         id="id",
         score="_rankingScore",
         total="estimatedTotalHits || totalHits",
+        faults={
+            "length(not_null(hits[?_rankingScoreDetails.skipped], `[]`)) > `0`": (
+                "the search ran out of time before it had ranked its hits; raise the index's "
+                "searchCutoffMs"
+            )
+        },
         body=_meili_body,
-        hit_limit=_meili_hit_limit,
+        filter="filter",
+        probe=_meili_probe,
         limit_advice="raise the index's pagination.maxTotalHits and leave `limit` out of the body",
     ),
 }

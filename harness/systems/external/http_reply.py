@@ -30,6 +30,8 @@ JsonPath = Annotated[str, AfterValidator(_compiles)]
 class Reader:
     paths: Preset
     depth: int
+    needed: int
+    """The depth, less a spare hit that stands in for a query's own document."""
     hit_limit: int | None
     needs_scores: bool
     """A preset's scores may be null, as they are for results sorted by a field."""
@@ -62,10 +64,10 @@ class Reader:
                 f"no number at `total: {self.paths.total}`; the reply {_outline(reply)}"
             )
         has_more = isinstance(total, int | float) and total > returned
-        if returned < self.depth and (has_more or returned == self.hit_limit):
+        if returned < self.needed and (has_more or returned == self.hit_limit):
             raise CallFailed(
                 f"partial reply: the server stopped at {count(returned, 'hit')}, below the depth "
-                f"of {self.depth:,}; lower `depth`, or {self.paths.limit_advice}"
+                f"of {self.needed:,}; lower `depth`, or {self.paths.limit_advice}"
             )
 
 

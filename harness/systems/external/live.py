@@ -30,8 +30,9 @@ class LiveSystem(ExternalSystem):
             target = _Transformer(target)
         elif not any(map(callable, [target, *(getattr(target, m, None) for m in _METHODS)])):
             raise HarnessError(
-                f"{name} is of type {kind}; a system is a function(query, k), an object with "
-                "search(query, k) or search_batch(queries, k), or a PyTerrier transformer"
+                f"cannot search with an object of type {kind}; a system is a "
+                "function(query, k), an object with search(query, k) or "
+                "search_batch(queries, k), or a PyTerrier transformer"
             )
         return cls(name=name, target=target, **settings)
 

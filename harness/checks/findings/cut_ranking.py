@@ -1,0 +1,10 @@
+"""A service ended its rankings before the depth that was asked for.
+
+A vector search in Elasticsearch or OpenSearch returns `k` hits and calls that the total, whatever
+`size` is. Recall and other deep measures then count as missed what the service was never asked for.
+
+Write `k: "{depth}"` in the request, and raise `num_candidates` to match. If the short ranking is
+what your users get, set the system's `depth` to `k`.
+"""
+
+CODE = "cut-ranking"
