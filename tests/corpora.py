@@ -5,11 +5,17 @@ import json
 from pydantic import TypeAdapter
 
 from harness.datasets.spec import DatasetSpec
+from harness.formats.reader import read_rows
+from harness.formats.rows import DOCUMENTS
 from harness.systems.base import AnySystem, retrieve
 
 
 def opened(settings=None, **keys):
     return DatasetSpec.model_validate(settings or keys).open()
+
+
+def table_rows(path):
+    return list(read_rows(path, DOCUMENTS).records)
 
 
 def corpus(workspace, documents, queries, **settings):

@@ -26,6 +26,7 @@ COMMANDS = {
     "sample": ("sample", "draw candidates to judge from the whole corpus"),
     "judge": ("judge", "judge a key's open candidates"),
     "golden": ("evaluation_cli", "per-query Precision@K of RRF on a golden dataset"),
+    "inspect": ("inspect_file", "show what a file is read as: its columns, counts and first rows"),
     "explain": ("explain", "show a finding's page"),
 }
 

@@ -1,8 +1,10 @@
 """Errors that a user can act on. The command line prints them without a traceback."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 from pathlib import Path
+
+_MOST_LISTED = 60
 
 
 class HarnessError(Exception):
@@ -31,8 +33,20 @@ def display_path(path: Path | str) -> str:
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:
-    """The end of a sentence about a wrong word: the nearest valid one, or else all of them."""
+    """The end of a sentence about a wrong word: the one that it misspells, or else what exists."""
     by_folded = {choice.casefold(): choice for choice in sorted(valid, reverse=True)}
-    if close := get_close_matches(word.casefold(), by_folded, n=1, cutoff=0.5):
-        return f"did you mean '{by_folded[close[0]]}'?"
-    return f"choose from {', '.join(sorted(by_folded.values()))}"
+    typed = word.casefold()
+    close = get_close_matches(typed, by_folded, n=10, cutoff=0.3)
+    if meant := next((choice for choice in close if _misspells(typed, choice)), None):
+        return f"did you mean '{by_folded[meant]}'?"
+    choices = sorted(by_folded.values())
+    more = f" and {len(choices) - _MOST_LISTED:,} more" if choices[_MOST_LISTED:] else ""
+    return f"choose from {', '.join(choices[:_MOST_LISTED])}{more}"
+
+
+def _misspells(typed: str, word: str) -> bool:
+    """Its start, or a slip of a letter or two. A short word keeps its first letter."""
+    longest = max(len(typed), len(word))
+    same = sum(block.size for block in SequenceMatcher(None, typed, word).get_matching_blocks())
+    slip = longest - same <= 1 + longest // 7 and (longest > 4 or typed[:1] == word[:1])
+    return slip or (len(typed) > 2 and word.startswith(typed))

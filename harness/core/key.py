@@ -73,6 +73,8 @@ class Key:
     lineage: Lineage = field(default_factory=Lineage)
     sample: pl.DataFrame | None = None
     """For a sampled key, every pair drawn: query, doc, stratum, and that stratum's size."""
+    notes: tuple[str, ...] = ()
+    """What harness chose in reading it, such as the grades that words stand for."""
 
     @classmethod
     def of(cls, grades: Mapping[str, Mapping[str, int]], lineage: Lineage | None = None) -> "Key":

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from harness.core.correction import Correction
 from harness.core.digests import digest_of_items
+from harness.formats.reading import USUAL, Reading
 
 if TYPE_CHECKING:  # A user's process imports this module, and should not wait for polars.
     import polars as pl
@@ -101,8 +102,19 @@ class Dataset(ABC):
         """The dataset's own judgments."""
 
     @abstractmethod
-    def read_key(self, path: Path) -> "Key":
+    def read_key(self, path: Path, reading: Reading = USUAL) -> "Key":
         """A key file, with titles and query texts resolved to this dataset's ids."""
+
+    def searched_fields(self) -> tuple[str, ...]:
+        """The fields that make a document's text, where they have names."""
+        return ()
+
+    def notes(self, searched: bool = True) -> list[str]:
+        """What harness chose in reading it. A key has notes of its own.
+
+        `searched`: a system read the documents, so their fields matter.
+        """
+        return []
 
     @property
     def excluded(self) -> "pl.DataFrame | None":

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from harness.core.errors import file_error
+from harness.formats.compression import SUFFIXES
 
 
 def is_beir(folder: Path) -> bool:
@@ -10,7 +11,7 @@ def is_beir(folder: Path) -> bool:
 
 
 def part(folder: Path, name: str) -> Path | None:
-    files = (folder / f"{name}.jsonl", folder / f"{name}.jsonl.gz")
+    files = (folder / f"{name}.jsonl{suffix}" for suffix in ("", *SUFFIXES))
     return next((file for file in files if file.is_file()), None)
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
@@ -22,6 +22,7 @@ from harness.datasets.base import Conventions, Dataset, Document, Query
 from harness.datasets.downloads import downloading
 from harness.datasets.fields import as_text, joined, spelled
 from harness.datasets.published import fields_of
+from harness.formats.reading import USUAL, Reading
 
 SCANNABLE = 1_000_000
 
@@ -81,14 +82,15 @@ class Collection(Dataset):
             return None
         return self._grades.filter(pl.col("grade") < 0).drop("grade")
 
-    def read_key(self, path: Path) -> Key:
-        from harness.datasets.resolve import with_query_ids
-        from harness.keys.lineage import read_key
+    def read_key(self, path: Path, reading: Reading = USUAL) -> Key:
+        from harness.datasets.keys import _read_key
+        from harness.datasets.resolve import KeyRows, with_query_ids
+        from harness.formats.keys import key_rows
 
-        key = read_key(path)
+        key, rows = _read_key(path, reading), KeyRows(partial(key_rows, path, reading), reading)
         # Only a key that names queries by their text is worth a download of the queries.
         by_text = any(len(query.split()) > 1 for query in key.queries)
-        return with_query_ids(key, self.query_texts(), path) if by_text else key
+        return with_query_ids(key, self.query_texts(), rows) if by_text else key
 
     @cached_property
     def corpus_digest(self) -> tuple[str, int]:

@@ -1,16 +1,9 @@
-"""Fields: finding one by name, and turning its value into text."""
+"""Fields' values as text."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from harness.formats.columns import bare
-
-
-def spelled(name: str, fields: Collection[str]) -> str | None:
-    """The name as the data spells it."""
-    if name in fields:
-        return name
-    return min((field for field in fields if bare(field) == bare(name)), default=None)
+from harness.formats.columns import spelled as spelled
 
 
 def as_text(value: Any) -> str:

@@ -6,17 +6,17 @@ from pathlib import Path
 from harness.core.errors import HarnessError, nearest
 from harness.core.key import Key
 from harness.datasets.base import Dataset
+from harness.formats.compression import SUFFIXES
+from harness.formats.reading import USUAL, Reading
 
-_FILE_SUFFIXES = (".qrels", ".txt", ".tsv", ".csv", ".json", ".jsonl", ".gz", ".parquet", ".trec")
+_FILE_SUFFIXES = (".qrels", ".txt", ".tsv", ".csv", ".json", ".jsonl", ".parquet", ".trec", ".xlsx")
 
 
-def open_key(argument: str) -> tuple[Key, Dataset | None]:
+def open_key(argument: str, reading: Reading = USUAL) -> tuple[Key, Dataset | None]:
     """From a file, or from `films`, an ir_datasets id or a BEIR folder, with that dataset."""
     path = Path(argument)
     if argument == "-" or (path.exists() and not path.is_dir()):
-        from harness.keys.lineage import read_key
-
-        return read_key(path), None
+        return _read_key(path, reading), None
     dataset = _dataset(argument)
     return dataset.key(), dataset
 
@@ -30,7 +30,7 @@ def _dataset(argument: str) -> Dataset:
     beside = [file.name for file in path.parent.glob("*")]
     hint = nearest(path.name, beside)
     no_file = f"{argument}: {'this is a folder' if path.is_dir() else 'no such file'}"
-    if path.suffix in _FILE_SUFFIXES:
+    if path.suffix in (*_FILE_SUFFIXES, *SUFFIXES):
         raise HarnessError(f"{no_file}; {hint}" if hint.endswith("?") else no_file)
     try:
         return DatasetSpec.model_validate(argument).open()
@@ -39,3 +39,10 @@ def _dataset(argument: str) -> Dataset:
         if get_close_matches(path.name, beside, cutoff=0.75) and not path.is_dir():
             cause = hint
         raise HarnessError(f"{no_file}; {cause}") from error
+
+
+def _read_key(path: Path, reading: Reading) -> Key:
+    from harness.formats.keys import read_judgments
+    from harness.keys.lineage import read_key
+
+    return read_key(path) if reading == USUAL else read_judgments(path, reading)

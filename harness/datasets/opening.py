@@ -7,7 +7,7 @@ from harness.datasets import beir
 from harness.datasets.base import Conventions, Dataset
 
 if TYPE_CHECKING:
-    from harness.datasets.spec import DatasetSpec
+    from harness.datasets.spec import DatasetSpec, Source
 
 FILMS = Path(__file__).parent / "films"
 
@@ -29,17 +29,22 @@ def open_dataset(
     from harness.datasets.queries import QueryFile
 
     documents, queries, split = _files(spec)
-    corpus = DocumentFiles(documents, spec.fields, spec.id_field) if documents else collection
-    topics = QueryFile(queries, spec.query_field, spec.query_id_field) if queries else None
+    reading = spec.reading
+    files = (
+        DocumentFiles(documents, spec.fields, spec.id_field, spec.encoding) if documents else None
+    )
+    topics = QueryFile(queries, spec.query_field, spec.query_id_field, reading) if queries else None
     built_in = spec.id == "films" and not spec.queries
-    return OwnFiles(label, conventions, corpus, topics, split, built_in, download)
+    return OwnFiles(
+        label, conventions, files or collection, topics, split, built_in, download, reading
+    )
 
 
-def _files(spec: "DatasetSpec") -> tuple[Path | None, Path | None, Path | None]:
+def _files(spec: "DatasetSpec") -> tuple["Source", "Source", Path | None]:
     """The documents, the queries, and a BEIR folder's judgments."""
     if spec.id == "films":
         return FILMS / "movies.json", spec.queries or FILMS / "golden_dataset.json", None
-    if not (spec.documents and beir.is_beir(spec.documents)):
+    if not (isinstance(spec.documents, Path) and beir.is_beir(spec.documents)):
         return spec.documents, spec.queries, None
     corpus, queries = (beir.part(spec.documents, name) for name in ("corpus", "queries"))
     if spec.queries:

@@ -1,8 +1,8 @@
-"""A dataset made of files: the user's own, a BEIR folder, or the bundled films."""
+"""A dataset made of the user's own files or objects, a BEIR folder, or the bundled films."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from harness.core.errors import HarnessError
@@ -10,8 +10,11 @@ from harness.core.key import Key, Lineage
 from harness.datasets.base import Conventions, Dataset, Document, Query
 from harness.datasets.documents import DocumentFiles
 from harness.datasets.queries import QueryFile
-from harness.datasets.resolve import with_document_ids, with_query_ids
-from harness.formats.keys import read_judgments
+from harness.datasets.resolve import KeyRows, with_document_ids, with_query_ids
+from harness.formats.keys import key_of, key_rows
+from harness.formats.reading import USUAL, Reading
+from harness.formats.rows import KEY
+from harness.formats.text_layouts import SMART
 
 
 @dataclass(eq=False)
@@ -24,6 +27,7 @@ class OwnFiles(Dataset):
     """A BEIR folder's judgments, which also say which of its queries to ask."""
     built_in: bool = False
     download: bool = True
+    reading: Reading = USUAL
 
     def documents(self) -> Iterator[Document]:
         if self.corpus is None:
@@ -41,10 +45,26 @@ class OwnFiles(Dataset):
     def key(self) -> Key:
         return self._key
 
-    def read_key(self, path: Path) -> Key:
-        from harness.keys.lineage import read_key
+    def read_key(self, path: Path, reading: Reading = USUAL) -> Key:
+        from harness.datasets.keys import _read_key
 
-        return self._resolved(read_key(path), path)
+        reading = reading.over(self.reading)
+        rows = KeyRows(partial(key_rows, path, reading), reading)
+        return self._resolved(_read_key(path, reading), rows)
+
+    def searched_fields(self) -> tuple[str, ...]:
+        if isinstance(self.corpus, DocumentFiles):
+            return tuple(self.corpus.searched)
+        return self.corpus.searched_fields() if self.corpus else ()
+
+    def notes(self, searched: bool = True) -> list[str]:
+        notes = self.query_file.notes() if self.query_file else []
+        if not (searched and self.corpus):
+            return notes
+        if isinstance(self.corpus, Dataset):
+            return [*self.corpus.notes(), *notes]
+        published = self.built_in or self.split
+        return [*([] if published else self.corpus.choice()), *self.corpus.table.notes, *notes]
 
     @cached_property
     def _queries(self) -> dict[str, Query]:
@@ -61,15 +81,17 @@ class OwnFiles(Dataset):
             return self.conventions.applied_to(self.read_key(self.split))
         if not (self.query_file and self.query_file.is_key):
             raise HarnessError(f"{self.label} has no judgments of its own; name a file in `qrels`")
-        path = self.query_file.path
-        if not self.built_in:
-            return self.read_key(path)
-        return replace(self._resolved(read_judgments(path), path), lineage=Lineage("independent"))
+        table, reading = self.query_file.table, self.query_file.key_reading
+        if isinstance(table.source, Path) and not self.built_in:
+            return self.read_key(table.source, reading)
+        rows = KeyRows(partial(table.read, KEY), reading)
+        key = self._resolved(key_of(rows.read(), reading), rows)
+        return replace(key, lineage=Lineage("independent")) if self.built_in else key
 
-    def _resolved(self, key: Key, path: Path) -> Key:
+    def _resolved(self, key: Key, rows: KeyRows) -> Key:
         if self.query_file:
             texts = {query.id: query.text for query in self.query_file.queries.values()}
-            key = with_query_ids(key, texts, path)
+            key = with_query_ids(key, texts, rows, self.query_file.table.form == SMART)
         if isinstance(self.corpus, DocumentFiles):
-            key = with_document_ids(key, self.corpus.documents(), path)
+            key = with_document_ids(key, self.corpus.documents(), rows)
         return key

@@ -2,20 +2,55 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
+from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    Field,
+    PlainSerializer,
+    SerializationInfo,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    field_validator,
+    model_validator,
+)
 
-from harness.core.spec import Context, File, Spec, config_error
+from harness.core.errors import HarnessError
+from harness.core.spec import Bare, Context, File, config_error, portable
 from harness.datasets.base import Conventions, Dataset
+from harness.datasets.in_memory import InMemory
 from harness.datasets.published import conventions_of
+from harness.formats.compression import unpacked_name
+from harness.formats.settings import ReadingSettings
 
 
-class DatasetSpec(Spec):
+def _file_or_object(given: Any, as_file: ValidatorFunctionWrapHandler) -> Any:
+    if given is None or isinstance(given, str | PathLike):
+        return as_file(given)
+    if isinstance(given, list) and any(isinstance(item, Bare) for item in given):
+        raise config_error("expected the path of one file or folder")
+    return given if isinstance(given, InMemory) else InMemory(given)
+
+
+def _recorded(source: Path | InMemory | None, info: SerializationInfo) -> str | None:
+    return portable(source, info) if isinstance(source, Path) else "(in memory)" if source else None
+
+
+if TYPE_CHECKING:
+    Source = Path | InMemory | None
+else:
+    Source = Annotated[
+        File | None, WrapValidator(_file_or_object), PlainSerializer(_recorded, when_used="json")
+    ]
+
+
+class DatasetSpec(ReadingSettings):
     id: str | None = None
-    documents: File | None = None
-    queries: File | None = None
+    documents: Source = None
+    queries: Source = None
     """With an `id`, the user's own queries over that collection's documents."""
     split: str | None = None
     """Which of a BEIR folder's qrels, and so which of its queries."""
@@ -39,6 +74,8 @@ class DatasetSpec(Spec):
 
         if is_beir(found):
             return {"documents": data}
+        if _unknown(data) and _is_whole_dataset(found):
+            return {"documents": data, "queries": data}
         if _unknown(data):
             raise config_error(f"your own files are written {{documents: {data}, queries: FILE}}")
         return {"id": data}
@@ -95,16 +132,22 @@ class DatasetSpec(Spec):
     def _beir(self) -> bool:
         from harness.datasets.beir import is_beir
 
-        return bool(self.documents and is_beir(self.documents))
+        return isinstance(self.documents, Path) and is_beir(self.documents)
 
     @property
     def _label(self) -> str:
         file = self.documents or self.queries
-        parts = (self.id, _stem(file) if file else None, self.split)
+        parts = (
+            self.id,
+            _stem(file) if isinstance(file, Path) else "memory" if file else None,
+            self.split,
+        )
         return self.name or "/".join(filter(None, parts)) or "files"
 
     def _conventions(self, without: Collection[str]) -> Conventions:
-        folder = f"beir/{self.documents.name}" if self.documents and self._beir else ""
+        folder = (
+            f"beir/{self.documents.name}" if self._beir and isinstance(self.documents, Path) else ""
+        )
         chosen = self.model_dump(
             include={"drop_own_document", "relevance_level"}, exclude_none=True
         )
@@ -119,5 +162,15 @@ def _unknown(name: str) -> str | None:
     return unknown_collection(name)
 
 
+def _is_whole_dataset(path: Path) -> bool:
+    from harness.formats.json_rows import LLAMAINDEX
+    from harness.formats.reader import read_rows
+    from harness.formats.rows import KEY
+
+    with suppress(HarnessError):
+        return read_rows(path, KEY).form == LLAMAINDEX
+    return False
+
+
 def _stem(path: Path) -> str:
-    return path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
+    return path.name if path.is_dir() else unpacked_name(path).stem

@@ -1,12 +1,10 @@
 """Which of a table's columns holds what, by the names that people give them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 
-from harness.core.errors import file_error
 from harness.core.words import listed
 
 
@@ -26,17 +24,10 @@ class Column:
                 return found
         return []
 
-    def find(self, header: Iterable[str], path: Path, line: int | None) -> str:
-        """The one column, or an error that names the choice."""
-        names = list(header)
-        found = self.candidates(names)
-        if len(found) == 1:
-            return found[0]
-        if found:
-            cause = f"{quoted(found)} could each be the {self.what}; rename all but one"
-        else:
-            cause = f"no {self.what} column among {quoted(names)}; name one '{self.names[0][0]}'"
-        raise file_error(path, line, cause)
+    def all_in(self, header: Iterable[str]) -> list[str]:
+        """The header's names in any of the groups."""
+        wanted = {bare(name) for group in self.names for name in group}
+        return [name for name in header if bare(name) in wanted]
 
 
 @lru_cache(maxsize=1024)
@@ -45,38 +36,77 @@ def bare(name: str) -> str:
     return re.sub(r"[\s_.-]", "", name.casefold())
 
 
+def spelled(name: str, fields: Collection[str]) -> str | None:
+    """The name as the data spells it."""
+    if name in fields:
+        return name
+    return min((field for field in fields if bare(field) == bare(name)), default=None)
+
+
 def quoted(names: Iterable[str]) -> str:
     return listed((f"'{name[:40]}'" for name in names), most=8)
 
 
-QUERY_ID = ("query_id", "qid", "topic_id", "question_id", "topic")
-QUERY_TEXT = ("query", "query_text", "question", "search_term", "keyword", "keywords")
-DOC_ID = ("doc_id", "document_id", "docno", "corpus_id", "product_id", "passage_id", "item_id")
+def _column(what: str, *groups: str) -> Column:
+    return Column(what, [group.split() for group in groups])
 
-QUERY = Column("query", [QUERY_ID, QUERY_TEXT])
-DOC = Column(
+
+_QUERY_ID = "query_id qid topic_id question_id topic"
+_QUERY_TEXT = "query query_text question search_term keyword keywords"
+_DOC_ID = "doc_id document_id docno corpus_id product_id passage_id item_id pid"
+_FILE = "chunk_id node_id filename file_name file file_path"
+_RELEVANT = (
+    "relevant_docs relevant_documents relevant_doc_ids relevant_document_ids relevant_ids"
+    " relevant_chunk_ids relevant_passage_ids expected_docs expected_doc_ids expected_ids"
+    " ground_truth_ids gold_ids positive_ids reference_context_ids"
+)
+_RETRIEVED = (
+    "retrieved_docs retrieved_doc_ids retrieved_ids retrieved_context_ids hits results ranking"
+)
+_DOCS = "doc_ids document_ids product_ids passage_ids chunk_ids docs documents"
+_GRADE = "grade rating relevance label rel relevant judgment judgement score"
+
+# Of a key or a run.
+QUERY_ID = _column("query's id", _QUERY_ID)
+QUERY_TEXT = _column("query", _QUERY_TEXT, "search_query user_input")
+QUERY = Column("query", [*QUERY_ID.names, *QUERY_TEXT.names])
+ROW_ID = _column("id", "id")
+DOC = _column(
     "document",
-    [
-        (*DOC_ID, "pid", "did"),
-        ("doc", "document", "sku", "id", "_id"),
-        ("product", "item", "passage", "url", "title"),
-    ],
+    "docno",  # PyTerrier's `docid` beside it is a position in the index.
+    f"{_DOC_ID} did",
+    "doc document sku id",
+    "product item passage url title",
+    _FILE,
+    "source",
 )
-GRADE = Column(
+PLAIN_DOC = _column("document", f"{_DOC_ID} did doc document sku {_FILE}")
+"""The names that no file of queries has for anything else."""
+RELEVANT = _column("list of documents", _RELEVANT)
+JUDGED = _column("list of documents", _RELEVANT, f"ratings judgments judgements {_DOCS}")
+RETRIEVED = _column("list of documents", _RETRIEVED, _DOCS)
+GRADE = _column(
     "grade",
-    [
-        (
-            "grade",
-            "rating",
-            "relevance",
-            "label",
-            "rel",
-            "relevant",
-            "judgment",
-            "judgement",
-            "score",
-        )
-    ],
+    _GRADE,
+    "esci_label relevance_grade relevance_label relevance_score is_relevant",
+    "grades labels relevances scores",
 )
-SCORE = Column("score", [("score", "_score", "similarity")])
-RANK = Column("rank", [("rank", "position")])
+SCORE = _column("score", "score similarity", "scores")
+RANK = _column("rank", "rank position", "doc_position result_position pos")
+TENANT = _column("tenant", "tenant tenant_id", "locale market")
+SUBTOPIC = _column("subtopic", "subtopic subtopic_id intent iteration")
+
+# Of a file of queries.
+TOPIC_ID = _column("query's id", _QUERY_ID, "id num number")
+TOPIC_TEXT = _column(
+    "query", "query query_text", f"{_QUERY_TEXT} text", "title", "topic", "search_query user_input"
+)
+
+# Of a file of documents.
+DOCUMENT_ID = _column("id", f"id {_DOC_ID}", "sku asin uid uuid key slug")
+TITLE = _column("title", "title", "name product_name product_title headline")
+BODY = _column(
+    "text",
+    "text body content contents page_content passage document description product_description"
+    " abstract summary overview plot",
+)

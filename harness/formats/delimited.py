@@ -1,23 +1,27 @@
-"""CSV and TSV files with a header, as spreadsheets and scripts save them."""
+"""Tables with a header, as spreadsheets and scripts save them: CSV, TSV and a workbook's cells."""
 
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec, module_from_spec
-from itertools import chain, islice
+from itertools import chain, pairwise
 from pathlib import Path
 from types import ModuleType
 
-from harness.core.errors import file_error
 from harness.core.words import count
 from harness.formats import limits
-from harness.formats.columns import quoted
-from harness.formats.text import read_lines
+from harness.formats.fields import is_number
+from harness.formats.rows import Places, Records, Rows, Wanted
 
 Lines = Iterable[tuple[int, str]]
-IsHeader = Callable[[list[str]], bool]
+Cells = tuple[int, list[str]]
 
 HEADER_WITHIN = 100
 """How many lines a title, comments and blank rows may take."""
+
+_FORMS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV", " ": "columns under a header"}
+_TOTAL = re.compile(r"(Grand )?(Totals?|TOTALS?|Sum|SUM):?")
+_AMOUNT = re.compile(r"[-+\d\s.,%$€£]*")
 
 
 def _own_csv() -> ModuleType:
@@ -39,76 +43,104 @@ class Header:
     names: list[str]
     """Stripped and case-folded, up to the last column that has a name."""
 
-
-def read_delimited(
-    path: Path, is_header: IsHeader | None = None
-) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row's first line and its stripped cells by column.
-
-    The header is the first row whose names `is_header` accepts, or else the first that has
-    several names; what stands above it is a title.
-    """
-    lines = read_lines(path)
-    head = list(islice(lines, HEADER_WITHIN))
-    header = find_header(head, is_header or _several)
-    if header is None:
-        header = find_header(head, _several) or find_header(head, any)
-        if header is None:
-            raise file_error(path, 1, "the file is empty")
-        if is_header:
-            cause = f"no header with the columns needed; this row has {quoted(header.names)}"
-            raise file_error(path, header.line, cause)
-    for line, cells in rows_below(header, chain(head, lines), path):
-        yield line, {name: cell for name, cell in zip(header.names, cells, strict=False) if name}
+    @classmethod
+    def of(cls, line: int, cells: Iterable[str], delimiter: str = "") -> "Header":
+        names = [cell.strip().casefold() for cell in cells]
+        while names and not names[-1]:
+            names.pop()
+        return cls(line, delimiter, names)
 
 
-def find_header(head: Lines, is_header: IsHeader, delimiters: str = ",;\t") -> Header | None:
-    """The first line that is a header, split by the delimiter that gives most names."""
-    for line, text in head:
-        if text.lstrip().startswith("# "):
-            continue
-        splits = [Header(line, delimiter, _names(text, delimiter)) for delimiter in delimiters]
-        if fitting := [header for header in splits if header.names and is_header(header.names)]:
-            return max(fitting, key=lambda header: len(header.names))
-    return None
+def splits(head: Lines, delimiters: str = ",;\t") -> list[Header]:
+    """Each line that is no comment, as the header that each delimiter would make of it."""
+    return [
+        Header.of(line, next(csv.reader([text], delimiter=mark, skipinitialspace=True), []), mark)
+        for line, text in head
+        if not text.lstrip().startswith("# ")
+        for mark in delimiters
+    ]
 
 
-def rows_below(header: Header, lines: Lines, path: Path) -> Iterator[tuple[int, list[str]]]:
-    """The rows of data, each with at least the header's number of cells."""
-    names, width = header.names, len(header.names)
-    if len(set(named := [name for name in names if name])) < len(named):
-        twice = next(name for name in named if named.count(name) > 1)
-        raise file_error(path, header.line, f"two columns are named '{twice}'")
-    below = (line for line in lines if line[0] > header.line)
-    for line, cells in _records(below, header.delimiter, path):
-        if not any(cells):
-            continue
-        if len(cells) < width or any(cells[width:]):
-            if cells[0].startswith("#"):
-                continue
-            hint = "is it cut off?" if len(cells) < width else "does a cell lack its quotes?"
-            found = f"the row has {count(len(cells), 'cell')}"
-            raise file_error(
-                path, line, f"{found}, the header on line {header.line} has {width}; {hint}"
-            )
-        if cells[0].casefold() != names[0] or [c.casefold() for c in cells[:width]] != names:
-            yield line, cells
+def known_header(headers: Sequence[Header], wanted: Wanted) -> Header | None:
+    """The first with names that are wanted. What stands above it is a title."""
+
+    def of_pairs(names: list[str]) -> bool:
+        # Two known names are enough, so that an error can name the column that is missing.
+        known = wanted.known(names)
+        return known > 2 or (known == 2 and not any(is_number(name.encode()) for name in names))
+
+    if wanted.pairs:
+        return _first(headers, of_pairs)
+    known = [header for header in headers if wanted.known(header.names)]
+    return _first(known, _several) or _first(known, any)
+
+
+def any_header(headers: Sequence[Header]) -> Header | None:
+    return _first(headers, _several) or _first(headers, any)
+
+
+def delimited_rows(header: Header, lines: Lines, places: Places) -> Rows:
+    cells = _cells((line for line in lines if line[0] > header.line), header, places)
+    return rows_below(header, cells, places, _FORMS[header.delimiter])
+
+
+def rows_below(header: Header, cells: Iterable[Cells], places: Places, form: str) -> Rows:
+    named = [name for name in header.names if name]
+    if twice := next((name for name in named if named.count(name) > 1), None):
+        raise places.shape_error(header.line, f"two columns are named '{twice}'")
+    notes: list[str] = []
+
+    def records() -> Records:
+        rows = chain(_data(header, cells, places), [(0, [])])
+        for (line, row), (more, _) in pairwise(rows):
+            if not more and _is_total(row):
+                notes.append(f"the row of totals on {places.name(line)} is left out")
+            else:
+                record = dict(zip(header.names, row, strict=False))
+                record.pop("", None)
+                yield line, record
+
+    return Rows(form, places, records(), named, header.line, header.delimiter, notes=notes)
+
+
+def _first(headers: Sequence[Header], fits: Callable[[list[str]], bool]) -> Header | None:
+    """Of the first line that fits, the split that gives most names."""
+    fitting = (header for header in headers if fits(header.names))
+    return min(fitting, key=lambda header: (header.line, -len(header.names)), default=None)
 
 
 def _several(names: list[str]) -> bool:
     return sum(map(bool, names)) > 1
 
 
-def _names(text: str, delimiter: str) -> list[str]:
-    cells: list[str] = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
-    names = [cell.strip().casefold() for cell in cells]
-    while names and not names[-1]:
-        names.pop()
-    return names
+def _data(header: Header, rows: Iterable[Cells], places: Places) -> Iterator[Cells]:
+    """Each with at least the header's number of cells."""
+    names, width = header.names, len(header.names)
+    for line, cells in rows:
+        if not any(cells):
+            continue
+        if len(cells) < width or any(cells[width:]):
+            if cells[0].startswith("#"):
+                continue
+            hint = "is it cut off?" if len(cells) < width else "does a cell lack its quotes?"
+            hint = hint if header.delimiter else "name every column"
+            found = f"the row has {count(len(cells), 'cell')}"
+            raise places.error(
+                line, f"{found}, the header on line {header.line} has {width}; {hint}"
+            )
+        if cells[0].casefold() != names[0] or [c.casefold() for c in cells[:width]] != names:
+            yield line, cells
 
 
-def _records(lines: Lines, delimiter: str, path: Path) -> Iterator[tuple[int, list[str]]]:
-    fresh = iter(lines)
+def _is_total(cells: list[str]) -> bool:
+    """The word, with amounts beside it and a blank cell where there is nothing to add up."""
+    word, *rest = filter(None, cells)
+    has_gap = "" in cells or len(cells) == 2
+    return bool(_TOTAL.fullmatch(word)) and has_gap and all(map(_AMOUNT.fullmatch, rest))
+
+
+def _cells(lines: Lines, header: Header, places: Places) -> Iterator[Cells]:
+    delimiter, fresh = header.delimiter, iter(lines)
     again: list[tuple[int, str]] = []
     taken: list[tuple[int, str]] = []
 
@@ -123,16 +155,40 @@ def _records(lines: Lines, delimiter: str, path: Path) -> Iterator[tuple[int, li
         cells = text.split(None if delimiter == " " else delimiter)
         if '"' in text:
             taken[:] = [first]
+            reader = csv.reader(
+                record_lines(), delimiter=delimiter, skipinitialspace=True, strict=True
+            )
             try:
-                cells = next(
-                    csv.reader(
-                        record_lines(), delimiter=delimiter, skipinitialspace=True, strict=True
-                    )
-                )
+                quoted = next(reader)
             except csv.Error as error:
                 # Most TSV files quote nothing, so there a stray quote is part of the text.
                 if not delimiter.isspace() and not text.startswith("# "):
                     cause = f"a quoted cell is not closed properly ({error})"
-                    raise file_error(path, line, cause) from error
+                    raise places.error(line, cause) from error
+                quoted = None
+            if quoted is None or (delimiter == "\t" and _stray(taken, quoted, header, places)):
                 again += reversed(taken[1:])
+            else:
+                cells = quoted
         yield line, [cell.strip() for cell in cells]
+
+
+def _stray(lines: list[tuple[int, str]], cells: list[str], header: Header, places: Places) -> bool:
+    """Whether two quotes in a TSV only seem to make one cell of what stands between them."""
+    width = len(header.names)
+    whole = [text.count("\t") + 1 == width for _, text in lines if text.strip()]
+    if len(whole) == 1 or width == 1:
+        return whole[0] and len(cells) < width
+    if whole[0] and any(whole[1:]) and not all(whole):
+        cause = f"a quote opens here and closes on line {lines[-1][0]}, around what look like rows"
+        raise places.error(lines[0][0], f"{cause}; remove it, or save the table as CSV")
+    return all(whole)
+
+
+def read_delimited(path: Path, _: object) -> Records:
+    from harness.formats.reader import read_rows
+
+    rows = read_rows(path, Wanted("sheet", []).with_names("pair", "grade"))
+    if not {"pair", "grade"} <= set(rows.names):
+        raise rows.places.error(rows.header, "no header with the columns 'pair' and 'grade'")
+    return rows.records

@@ -1,4 +1,4 @@
-"""Files of fields with white space between them and no header: TREC's, and three columns.
+"""Files of fields with white space between them and no header: TREC's, and their like.
 
 polars reads a block at one separator. That is exact when every field comes out filled, so any
 other block is tidied and tried again, and only then read line by line.
@@ -6,7 +6,7 @@ other block is tidied and tried again, and only then read line by line.
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import isfinite
 
@@ -15,10 +15,26 @@ import polars as pl
 
 from harness.core.words import count
 from harness.formats import ids
-from harness.formats.typed_rows import IDS, NUMBERS, Places, text_tables, typed
+from harness.formats.rows import KEY, RUN, Places, Rows, Wanted
+from harness.formats.typed_rows import IDS, NUMBERS, SWAPPED, text_tables, typed
 
-_UNUSED = ("Q0", "0", "tag")
+_UNUSED = ("Q0", "tag")
+_TREC_KEY = ("query", "iteration", "doc", "grade")
+_TREC_RUN = ("query", "Q0", "doc", "rank", "score", "tag")
+_FORMS = {
+    KEY.name: {
+        _TREC_KEY: "TREC qrels",
+        ("query", "doc", "grade"): "three columns",
+        ("query", "doc"): "two columns",
+    },
+    RUN.name: {
+        _TREC_RUN: "TREC run",
+        ("query", "doc", "rank", "score"): "ColBERT's ranking",
+        ("query", "doc", "rank"): "three columns",
+    },
+}
 _NUMBER = re.compile(rb"[-+]?(\d++\.?\d*+|\.\d++)([eE][-+]?\d++)?")
+_SMART = re.compile(rb"\d+\s+\d+\s+0\s+0(\.0*)?")
 _HASH_LINE = re.compile(rb"\n[ \t]*+(#.*)")
 _TO_SPACES = bytes.maketrans(b"\t\v\f", b"   ")
 
@@ -53,7 +69,67 @@ def is_number(field: bytes) -> bool:
     return _NUMBER.fullmatch(field) is not None
 
 
-def usual_width(lines: Collection[bytes]) -> tuple[int, bool]:
+def field_rows(
+    blocks: Iterable[tuple[int, bytes]],
+    head: list[tuple[int, bytes]],
+    places: Places,
+    wanted: Wanted,
+) -> Rows:
+    """`head` is the first lines that are not blank."""
+    layout = _layout(
+        [line for line in head if not line[1].startswith(b"#")] or head, places, wanted
+    )
+    tables = (table for line, block in blocks for table in _read_block(block, line, layout, places))
+    return Rows(_FORMS[wanted.name][tuple(layout.names)], places, tables=tables, names=layout.kept)
+
+
+def ends_as_data(line: bytes) -> bool:
+    """Whether it has a number where a key's or a run's line does, and no commas between fields."""
+    fields = line.split()
+    has_number = len(fields) > 1 and any(map(is_number, [fields[-1], *fields[4:5]]))
+    return has_number and (b"\t" in line or not fields[-2].endswith((b",", b";")))
+
+
+def _layout(head: list[tuple[int, bytes]], places: Places, wanted: Wanted) -> Layout:
+    lines, forms = [text for _, text in head], {len(names): names for names in _FORMS[wanted.name]}
+    if not lines:
+        return Layout(forms[max(forms)])
+    width, spaced_ids = _usual_width(lines)
+    layout = Layout(forms.get(width, forms[max(forms)]), spaced_ids)
+    rows = [fields for fields in map(layout.split, lines) if len(fields) == width]
+    is_run = wanted.name == RUN.name
+    if is_run and width == 4:
+        other, fits = _is_key(rows), all(row[1] != b"Q0" and is_number(row[2]) for row in rows)
+    elif width == 2:
+        # Without digits, the first line could as well be a header.
+        other, fits = False, not is_run and all(re.search(rb"\d", f) for row in rows for f in row)
+        fits &= not spaced_ids
+    else:
+        other = not is_run and width >= 6 and all(all(map(is_number, row[3:5])) for row in rows)
+        fits = width in forms or (is_run and width > 4)
+    if lines[0].startswith(b"#") and not fits:
+        return Layout(forms[max(forms)])
+    if fits and not other:
+        return layout
+    if other:
+        cause = f"as a TREC {'key' if is_run else 'run'} has; {SWAPPED}"
+    else:
+        usual = " or ".join(f"'{' '.join(names)}'" for names in forms.values() if len(names) > 2)
+        header = f"query,doc_id,{'score' if is_run else 'grade'}"
+        cause = f"but a {wanted.name} has {usual}, or a header such as '{header}'"
+    raise places.shape_error(head[0][0], f"the lines have {count(width, 'field')}, {cause}")
+
+
+def _is_key(rows: list[list[bytes]]) -> bool:
+    """Four fields that end in a grade: TREC's, with one iteration throughout, or SMART's."""
+    if not all(re.fullmatch(rb"-?\d\d?(\.0*)?", row[3]) for row in rows):
+        return False
+    return all(row[1] in (b"0", b"Q0") for row in rows) or all(
+        row[2] == b"0" and not float(row[3]) for row in rows
+    )
+
+
+def _usual_width(lines: Collection[bytes]) -> tuple[int, bool]:
     """How many fields most of these lines have, and whether ids among them hold spaces."""
     votes = Counter(map(_width, lines))
     width = max(votes, key=lambda n: (votes[n], n))
@@ -64,6 +140,8 @@ def _width(line: bytes) -> int:
     fields, cells = line.split(), _tab_cells(line)
     if fields[1:2] == [b"Q0"] and len(fields) == 3:
         return 6
+    if _SMART.fullmatch(line):  # CISI has spaces between its ids, and then tabs.
+        return 4
     is_trec = (
         fields[1:2] in ([b"0"], [b"Q0"]) and len(fields) in (4, 6) and cells[1:2] != fields[1:2]
     )
@@ -74,7 +152,7 @@ def _tab_cells(line: bytes) -> list[bytes]:
     return [cell for part in line.split(b"\t") if (cell := part.strip())]
 
 
-def read_block(block: bytes, line: int, layout: Layout, places: Places) -> list[pl.DataFrame]:
+def _read_block(block: bytes, line: int, layout: Layout, places: Places) -> list[pl.DataFrame]:
     if b"#" in block:
         block = _HASH_LINE.sub(lambda m: b"\n" if layout.is_comment(m[1]) else m[0], b"\n" + block)[
             1:

@@ -1,79 +1,187 @@
-"""Rows from JSON, each with the line where it starts."""
+"""JSON as rows, and dicts and lists in memory alike: general shapes, and tools' own layouts."""
 
-import json
-import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from harness.core.errors import file_error
-from harness.formats.columns import quoted
-from harness.formats.json_text import parse_json
-from harness.formats.text import read_lines, read_text
+from harness.formats.columns import DOCUMENT_ID, QUERY, Column, quoted
+from harness.formats.json_text import Repeats, Steps, line_of, parse_as_written, parse_json
+from harness.formats.rows import DOCUMENTS, KEY, RUN, Places, Records, Rows, Wanted
+from harness.formats.typed_rows import SWAPPED, kind_of
 
-Rows = Iterator[tuple[int, dict[str, Any]]]
+GOLDEN, LLAMAINDEX, BY_QUERY = "golden dataset", "LlamaIndex's dataset", "documents by query"
 
-_GAP = re.compile(r"[\s,:]*")
-_OBJECT_A_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
-
-
-def is_json_lines(head: bytes) -> bool:
-    """Pyserini and many exports write JSON Lines into a file named .json."""
-    return bool(_OBJECT_A_LINE.match(head))
+_OF_ONE_ROW = Column("", [DOCUMENT_ID.names[0], ("query", "question", "qid", "query_id")])
+_QUERY_SETTINGS = ("match", "match_phrase", "multi_match", "query_string", "simple_query_string")
 
 
-def json_lines(path: Path) -> Rows:
-    for line, text in read_lines(path):
-        if text.strip():
-            yield line, _row(parse_json(text, path, line), path, line)
+@dataclass(frozen=True)
+class _Layout:
+    form: str
+    rows: Iterable[Any]
+    """One for each member of a list or an object."""
+    at: Steps | None = ()
+    """The way to that list or object. None when the whole is the one row."""
+    fixed: Mapping[str, str] = field(default_factory=dict)
+    by_query: bool = False
+    """Each member is itself a query's documents."""
+
+    def steps(self, place: int, *within: int | str) -> Steps:
+        return within if self.at is None else (*self.at, place - 1, *within[self.by_query :])
 
 
-def json_rows(path: Path) -> Rows:
-    """A list of rows, an object that holds one such list, or an object of rows by id."""
-    text = read_text(path)
-    rows, start = parse_json(text, path), len(text) - len(text.lstrip())
-    if isinstance(rows, dict) and (name := _the_list(rows, path)) is not None:
-        rows, start = rows[name], dict(zip(rows, _starts(text, start), strict=True))[name]
-    if not isinstance(rows, list | dict):
-        raise file_error(path, 1, "expected a list of objects")
-    line, counted = 1, 0
-    for item, offset in zip(rows, _starts(text, start), strict=True):
-        line, counted = line + text.count("\n", counted, offset), offset
-        if isinstance(rows, dict):
-            yield line, {**_row(rows[item], path, line), "id": item}
+def json_rows(text: str, path: Path, wanted: Wanted) -> Rows:
+    value = (parse_as_written if wanted.pairs else parse_json)(text, path)
+    return rows_of(value, path, wanted, lambda steps: line_of(text, steps))
+
+
+def json_lines(lines: Iterable[tuple[int, str]], path: Path, wanted: Wanted) -> Rows:
+    parse, places = parse_as_written if wanted.pairs else parse_json, Places(path)
+    values = ((line, parse(text, path, line)) for line, text in lines if text.strip())
+    return Rows("JSON Lines", places, _records(values, places, wanted))
+
+
+def rows_of(
+    value: Any, source: Path | str, wanted: Wanted, find: Callable[[Steps], int | str]
+) -> Rows:
+    """`find` turns the way to a value into its line, or its subscripts."""
+    layout = _layout(value, wanted, Places(source, lambda _: find(())))
+    places = Places(source, lambda *place: find(layout.steps(*place)))
+    records = _records(enumerate(layout.rows, 1), places, wanted)
+    if layout.form == GOLDEN and wanted.name == KEY.name:
+        records = _whole_cases(records, places)
+    return Rows(layout.form, places, records, fixed=layout.fixed)
+
+
+def members(value: Mapping[Any, Any] | Repeats) -> Iterable[tuple[Any, Any]]:
+    return value if isinstance(value, Repeats) else value.items()
+
+
+def _records(values: Iterable[tuple[int, Any]], places: Places, wanted: Wanted) -> Records:
+    for place, value in values:
+        if isinstance(value, Repeats):
+            name = Counter(name for name, _ in value).most_common(1)[0][0]
+            again = [at for at, member in enumerate(value) if member[0] == name][1]
+            within = Places(places.source, lambda at: places.find(at, again))  # noqa: B023
+            raise within.error(place, f"'{name}' is given twice")
+        if isinstance(value, str) and not wanted.pairs:
+            value = {"text": value}
+        if not isinstance(value, dict | Mapping):
+            raise places.shape_error(place, f"expected an object, not {kind_of(value)}")
+        yield place, value
+
+
+def _layout(top: Any, wanted: Wanted, whole: Places) -> _Layout:
+    if not isinstance(top, Mapping | Repeats):
+        if isinstance(top, str) or not isinstance(top, Iterable):
+            raise whole.shape_error(1, f"expected a list of objects, not {kind_of(top)}")
+        return _Layout("list of objects", top)
+    named = dict(members(top))
+    if layout := _of_a_tool(named, wanted):
+        if wanted.name == RUN.name:
+            raise whole.shape_error(1, f"this is a key ({layout.form}); {SWAPPED}")
+        return layout
+    lists = _lists_of_rows(named, wanted)
+    if len(lists) == 1:
+        return _Layout("list of objects", named[lists[0]], lists)
+    if lists and not wanted.pairs:
+        raise whole.shape_error(1, f"{quoted(lists)} are each a list; keep the one with the rows")
+    if _is_one_row(named):
+        return _Layout("one object", [top], None)
+    if wanted.pairs:
+        return _by_query(BY_QUERY, top, ())
+    return _Layout("objects by id", _by_id(named))
+
+
+def _is_one_row(named: Mapping[Any, Any]) -> bool:
+    names = _OF_ONE_ROW.all_in(name for name in named if isinstance(name, str))
+    return any(isinstance(named[name], str | int) for name in names)
+
+
+def _lists_of_rows(named: Mapping[Any, Any], wanted: Wanted) -> list[str]:
+    """The members that could be the list which the object only wraps."""
+    lists = {name: items for name, items in named.items() if isinstance(items, list)}
+    if wanted.pairs:
+        firsts = {name: i[0] for name, i in lists.items() if i and isinstance(i[0], Mapping)}
+        return [name for name, row in firsts.items() if QUERY.candidates(map(str, row))]
+    of_objects = [name for name, items in lists.items() if any(isinstance(i, dict) for i in items)]
+    called = [name for name in lists if name in (wanted.name, *wanted.aliases)]
+    if _is_one_row(named) and wanted.known([str(name) for name in named]) > 1:
+        texts = any(name in named for name in ("text", "contents", "content", "body", "query"))
+        return called or ([] if texts else of_objects)
+    return [name for name in of_objects if name in called] or of_objects or list(lists)
+
+
+def _by_query(form: str, docs: Any, at: Steps) -> _Layout:
+    rows = ({"query": query, "documents": listed} for query, listed in members(docs))
+    return _Layout(form, rows, at, {"query": "query", "doc": "documents"}, by_query=True)
+
+
+def _by_id(rows: Mapping[Any, Any]) -> Iterator[Any]:
+    for name, row in rows.items():
+        row = {"text": row} if isinstance(row, str) else row
+        yield {**row, "id": name} if isinstance(row, Mapping) else row
+
+
+def _of_a_tool(top: Mapping[Any, Any], wanted: Wanted) -> _Layout | None:
+    if isinstance(cases := top.get("test_cases"), list):
+        return _Layout(GOLDEN, cases, ["test_cases"])
+    if isinstance(ratings := top.get("judgmentRatings"), list):
+        return _Layout("OpenSearch's judgments", ratings, ["judgmentRatings"])
+    if isinstance(asked := top.get("requests"), list) and any(map(_is_rated, asked)):
+        rows, fixed = map(_rated_request, asked), {"query": "query_id", "doc": "ratings"}
+        return _Layout("Elasticsearch's _rank_eval body", rows, ["requests"], fixed)
+    if all(isinstance(top.get(name), Mapping) for name in ("queries", "relevant_docs")):
+        return _llamaindex(top, wanted)
+    return None
+
+
+def _whole_cases(records: Records, places: Places) -> Records:
+    for place, case in records:
+        if case.get("relevant_docs") is None or not (case.get("id") or QUERY.candidates(case)):
+            raise places.error(place, "a test case needs a 'query' text and 'relevant_docs'")
+        yield place, case
+
+
+def _llamaindex(top: Mapping[str, Any], wanted: Wanted) -> _Layout:
+    if wanted.pairs:
+        return _by_query(LLAMAINDEX, top["relevant_docs"], ["relevant_docs"])
+    if wanted.name == DOCUMENTS.name:
+        corpus = top.get("corpus")
+        return _Layout(
+            LLAMAINDEX, _by_id(corpus if isinstance(corpus, Mapping) else {}), ["corpus"]
+        )
+    rows = (
+        {"id": name, "query": text, "relevant_docs": top["relevant_docs"].get(name, [])}
+        for name, text in top["queries"].items()
+    )
+    return _Layout(LLAMAINDEX, rows, ["queries"])
+
+
+def _is_rated(request: Any) -> bool:
+    return isinstance(request, Mapping) and "ratings" in request
+
+
+def _rated_request(request: Any) -> Any:
+    """Its text is the one parameter of its template, or the one text that it matches."""
+    if not isinstance(request, Mapping):
+        return request
+    params = request.get("params")
+    given = params.values() if isinstance(params, Mapping) else _matched(request.get("request"))
+    texts = {text for text in given if isinstance(text, str)}
+    text = texts.pop() if len(texts) == 1 else None
+    return {"query_id": request.get("id"), "query": text, "ratings": request.get("ratings") or []}
+
+
+def _matched(body: Any) -> Iterator[Any]:
+    if isinstance(body, list):
+        yield from (text for item in body for text in _matched(item))
+    for name, value in body.items() if isinstance(body, Mapping) else ():
+        if name not in _QUERY_SETTINGS or not isinstance(value, Mapping):
+            yield from _matched(value)
+        elif name.startswith("match"):
+            yield from (v.get("query") if isinstance(v, Mapping) else v for v in value.values())
         else:
-            yield line, _row(item, path, line)
-
-
-def _the_list(members: dict[str, Any], path: Path) -> str | None:
-    lists = [name for name, value in members.items() if isinstance(value, list)]
-    of_objects = [name for name in lists if any(isinstance(item, dict) for item in members[name])]
-    if "test_cases" in lists:
-        return "test_cases"
-    if len(found := of_objects or lists) > 1:
-        raise file_error(path, 1, f"{quoted(found)} are each a list; keep the one with the rows")
-    return found[0] if found else None
-
-
-def _row(value: Any, path: Path, line: int) -> dict[str, Any]:
-    if isinstance(value, str):
-        return {"text": value}
-    if not isinstance(value, dict):
-        raise file_error(path, line, f"expected an object, not {json.dumps(value)[:40]}")
-    return value
-
-
-def _starts(text: str, container: int) -> Iterator[int]:
-    """Where each value of a list or an object starts, in text that is known to be valid."""
-    decode = json.JSONDecoder().raw_decode
-
-    def after_gap(offset: int) -> int:
-        gap = _GAP.match(text, offset)
-        return gap.end() if gap else offset
-
-    at = after_gap(container + 1)
-    while text[at] not in "]}":
-        if text[container] == "{":
-            at = after_gap(decode(text, at)[1])
-        yield at
-        at = after_gap(decode(text, at)[1])
+            yield value.get("query")

@@ -15,8 +15,12 @@ _ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-class Members(list[tuple[str, Any]]):
-    """An object as it was written, repeated names included."""
+Steps = Sequence[int | str]
+"""The way to a value: its position or name in each container around it."""
+
+
+class Repeats(tuple[tuple[str, Any], ...]):
+    """The members of an object that has a name twice."""
 
 
 class _Repeated(Exception):
@@ -43,16 +47,23 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
         raise
 
 
-def parse_as_written(text: str, path: Path) -> Any:
-    """Objects become `Members` and numbers stay text, so an id such as 1e3 is not changed."""
+def parse_as_written(text: str, path: Path, first_line: int = 1) -> Any:
+    """Numbers stay text, so an id such as 1e3 is not changed, and an object may be `Repeats`."""
     as_text = dict.fromkeys(("parse_int", "parse_float", "parse_constant"), str)
-    return _parse(text, path, 1, object_pairs_hook=Members, **as_text)
+    return _parse(text, path, first_line, object_pairs_hook=_with_repeats, **as_text)
 
 
-def line_of(text: str, steps: Sequence[int]) -> int:
-    """The line of the value that these positions lead to: (2, 0) is the third's first member."""
-    wanted = tuple(steps)
-    return _line(text, next((v.start for v in _values(text) if v.steps == wanted), 0))
+def line_of(text: str, steps: Steps) -> int:
+    """The line of the last value on this way: (2, "id") is the third object's id."""
+    reached: tuple[int, ...] = ()
+    start = len(text) - len(text.lstrip())
+    for value in _values(text):
+        if len(reached) == len(steps):
+            break
+        inside = value.steps and value.steps[:-1] == reached
+        if inside and steps[len(reached)] in (value.steps[-1], value.name):
+            reached, start = value.steps, value.start
+    return _line(text, start)
 
 
 def _parse(text: str, path: Path, first_line: int, **hooks: Any) -> Any:
@@ -88,6 +99,10 @@ def _without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(named := dict(members)) < len(members):
         raise _Repeated
     return named
+
+
+def _with_repeats(members: list[tuple[str, Any]]) -> dict[str, Any] | Repeats:
+    return named if len(named := dict(members)) == len(members) else Repeats(members)
 
 
 def _too_deep(text: str) -> bool:

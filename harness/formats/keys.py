@@ -1,30 +1,62 @@
-"""A key's judgments, from any of its formats and to TREC qrels."""
+"""A key's judgments, from rows and to TREC qrels."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from harness.core.key import JUDGMENTS, Key
-from harness.formats import limits
-from harness.formats.columns import GRADE
+from harness.formats.columns import bare
+from harness.formats.grades import whole_grades
 from harness.formats.ids import escape_all
-from harness.formats.pairs import Kind, read_pairs
-from harness.formats.streams import read_chunks
-from harness.formats.typed_rows import IDS, SWAPPED, Places, cited, first_repeat, first_where
+from harness.formats.json_rows import BY_QUERY
+from harness.formats.pairs import Pairs, empty, pairs_of
+from harness.formats.query_ids import one_spelling
+from harness.formats.reader import read_rows
+from harness.formats.reading import USUAL, Reading
+from harness.formats.rows import KEY, Places, Rows
+from harness.formats.typed_rows import IDS, SWAPPED, cited, first_repeat, typed
 
-_KEY = Kind("key", [GRADE], {4: ("query", "0", "doc", "grade"), 3: ("query", "doc", "grade")})
 _LONGEST_SCALE = 5
 
 
-def read_judgments(path: Path) -> Key:
-    pairs = read_pairs(read_chunks(path), path, _KEY)
-    table = pl.concat(pairs.tables)
-    _check_grades(table, pairs.places)
-    table = table.cast({"grade": pl.Int32})
+def read_judgments(path: Path, reading: Reading = USUAL) -> Key:
+    return key_of(key_rows(path, reading), reading)
+
+
+def key_rows(path: Path, reading: Reading) -> Rows:
+    return read_rows(path, KEY.with_names(*reading.columns.values()), reading.encoding)
+
+
+def key_of(rows: Rows, reading: Reading = USUAL) -> Key:
+    table, pairs = judgments_in(rows, reading)
+    return Key(table.select(*JUDGMENTS), notes=tuple(pairs.notes))
+
+
+def judgments_in(rows: Rows, reading: Reading) -> tuple[pl.DataFrame, Pairs]:
+    """The judgments, each with its place, and how they were read."""
+    pairs = pairs_of(rows, KEY, reading.columns)
+    table, places = pl.concat(pairs.tables, how="vertical_relaxed"), pairs.places
+    if "iteration" in table.columns and _is_smart(table):
+        numbers = pl.col("query", "iteration").str.replace(r"^0+(\d)", "${1}")
+        table = table.select("place", numbers).rename({"iteration": "doc"})
+        pairs = replace(pairs, form="SMART's judgments")
+    if "grade" not in table.columns:
+        table = table.with_columns(grade=1.0)
+    unnamed = pairs.is_typed or pairs.form == BY_QUERY
+    scores = unnamed or bare(pairs.columns.get("grade", "")) == "score"
+    table, notes = whole_grades(table, places, reading.grades, scores)
+    if table.is_empty():
+        raise empty(places, KEY)
     if pairs.bare and _are_ranks(table):
         cause = f"the third column counts 1, 2, 3, … as ranks do; {SWAPPED}"
-        raise pairs.places.error(table["place"][0], cause)
-    return Key(_one_row_a_pair(table, pairs.places).select(*JUDGMENTS))
+        raise places.error(table["place"][0], cause)
+    if not pairs.is_typed:
+        table = typed(table, places)
+    # Ids in TREC qrels are exact: harness stores keys so.
+    if "iteration" not in table.columns and (same := one_spelling(table["query"].unique())):
+        table = table.with_columns(pl.col("query").replace(same))
+    return _one_row_a_pair(table, places), replace(pairs, notes=[*pairs.notes, *notes])
 
 
 def key_bytes(key: Key) -> bytes:
@@ -34,16 +66,11 @@ def key_bytes(key: Key) -> bytes:
     return lines.write_csv(separator=" ", include_header=False, quote_style="never").encode()
 
 
-def _check_grades(table: pl.DataFrame, places: Places) -> None:
-    grade = pl.col("grade")
-    if row := first_where(table, grade != grade.floor()):
-        cause = f"the grade {row['grade']} is not a whole number"
-        if table.filter(grade != grade.floor()).height > len(table) / 2 > 1:
-            cause += f"; {SWAPPED}"
-        raise places.error(row["place"], cause)
-    if row := first_where(table, grade.abs() > limits.GRADE):
-        cause = f"the grade {row['grade']:.10g} is beyond the limit of {limits.GRADE:,}"
-        raise places.error(row["place"], cause)
+def _is_smart(table: pl.DataFrame) -> bool:
+    """`query doc 0 0`, which lists the relevant pairs. As TREC qrels it would judge only '0'."""
+    zeros = (pl.col("doc") == "0") & (pl.col("grade").cast(pl.Float64, strict=False) == 0)
+    numbered = pl.col("iteration").is_in(["0", "Q0"]).not_().any()
+    return bool(table.select(zeros.fill_null(False).all() & numbered).item())
 
 
 def _are_ranks(table: pl.DataFrame) -> bool:
@@ -62,5 +89,11 @@ def _one_row_a_pair(table: pl.DataFrame, places: Places) -> pl.DataFrame:
         first, again = repeat
         pair = f"document {cited(again['doc'])} of query {cited(again['query'])}"
         grades = f"{again['grade']} here and {first['grade']} on {places.name(first['place'])}"
-        raise places.error(again["place"], f"{pair} has two grades, {grades}")
+        cause = f"{pair} has two grades, {grades}"
+        if any(first.get(name) != again.get(name) for name in ("iteration", "subtopic")):
+            cause += (
+                ", under two subtopics or rounds. harness takes one grade a pair and has no"
+                " diversity measures; use the ad hoc judgments, or keep each pair's highest grade"
+            )
+        raise places.error(again["place"], cause)
     return table

@@ -21,7 +21,8 @@ from harness.formats.query_groups import (
     ties_by_id,
     whole_queries,
 )
-from harness.formats.typed_rows import SWAPPED, Places, cited, first_repeat
+from harness.formats.rows import Places
+from harness.formats.typed_rows import SWAPPED, cited, first_repeat
 
 
 class _Ordered(NamedTuple):

@@ -1,148 +1,212 @@
-"""What runs and keys share: numbers for pairs of query and document, in any of the formats.
+"""What runs and keys share: rows as tables of query, document and number."""
 
-The format is told from the content, since a suffix often lies and standard input has none.
-"""
-
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from io import BytesIO
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
-from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from harness.core.errors import file_error
-from harness.core.words import count
-from harness.formats import delimited, fields
-from harness.formats.columns import DOC, QUERY, Column
-from harness.formats.nested import read_nested
-from harness.formats.parquet import is_parquet, read_parquet
-from harness.formats.streams import blocks_of, decoded, joined, lines_of
-from harness.formats.typed_rows import SWAPPED, Places, text_tables, typed
+from harness.formats.fields import is_number
+from harness.formats.listed import BadCell, documents_in, is_list, parsed
+from harness.formats.pair_columns import Chooser, Chosen
+from harness.formats.query_groups import BATCH_ROWS
+from harness.formats.query_ids import text_ids
+from harness.formats.rows import KEY, Places, Record, Rows, Wanted
+from harness.formats.typed_rows import IDS, NUMBERS, cited, column_of, kind_of
 
-Blocks = Iterator[tuple[int, bytes]]
-
-_COMMENT = re.compile(rb"#[^,;\t]")
-_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*+(\{\s*+(["\'}]|\Z)|\[\s*+(["\[\]{]|\Z))')
-
-
-@dataclass(frozen=True)
-class Kind:
-    """A run or a key, as a reader needs to know it."""
-
-    name: str
-    numbers: Sequence[Column]
-    """The number columns that a header may name. It must name one; JSON holds the first."""
-    layouts: Mapping[int, Sequence[str]]
-    """The fields of a line, by their count."""
-
-    def is_header(self, names: list[str]) -> bool:
-        """Two known names are enough, so that the error can name the column that is missing."""
-        if len(names) < 2:
-            return False
-        known = sum(bool(column.candidates(names)) for column in (QUERY, DOC, *self.numbers))
-        return known > 2 or (known == 2 and not any(fields.is_number(n.encode()) for n in names))
-
-    def columns(self, names: list[str], path: Path, line: int | None) -> dict[str, str]:
-        """The file's name for each of our columns."""
-        numbers = [column for column in self.numbers if column.candidates(names)]
-        wanted = {"query": QUERY, "doc": DOC} | {c.what: c for c in numbers or self.numbers[:1]}
-        return {ours: column.find(names, path, line) for ours, column in wanted.items()}
+_SAMPLE = 10_000
+"""How many rows of a run show what its columns hold. Of a key, all rows do."""
 
 
 @dataclass(frozen=True)
 class Pairs:
+    form: str
     tables: Iterator[pl.DataFrame]
-    """Consecutive pieces, none empty, with `place`, `query`, `doc` and finite numbers."""
+    """Consecutive pieces, none empty, with `place`, `query`, `doc` and the numbers as given."""
     places: Places
-    bare: bool = False
-    """Three unnamed columns, which a run and a key can both be."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The file's name for each column that is used."""
+    notes: Iterable[str] = ()
+    """Complete once the tables have been read."""
+
+    @property
+    def is_typed(self) -> bool:
+        """Only lines of fields have no names, and their reader has checked ids and scores."""
+        return not self.columns
+
+    @property
+    def bare(self) -> bool:
+        """Three unnamed columns, which a run and a key can both be."""
+        return self.form == "three columns"
 
 
-def read_pairs(chunks: Iterator[bytes], path: Path, kind: Kind) -> Pairs:
-    start = list(islice(chunks, 2))
-    head = b"".join(chunk[:4096] for chunk in start)
-    chunks = chain(start, chunks)
-    if is_parquet(head):
-        places = Places(path, unit="row")
-        table = read_parquet(joined(chunks, path), path, lambda n: kind.columns(n, path, None))
-        pairs = Pairs(iter([typed(_graded(table, places), places)]), places)
-    elif _JSON.match(head):
-        pairs = Pairs(*read_nested(decoded(joined(chunks, path), path), path, kind.numbers[0].what))
+def pairs_of(rows: Rows, wanted: Wanted, named: Mapping[str, str]) -> Pairs:
+    """`named` has the user's names for columns."""
+    if rows.tables:
+        pairs = Pairs(rows.form, rows.tables, rows.places)
     else:
-        pairs = _from_lines(blocks_of(chunks, path), Places(path), kind)
+        pairs = _by_their_columns(rows, wanted, named)
     tables = (table for table in pairs.tables if len(table))
     if (first := next(tables, None)) is None:
-        raise file_error(path, 1, f"the {kind.name} is empty")
+        raise empty(rows.places, wanted)
     return replace(pairs, tables=chain([first], tables))
 
 
-def _from_lines(blocks: Blocks, places: Places, kind: Kind) -> Pairs:
-    start = list(islice(blocks, 2))
-    blocks = chain(start, blocks)
-    head = _first_lines(start)
-    texts = [(line, text.decode()) for line, text in head if not _COMMENT.match(text)]
-    header = delimited.find_header(texts, kind.is_header)
-    if header := header or delimited.find_header(texts[:1], kind.is_header, " "):
-        return Pairs(_below_header(header, blocks, places, kind), places)
-    if not head:
-        return Pairs(iter([]), places)
-    layout = _layout([line for line in head if not line[1].startswith(b"#")] or head, places, kind)
-    tables = (t for line, block in blocks for t in fields.read_block(block, line, layout, places))
-    return Pairs(tables, places, bare=len(layout.names) == 3)
+def empty(places: Places, wanted: Wanted) -> Exception:
+    return places.whole_error(f"the {wanted.name} is empty")
 
 
-def _first_lines(blocks: list[tuple[int, bytes]]) -> list[tuple[int, bytes]]:
-    lines = (line for first, block in blocks for line in enumerate(BytesIO(block), first))
-    filled = (
-        (n, text.strip(b" \n")) for n, text in lines if text.strip() and text.split()[0] != b"#"
-    )
-    return list(islice(filled, delimited.HEADER_WITHIN))
-
-
-def _layout(head: list[tuple[int, bytes]], places: Places, kind: Kind) -> fields.Layout:
-    width, spaced_ids = fields.usual_width([text for _, text in head])
-    widest = max(kind.layouts)
-    if width in kind.layouts or (width > 4 and widest == 6):
-        return fields.Layout(kind.layouts.get(width, kind.layouts[widest]), spaced_ids)
-    line, text = head[0]
-    if text.startswith(b"#"):
-        return fields.Layout(kind.layouts[widest])
-    if width == 4 or width >= 6:
-        cause = f"as a TREC {'key' if width == 4 else 'run'} has; {SWAPPED}"
+def _by_their_columns(rows: Rows, wanted: Wanted, named: Mapping[str, str]) -> Pairs:
+    is_key = wanted.name == KEY.name
+    sample = list(islice(rows.records, None if is_key and not rows.select else _SAMPLE))
+    names = rows.names or list(dict.fromkeys(str(name) for _, row in sample for name in row))
+    if not names:
+        raise empty(rows.places, wanted)
+    chosen = Chooser(rows, sample, names, wanted, named).choose()
+    records: Iterable[Record] = chain(sample, rows.records)
+    if rows.delimiter:
+        records = _without_comments(records, chosen)
+    if chosen.telling or (chosen.listed and "text" in chosen.columns):
+        records = _with_query_ids(list(records), chosen)
+    places = rows.places
+    if chosen.listed:
+        lists = _Lists(chosen.columns, "grade" if is_key else "score", rows)
+        tables, places = lists.tables(records), lists.places
+    elif rows.select and not chosen.telling:
+        tables = iter([_selected(rows, chosen.columns)])
     else:
-        forms = " or ".join(f"'{' '.join(names)}'" for names in kind.layouts.values())
-        header = f"query,doc_id,{kind.numbers[0].what}"
-        cause = f"but a {kind.name} has {forms}, or a header such as '{header}'"
-    raise places.error(line, f"the lines have {count(width, 'field')}, {cause}")
+        tables = _tables(records, chosen.columns, places)
+    if rows.delimiter == ";":
+        tables = map(_with_decimal_points, tables)
+    return Pairs(rows.form, tables, places, chosen.columns, chain(chosen.notes, rows.notes))
 
 
-def _below_header(
-    header: delimited.Header, blocks: Blocks, places: Places, kind: Kind
+def _without_comments(records: Iterable[Record], chosen: Chosen) -> Iterator[Record]:
+    """`#` can start a query, so such a row is data if it has a number, or a word as others do."""
+    column = next((name for ours, name in chosen.columns.items() if ours in NUMBERS), None)
+    above = ""
+    for place, row in records:
+        first, value = next(iter(row.values())), row[column] if column else ""
+        if not first.startswith("#") or _is_number(value):
+            above = value
+        elif not first[1:2].strip() or _is_number(above):
+            continue
+        yield place, row
+
+
+def _is_number(cell: str) -> bool:
+    return is_number(cell.replace(",", ".").encode())
+
+
+def _with_query_ids(records: list[Record], chosen: Chosen) -> Iterator[Record]:
+    """A row without an id is known by its text, and by what sets it apart from its namesakes."""
+    query, text = chosen.columns["query"], chosen.columns["text"]
+    lacking = [
+        (place, row)
+        for place, row in records
+        if (query == text or row.get(query) in (None, "")) and isinstance(row.get(text), str)
+    ]
+    rows = [row for _, row in lacking]
+    ids = text_ids([row[text] for row in rows], rows, chosen.telling)
+    by_place = {place: id_ for (place, _), id_ in zip(lacking, ids, strict=True)}
+    for place, row in records:
+        yield place, {**row, query: by_place[place]} if place in by_place else row
+
+
+def _used(columns: Mapping[str, str]) -> dict[str, str]:
+    return {ours: name for ours, name in columns.items() if ours != "text"}
+
+
+def _tables(
+    records: Iterable[Record], columns: Mapping[str, str], places: Places
 ) -> Iterator[pl.DataFrame]:
-    columns = kind.columns(header.names, places.path, header.line)
-    positions = [header.names.index(name) for name in columns.values()]
-    rows = (
-        (line, *(cells[at] for at in positions))
-        for line, cells in delimited.rows_below(header, lines_of(blocks), places.path)
-        if not cells[0].startswith("#")
-        or fields.is_number(cells[positions[2]].replace(",", ".").encode())
-    )
-    for table in text_tables(rows, list(columns)):
-        if header.delimiter == ";":
-            table = table.with_columns(pl.col(list(columns)[2:]).str.replace(",", "."))
-        yield typed(_graded(table, places), places)
+    remaining = iter(records)
+    while batch := list(islice(remaining, BATCH_ROWS)):
+        cells = {ours: [row.get(name) for _, row in batch] for ours, name in _used(columns).items()}
+        yield _table([place for place, _ in batch], cells, places)
 
 
-def _graded(table: pl.DataFrame, places: Places) -> pl.DataFrame:
-    """A blank grade is a pair that nobody has judged yet, not a zero."""
-    if "grade" not in table.columns:
-        return table
-    blank = table["grade"].cast(pl.String).fill_null("") == ""
-    if blank.any() and not blank.all():
-        from harness.core.progress import say
+def _table(at: Sequence[int], cells: Mapping[str, list[Any]], places: Places) -> pl.DataFrame:
+    def refuse(index: int, cause: str) -> Exception:
+        return places.error(at[index], cause)
 
-        cause = f"left out {count(int(blank.sum()), 'row')} with no grade, starting here"
-        say(str(places.error(table["place"].filter(blank)[0], cause)))
-    return table.filter(~blank)
+    typed = (column_of(name, values, refuse) for name, values in cells.items())
+    return pl.DataFrame([pl.Series("place", at, pl.UInt32), *typed])
+
+
+def _selected(rows: Rows, columns: Mapping[str, str]) -> pl.DataFrame:
+    assert rows.select
+    names = list(dict.fromkeys(_used(columns).values()))
+    found, table = dict(zip(names, rows.select(names), strict=True)), {}
+    for ours, name in _used(columns).items():
+        column, kind = found[name], found[name].dtype
+        is_text = kind in (pl.String, pl.Categorical, pl.Enum, pl.Null)
+        if ours in NUMBERS and kind.is_numeric():
+            number = column.cast(pl.Float64)
+            table[ours] = number.fill_nan(None) if ours == "grade" else number
+        elif is_text or kind.is_integer() or (ours == "grade" and kind == pl.Boolean):
+            table[ours] = column.cast(pl.String)
+        elif ours in IDS or ours in NUMBERS:
+            needed = "text or whole numbers" if ours in IDS else "numbers"
+            raise rows.places.error(None, f"column '{name}' holds {kind}, not {needed}")
+    return pl.DataFrame(table).with_row_index("place", 1)
+
+
+def _with_decimal_points(table: pl.DataFrame) -> pl.DataFrame:
+    texts = [name for name in table.columns if name in NUMBERS and table[name].dtype == pl.String]
+    return table.with_columns(pl.col(texts).str.replace(r"^([-+]?\d*),(\d)", "${1}.${2}"))
+
+
+@dataclass
+class _Lists:
+    """Rows that each list a query's documents. A place is then a document's number among all."""
+
+    columns: Mapping[str, str]
+    number: str
+    rows: Rows
+    starts: list[int] = field(default_factory=list)
+    origins: list[int] = field(default_factory=list)
+
+    @property
+    def places(self) -> Places:
+        return replace(self.rows.places, find=self._find)
+
+    def tables(self, records: Iterable[Record]) -> Iterator[pl.DataFrame]:
+        cells: dict[str, list[Any]] = {"query": [], "doc": [], self.number: []}
+        first = end = 1
+        for place, row in records:
+            self.starts.append(end)
+            self.origins.append(place)
+            try:
+                docs, numbers = self._documents(row)
+            except BadCell as bad:
+                if bad.item is None:
+                    raise self.rows.places.error(place, bad.cause) from None
+                raise self.places.error(end + bad.item, bad.cause) from None
+            cells["query"] += [row.get(self.columns["query"])] * len(docs)
+            cells["doc"] += docs
+            cells[self.number] += numbers
+            if (end := end + len(docs)) - first >= BATCH_ROWS:
+                yield _table(range(first, end), cells, self.places)
+                cells, first = {name: [] for name in cells}, end
+        yield _table(range(first, end), cells, self.places)
+
+    def _documents(self, row: Mapping[str, Any]) -> tuple[list[Any], list[Any]]:
+        cell = row.get(self.columns["doc"])
+        if not is_list(docs := cell if self.rows.fixed else parsed(cell)) or isinstance(docs, str):
+            query = cited(row.get(self.columns["query"]))
+            raise BadCell(f"query {query} should hold documents, not {kind_of(cell)}")
+        ids, numbers = documents_in(docs, self.number)
+        if self.number not in self.columns:
+            return ids, numbers
+        given = row.get(name := self.columns[self.number])
+        numbers = list(parsed(given)) if is_list(given) else [given] * len(ids)
+        if len(numbers) != len(ids):
+            raise BadCell(f"'{name}' has {len(numbers)} values for {len(ids)} documents")
+        return ids, numbers
+
+    def _find(self, place: int) -> int | str:
+        at = bisect_right(self.starts, place) - 1
+        return self.rows.places.find(self.origins[at], self.columns["doc"], place - self.starts[at])

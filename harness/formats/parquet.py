@@ -1,13 +1,14 @@
-"""Runs and keys in Parquet."""
+"""Parquet files as rows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
 
 from harness.core.errors import file_error
 from harness.formats import limits
-from harness.formats.typed_rows import IDS
+from harness.formats.rows import Places, Records, Rows
 
 _LEAST_ROW_BYTES = 40
 
@@ -17,30 +18,28 @@ def is_parquet(head: bytes) -> bool:
     return head.startswith(b"PAR1\x15")
 
 
-def read_parquet(
-    content: bytes, path: Path, choose: Callable[[list[str]], Mapping[str, str]]
-) -> pl.DataFrame:
-    """The columns that `choose` names, with each row's number as its place."""
-    try:
+def parquet_rows(content: bytes, path: Path) -> Rows:
+    with _reading(path):
         file = pl.scan_parquet(content)
-        schema = file.collect_schema()
-        columns = choose(schema.names())
-        for ours, name in columns.items():
-            if not _holds(schema[name], ours):
-                wanted = "text or whole numbers" if ours in IDS else "numbers"
-                raise file_error(path, None, f"column '{name}' holds {schema[name]}, not {wanted}")
-        if limits.unpacks_too_far(
-            len(content), file.select(pl.len()).collect().item() * _LEAST_ROW_BYTES
-        ):
-            raise file_error(path, None, limits.TOO_PACKED)
-        table = file.select(**{ours: pl.col(name) for ours, name in columns.items()}).collect()
+        names, length = file.collect_schema().names(), file.select(pl.len()).collect().item()
+    if limits.unpacks_too_far(len(content), length * _LEAST_ROW_BYTES):
+        raise file_error(path, None, limits.TOO_PACKED)
+
+    def select(columns: list[str]) -> list[pl.Series]:
+        with _reading(path):
+            return file.select(pl.nth([names.index(n) for n in columns])).collect().get_columns()
+
+    def records() -> Records:
+        with _reading(path):
+            yield from enumerate(file.collect().fill_nan(None).iter_rows(named=True), 1)
+
+    return Rows("Parquet", Places(path, unit="row"), records(), names, select=select)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = f"the Parquet data is damaged or cut off ({str(error).partition(chr(10))[0]})"
         raise file_error(path, None, cause) from error
-    return table.cast(dict.fromkeys(IDS, pl.String)).with_row_index("place", 1)
-
-
-def _holds(dtype: pl.DataType, column: str) -> bool:
-    if column in IDS:
-        return dtype.is_integer() or dtype in (pl.String, pl.Categorical, pl.Enum)
-    return dtype.is_numeric() or dtype == pl.String

@@ -1,4 +1,4 @@
-"""Runs, from any of their formats and to TREC files."""
+"""Runs, from rows and to TREC files."""
 
 import re
 from collections.abc import Iterator
@@ -10,26 +10,27 @@ import polars as pl
 
 from harness.core.files import replacing
 from harness.core.run import Run
-from harness.formats.columns import RANK, SCORE
 from harness.formats.ordering import ordered_run
-from harness.formats.pairs import Kind, Pairs, read_pairs
+from harness.formats.pairs import Pairs, pairs_of
+from harness.formats.reader import read_rows, rows_in
+from harness.formats.reading import USUAL, Reading
+from harness.formats.rows import RUN, Rows
 from harness.formats.run_text import trec_chunks
 from harness.formats.streams import chunks_of, read_chunks
 from harness.formats.text import gzip_into
-from harness.formats.typed_rows import first_where
+from harness.formats.typed_rows import first_where, typed
 
-_RUN = Kind(
-    "run",
-    [SCORE, RANK],
-    {6: ("query", "Q0", "doc", "rank", "score", "tag"), 3: ("query", "doc", "rank")},
-)
 _TAG = re.compile(rb"^[ \t]*+(?:\S++[ \t]++){4}[-+.0-9eE]++[ \t]++(\S+)", re.MULTILINE)
 _END_BYTES = 1 << 16
 
 
-def read_run(path: Path) -> Run:
+def read_run(path: Path, reading: Reading = USUAL) -> Run:
     """In trec_eval's order: by score as float32, ties by descending id. `-` is standard input."""
-    return _run_of(read_chunks(path), path)
+    return run_of(pairs_of(run_rows(path, reading), RUN, reading.columns))
+
+
+def run_rows(path: Path, reading: Reading) -> Rows:
+    return read_rows(path, RUN.with_names(*reading.columns.values()), reading.encoding)
 
 
 def read_tagged_run(path: Path) -> tuple[Run, str]:
@@ -42,13 +43,17 @@ def read_tagged_run(path: Path) -> tuple[Run, str]:
             end = end[-_END_BYTES:] + chunk[-_END_BYTES:]
             yield chunk
 
-    run = _run_of(watched(), path)
+    run = _run_in(watched(), path)
     tags = _TAG.findall(end)
     return run, tags[-1].decode(errors="replace") if tags else path.name
 
 
 def parse_run(content: bytes, name: Path) -> Run:
-    return _run_of(chunks_of(BytesIO(content), name), name)
+    return _run_in(chunks_of(BytesIO(content), name), name)
+
+
+def run_of(pairs: Pairs) -> Run:
+    return ordered_run(_with_sound_ranks(pairs), pairs.places)
 
 
 def run_bytes(run: Run, tag: str, verbatim: bool = False) -> bytes:
@@ -63,9 +68,8 @@ def write_run(run: Run, path: Path, tag: str) -> None:
             stream.write(chunk)
 
 
-def _run_of(chunks: Iterator[bytes], path: Path) -> Run:
-    pairs = read_pairs(chunks, path, _RUN)
-    return ordered_run(_with_sound_ranks(pairs), pairs.places)
+def _run_in(chunks: Iterator[bytes], path: Path) -> Run:
+    return run_of(pairs_of(rows_in(chunks, path, RUN), RUN, {}))
 
 
 def _with_sound_ranks(pairs: Pairs) -> Iterator[pl.DataFrame]:
@@ -73,6 +77,8 @@ def _with_sound_ranks(pairs: Pairs) -> Iterator[pl.DataFrame]:
     hint = "; three columns of scores need the header 'query doc score'" if pairs.bare else ""
     rank, has_first, start = pl.col("rank"), not pairs.bare, 0
     for table in pairs.tables:
+        if not pairs.is_typed:
+            table = typed(table, pairs.places)
         start = start or table["place"][0]
         if "score" not in table.columns:
             if row := first_where(table, (rank != rank.floor()) | (rank < 0)):

@@ -1,26 +1,24 @@
 """A file as a stream of bytes or lines: unpacked, within limits, and a piece at a time."""
 
 import sys
-import zlib
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import IO
 
-import numpy as np
-
-from harness.core.errors import file_error
+from harness.core.errors import HarnessError, file_error
 from harness.formats import limits
+from harness.formats.compression import compression_of, line_ends, unpacked
 
 STDIN = Path("-")
 CHUNK_BYTES = 4 * limits.MIB
-_GZIP = b"\x1f\x8b"
 
 
 def read_chunks(path: Path) -> Iterator[bytes]:
-    """The content of a file or of standard input, whether gzipped or not."""
+    """The content of a file or of standard input, compressed or not."""
     try:
         if path == STDIN:
             yield from chunks_of(sys.stdin.buffer, path)
@@ -34,30 +32,12 @@ def read_chunks(path: Path) -> Iterator[bytes]:
 def chunks_of(stream: IO[bytes], path: Path) -> Iterator[bytes]:
     first = stream.read(CHUNK_BYTES)
     chunks = chain([first], iter(partial(stream.read, CHUNK_BYTES), b""))
-    return _gunzipped(chunks, path) if first.startswith(_GZIP) else chunks
+    kind = compression_of(first)
+    return unpacked(chunks, kind, CHUNK_BYTES, path) if kind else chunks
 
 
-def _gunzipped(chunks: Iterable[bytes], path: Path) -> Iterator[bytes]:
-    # Not gzip.open, which can tell neither the ratio so far nor the line where a file breaks off.
-    member = zlib.decompressobj(wbits=31)
-    packed, unpacked, line = 0, 0, 1
-    for rest in chunks:
-        packed += len(rest)
-        while rest := (rest.lstrip(b"\0") if member.eof else rest):
-            if member.eof:
-                member = zlib.decompressobj(wbits=31)
-            try:
-                chunk = member.decompress(rest, CHUNK_BYTES)
-            except zlib.error as error:
-                raise file_error(path, line, f"the gzip data is damaged ({error})") from error
-            rest = member.unused_data if member.eof else member.unconsumed_tail
-            unpacked, line = unpacked + len(chunk), line + _line_ends(chunk)
-            if limits.unpacks_too_far(packed - len(rest), unpacked):
-                raise file_error(path, None, limits.TOO_PACKED)
-            if chunk:
-                yield chunk
-    if not member.eof:
-        raise file_error(path, line, "the gzip data is cut off here; copy the file again")
+def pieces_of(content: bytes) -> Iterator[bytes]:
+    return (content[at : at + CHUNK_BYTES] for at in range(0, len(content), CHUNK_BYTES))
 
 
 def joined(chunks: Iterable[bytes], path: Path) -> bytes:
@@ -69,7 +49,19 @@ def joined(chunks: Iterable[bytes], path: Path) -> bytes:
     return b"".join(parts)
 
 
-def decoded(content: bytes, path: Path, first_line: int = 1) -> str:
+def as_utf8(content: bytes, encoding: str, path: Path) -> bytes:
+    """One flag covers all of a command's files, so those that are UTF-8 stay as they are."""
+    with suppress(HarnessError):
+        decoded(content, path)
+        return content
+    try:
+        return content.decode(encoding).encode()
+    except UnicodeError as error:
+        raise file_error(path, None, f"not {encoding} text either ({error})") from error
+
+
+def decoded(content: bytes, path: Path, first_line: int = 1, is_data: bool = True) -> str:
+    """`is_data`: the file is one that `encoding` applies to, and not a config or a record."""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -78,6 +70,9 @@ def decoded(content: bytes, path: Path, first_line: int = 1) -> str:
         if (fault := content.find(b"\0")) < 0:
             return text
     cause = f"not UTF-8 text (byte 0x{content[fault]:02x}); save the file as UTF-8"
+    if is_data:
+        usual = "utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "windows-1252"
+        cause += f", or name its encoding, as in `--encoding {usual}` or `encoding: {usual}`"
     raise file_error(path, first_line + content.count(b"\n", 0, fault), cause)
 
 
@@ -92,7 +87,7 @@ def blocks_of(chunks: Iterable[bytes], path: Path) -> Iterator[tuple[int, bytes]
         if end:
             block = _plain(b"".join([rest, memoryview(chunk)[:end]]), path, line)
             yield line, block
-            line, rest = line + _line_ends(block), b""
+            line, rest = line + line_ends(block), b""
         rest += chunk[end:]
     if rest:
         yield line, _plain(rest + b"\n", path, line)
@@ -112,7 +107,3 @@ def _plain(block: bytes, path: Path, line: int) -> bytes:
     decoded(block, path, line)
     # Files joined by `cat` keep each one's byte-order mark.
     return block.removeprefix(BOM_UTF8).replace(b"\n" + BOM_UTF8, b"\n")
-
-
-def _line_ends(content: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))

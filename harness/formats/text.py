@@ -1,4 +1,4 @@
-"""Files as bytes, text, lines or JSON, gzipped or not."""
+"""Files as bytes, text, lines or JSON, compressed or not."""
 
 from collections.abc import Iterator
 from gzip import GzipFile
@@ -20,7 +20,7 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     """The text, with Windows line ends made line feeds."""
-    return decoded(read_bytes(path), path).replace("\r\n", "\n")
+    return decoded(read_bytes(path), path, is_data=False).replace("\r\n", "\n")
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -1,35 +1,24 @@
 """Rows of ids and numbers from any kind of file, each with its place there."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
 from itertools import islice
-from pathlib import Path
+from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from harness.core.errors import HarnessError, file_error
+from harness.formats.json_text import Repeats
 from harness.formats.query_groups import BATCH_ROWS
+from harness.formats.rows import Places
 
 IDS = {"query": "query", "doc": "document"}
-NUMBERS = {"rank": pl.Float32(), "score": pl.Float64(), "grade": pl.Float64()}
+ORDERS = {"rank": pl.Float32(), "score": pl.Float64()}
+NUMBERS = {**ORDERS, "grade": pl.Float64()}
 """Floats all, since spreadsheets write a whole number as `1.0`."""
 SWAPPED = "are the key and the run swapped?"
-
-
-@dataclass(frozen=True)
-class Places:
-    """What a table's `place` column stands for: a line, unless `line_of` says otherwise."""
-
-    path: Path
-    line_of: Callable[[int], int] = int
-    unit: str = "line"
-
-    def error(self, place: int, cause: str) -> HarnessError:
-        return file_error(self.path, self.line_of(place), cause)
-
-    def name(self, place: int) -> str:
-        return f"{self.unit} {self.line_of(place)}"
 
 
 def first_where(table: pl.DataFrame, condition: pl.Expr) -> dict[str, Any] | None:
@@ -57,12 +46,41 @@ def text_tables(rows: Iterable[Sequence[Any]], names: Sequence[str]) -> Iterator
         yield pl.DataFrame(batch, schema=schema, orient="row")
 
 
+def column_of(name: str, values: list[Any], refuse: Callable[[int, str], Exception]) -> pl.Series:
+    """Values of any type as text or numbers. `refuse` makes the error for the one at an index."""
+    kinds = set(map(type, values)) - {type(None)}
+    if name in NUMBERS and kinds <= {float}:
+        return pl.Series(name, values, pl.Float64)
+    if not kinds <= {str}:
+        allowed = (str, Real, Decimal, np.bool_) if name in NUMBERS else (str, Integral)
+        wrong = kinds & ({bool} if name in IDS else set())
+        wrong |= {kind for kind in kinds if not issubclass(kind, allowed)}
+        if wrong and (name in IDS or name in NUMBERS):
+            at = next(at for at, value in enumerate(values) if type(value) in wrong)
+            what = f"a {IDS[name]}'s id should be text" if name in IDS else None
+            what = what or f"the {name} should be a number"
+            raise refuse(at, f"{what}, not {kind_of(values[at])}")
+        values = [None if value is None else str(value) for value in values]
+    return pl.Series(name, values, pl.String)
+
+
+def kind_of(value: object) -> str:
+    """A value as a message names it."""
+    if isinstance(value, Mapping | Repeats):
+        return "an object"
+    if isinstance(value, list | tuple):
+        return "a list"
+    if value is None or isinstance(value, bool | int | float):
+        return json.dumps(value)[:40]
+    return cited(value) if isinstance(value, str) else f"a {type(value).__name__}"
+
+
 def typed(table: pl.DataFrame, places: Places) -> pl.DataFrame:
-    """Ids that are not blank, and finite numbers in the other columns."""
+    """Ids that are not blank, and ranks and scores that are finite numbers."""
     for name, what in IDS.items():
         if row := first_where(table, pl.col(name).fill_null("") == ""):
             raise places.error(row["place"], f"the {what} id is blank")
-    for name in (name for name in table.columns if name in NUMBERS):
+    for name in (name for name in table.columns if name in ORDERS):
         number = pl.col(name).cast(NUMBERS[name], strict=False)
         if row := first_where(table, ~number.is_finite().fill_null(False)):
             fault = (

@@ -145,3 +145,84 @@ def test_a_long_file_that_is_edited_between_passes_is_refused(workspace, monkeyp
     workspace.write("d.csv", "id,text\n1,a\n2,edited\n")
     with pytest.raises(HarnessError, match="changed while it was in use"):
         list(dataset.documents())
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("d.json", '{\n"id": "a",\n"contents": "x"\n}', {"a": "x"}),
+        ("d.json", '{\n"id": "a",\n"contents": "x",\n"tags": ["b", "c"]\n}', {"a": "x"}),
+        ("d.json", '{"id": "shop", "name": "Shop", "items": [{"id": 1, "text": "x"}]}', {"1": "x"}),
+        (
+            "d.tsv",
+            'id\ttext\na\t"Odd one\nb\tplain\nc\tpipe 15"\nd\tlast\n',
+            {"a": '"Odd one', "b": "plain", "c": 'pipe 15"', "d": "last"},
+        ),
+        ("d.tsv", 'id\ttitle\ttext\na\t"Odd\t15"\n', {"a": '"Odd\n15"'}),
+        (
+            "d.all",
+            ".I 1\n.T\nWings\n.A\nBo\n.W\nlift\nand drag\n.X\n1 5\n",
+            {"1": "Wings\nlift and drag"},
+        ),
+        (
+            "d.txt",
+            "<DOC>\n<DOCNO> A-1 </DOCNO>\n<TEXT>\n<P>R&amp;D</P></TEXT>\n</DOC>",
+            {"A-1": "R&D"},
+        ),
+        ("d.csv", "id,text,price\n1,hat,2\nTotal,,2\n", {"1": "hat"}),
+        (
+            "d.csv",
+            "id,text,price\n1,hat,2\nTotal,an oil firm,\n",
+            {"1": "hat", "Total": "an oil firm"},
+        ),
+    ],
+    ids=range(9),
+)
+def test_rows_are_neither_split_nor_merged(workspace, name, content, expected):
+    workspace.write(name, content)
+    assert texts(documents=name) == expected
+
+
+def test_a_quote_that_may_or_may_not_span_rows_is_refused(workspace):
+    workspace.write("d.tsv", 'id\ttext\na\t"Odd\nb\tplain\nand 15"\n')
+    with pytest.raises(HarnessError, match=r"d.tsv:2: a quote opens here and closes on line 4"):
+        texts(documents="d.tsv")
+
+
+@pytest.mark.parametrize(
+    ("content", "settings", "notes"),
+    [
+        (
+            "id,question,text\n1,a,b\n",
+            {},
+            ["searched: 'text', and not 'question' (`fields` chooses)"],
+        ),
+        ("id,title,text\n1,a,b\n", {}, ["searched: 'title' and 'text'"]),
+        ("id,question,text\n1,a,b\n", {"fields": ["question", "text"]}, []),
+        (
+            "id,text\n1,a\nTotal,1\n",
+            {},
+            ["in the documents, the row of totals on line 3 is left out"],
+        ),
+    ],
+)
+def test_what_harness_chose_is_noted(workspace, content, settings, notes):
+    workspace.write("d.csv", content)
+    assert opened(documents="d.csv", **settings).notes() == notes
+
+
+def test_files_that_a_folder_leaves_out_are_counted(workspace):
+    for name in ("a.md", "b.pdf", "c.pdf", "d.html"):
+        workspace.write(f"notes/{name}", "x")
+    [note] = opened(documents="notes").notes()
+    assert note == "in the documents, left out: 3 files of other types (2 .pdf and 1 .html)"
+
+
+@pytest.mark.parametrize("name", ["d.csv", "d/a.txt"])
+def test_the_encoding_is_a_setting(workspace, name):
+    workspace.write(name, "").write_bytes("id,text\n1,café\n".encode("cp1252"))
+    source = name.partition("/")[0]
+    with pytest.raises(HarnessError, match="`encoding: windows-1252`"):
+        texts(documents=source)
+    [text] = texts(documents=source, encoding="windows-1252").values()
+    assert "café" in text

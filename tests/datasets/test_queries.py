@@ -1,7 +1,9 @@
+import json
+
 import pytest
 
 from harness.core.errors import HarnessError
-from tests.corpora import opened
+from tests.corpora import judgments, opened
 
 CLASSIC = """
 <top>
@@ -75,3 +77,144 @@ def test_a_doubt_or_a_fault_is_named_with_its_place(workspace, name, content, me
     workspace.write(name, content)
     with pytest.raises(HarnessError, match=message):
         opened(queries=name).query_texts()
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("1:red shoes\n2:ratio 1:2\n", {"1": "red shoes", "2": "ratio 1:2"}),
+        ("20001:1:red shoes\n", {"20001": "red shoes"}),
+        ("10:30 train\n", {"10:30 train": "10:30 train"}),
+        (
+            ".I 001\n.W\nred\nshoes\n.N\n1. Ann\n.I 2\n.W\nhat\n\n.I 0\n",
+            {"1": "red shoes", "2": "hat"},
+        ),
+        ("<DOC>\n<DOCNO> 1 </DOCNO>\nred\nshoes\n</DOC>\n", {"1": "red shoes"}),
+        ("<top>\n<num> Number: MB001 </num>\n<title> BBC </title>\n</top>", {"1": "BBC"}),
+        ("id,query\n1,red shoes\n", {"1": "red shoes"}),
+        ("red shoes\nred\xa0shoes\n", {"red shoes": "red shoes"}),
+        ("# qid:1: rambo\n4 qid:1 # 7555 Rambo\n", {"1": "rambo"}),
+    ],
+    ids=range(9),
+)
+def test_a_text_file_is_read_by_its_layout(workspace, content, expected):
+    workspace.write("q.txt", content)
+    assert opened(queries="q.txt").query_texts() == expected
+
+
+def test_other_markup_is_not_read_as_a_query_a_line(workspace):
+    workspace.write("q.txt", "<query>\n<number>1</number>\n</query>\n")
+    with pytest.raises(HarnessError, match=r"q.txt:2: this is markup"):
+        opened(queries="q.txt").queries()
+
+
+@pytest.mark.parametrize(
+    ("queries", "judged", "expected"),
+    [
+        ("MB001\ta\nMB010\tb\n", ["1", "10"], ["MB001", "MB010"]),
+        ("1\ta\n10\tb\n", ["MB001", "MB010"], ["1", "10"]),
+        (".I 001\n.W\na\n.I 003\n.W\nb\n.I 008\n.W\nc\n", ["1", "2", "3"], ["1", "3", "8"]),
+        ("train1\ta\n", ["test1"], ["test1"]),
+        ("1\ta\n02\tb\n", ["1", "2"], ["1", "2"]),
+    ],
+)
+def test_a_key_that_numbers_its_queries_in_another_way_is_matched_and_says_so(
+    workspace, queries, judged, expected
+):
+    workspace.write("q.txt", queries)
+    path = workspace.write("key", "".join(f"{q} 0 d{n} 1\n" for n, q in enumerate(judged)))
+    key = opened(queries="q.txt").read_key(path)
+    assert key.table["query"].to_list() == expected
+    assert bool(key.notes) == (expected != judged)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("q.csv", "id,query,kind\n1,a,short\n"),
+        (
+            "q.csv",
+            "qid,query,kind,doc_id,title,rater,grade\n1,a,short,d,T,ann,1\n1,a,short,e,U,bo,0\n",
+        ),
+        (
+            "q.json",
+            '{"test_cases": [{"id": 1, "query": "a", "kind": "short", "relevant_docs": []}]}',
+        ),
+    ],
+)
+def test_other_columns_are_fields_and_judgments_are_not(workspace, name, content):
+    workspace.write(name, content)
+    assert opened(queries=name).queries()["1"].fields == {"kind": "short"}
+
+
+TENANTS = [("shoes", "acme", "a"), ("shoes", "bolt", "b"), ("hat", "acme", "c")]
+CASES = [{"query": query, "shop": shop, "relevant_docs": [doc]} for query, shop, doc in TENANTS]
+TABLE = "".join(f"{','.join(row)},1\n" for row in TENANTS)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "settings"),
+    [
+        ("q.csv", f"query,tenant,doc,grade\n{TABLE}", {}),
+        ("q.csv", f"query,shop,doc,grade\n{TABLE}", {"columns": {"tenant": "shop"}}),
+        ("q.json", json.dumps({"test_cases": CASES}), {}),
+    ],
+)
+def test_one_text_under_two_tenants_is_two_queries(workspace, name, content, settings):
+    workspace.write(name, content)
+    dataset = opened(queries=name, **settings)
+    asked = {id_: (query.text, *query.fields.values()) for id_, query in dataset.queries().items()}
+    assert asked == {
+        "shoes [acme]": ("shoes", "acme"),
+        "shoes [bolt]": ("shoes", "bolt"),
+        "hat": ("hat", "acme"),
+    }
+    assert judgments(dataset.key()) == [
+        ("hat", "c", 1),
+        ("shoes [acme]", "a", 1),
+        ("shoes [bolt]", "b", 1),
+    ]
+    assert dataset.notes() == ["2 queries share 1 text, and have ids like 'shoes [acme]'"]
+    merged = opened(queries=name, query_id_field="query")
+    assert merged.key().queries == sorted(merged.queries()) == ["hat", "shoes"]
+
+
+def test_a_key_that_names_a_text_of_two_tenants_is_asked_which(workspace):
+    workspace.write("q.csv", "query,tenant\nshoes,acme\nshoes,bolt\n")
+    path = workspace.write("key.csv", "query,doc\nshoes,a\n")
+    with pytest.raises(HarnessError, match=r"key.csv:2: 'shoes' matches several .*shoes \[bolt\]"):
+        opened(queries="q.csv").read_key(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "settings"),
+    [
+        ("q.csv", "question,filename\nred shoes,a.md\n", {}),
+        ("q.jsonl", '{"question": "red shoes", "expected_ids": ["a.md"]}', {}),
+        (
+            "q.csv",
+            "Frage;Seite;Note\nred shoes;a.md;gut\n",
+            {"columns": {"query": "Frage", "doc": "Seite", "grade": "Note"}, "grades": {"gut": 1}},
+        ),
+        (
+            "q.json",
+            '{"requests": [{"id": "red shoes", "ratings": [{"_id": "a.md", "rating": 1}],'
+            '"request": {"query": {"bool": {"must": '
+            '[{"match": {"t": {"query": "red shoes"}}}]}}}}]}',
+            {},
+        ),
+    ],
+)
+def test_a_file_of_judgments_gives_its_queries_too(workspace, name, content, settings):
+    workspace.write(name, content)
+    dataset = opened(queries=name, **settings)
+    assert dataset.query_texts() == {"red shoes": "red shoes"}
+    assert judgments(dataset.key()) == [("red shoes", "a.md", 1)]
+
+
+def test_llamaindexs_one_file_is_documents_queries_and_key(workspace):
+    parts = {"queries": {"q": "fur"}, "corpus": {"n": "bear"}, "relevant_docs": {"q": ["n"]}}
+    workspace.write("qa.json", json.dumps(parts | {"mode": "text"}))
+    dataset = opened("qa.json")
+    assert [(doc.id, doc.text) for doc in dataset.documents()] == [("n", "bear")]
+    assert (dataset.query_texts(), judgments(dataset.key())) == ({"q": "fur"}, [("q", "n", 1)])

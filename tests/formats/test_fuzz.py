@@ -10,10 +10,10 @@ import polars as pl
 import pytest
 
 from harness.core.errors import HarnessError
-from harness.formats.delimited import read_delimited
 from harness.formats.keys import read_judgments
 from harness.formats.runs import read_run
 from harness.formats.text import read_json
+from tests.corpora import table_rows
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 400))
 pl.DataFrame({"qid": ["q", "q"], "docid": [1, 2], "score": [2, 1]}).write_parquet(
@@ -50,7 +50,7 @@ def damaged(rng):
 READERS = {
     "run": lambda path: read_run(path).table.null_count().sum_horizontal().item(),
     "key": lambda path: read_judgments(path).table.null_count().sum_horizontal().item(),
-    "table": lambda path: sum(None in row.values() for _, row in read_delimited(path)),
+    "table": lambda path: sum(None in row.values() for _, row in table_rows(path)),
     "json": lambda path: read_json(path) and 0,
 }
 

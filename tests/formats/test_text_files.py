@@ -8,10 +8,10 @@ import pytest
 
 from harness.core.errors import HarnessError
 from harness.formats import limits
-from harness.formats.delimited import read_delimited
 from harness.formats.keys import read_judgments
 from harness.formats.runs import read_run
 from harness.formats.text import read_bytes, read_json, read_text
+from tests.corpora import table_rows
 
 
 @pytest.fixture
@@ -31,25 +31,20 @@ def test_text_loses_its_mark_its_packing_and_windows_line_ends(file):
 @pytest.mark.parametrize("delimiter", ",;\t")
 def test_a_table_is_found_under_its_title(file, delimiter):
     text = 'Products||\n\n ID |Name\n010|"a|\n""b"""\n|\n# note\n#2| NA \n'.replace("|", delimiter)
-    assert list(read_delimited(file(text))) == [
+    assert table_rows(file(text)) == [
         (4, {"id": "010", "name": f'a{delimiter}\n"b"'}),
         (8, {"id": "#2", "name": "NA"}),
     ]
 
 
 def test_stray_quotes_in_a_tsv_are_text(file):
-    rows = read_delimited(file('id\ttext\n1\t"open\n2\tplain\n3\t"Hi" she said\n'))
+    rows = table_rows(file('id\ttext\n1\t"open\n2\tplain\n3\t"Hi" she said\n'))
     assert [row["text"] for _, row in rows] == ['"open', "plain", '"Hi" she said']
-
-
-def test_a_table_without_the_header_asked_for_is_refused(file):
-    with pytest.raises(HarnessError, match=r"^f:1: no header .*'a' and 'b'"):
-        list(read_delimited(file("a,b\n1,2\n"), lambda names: "id" in names))
 
 
 def test_two_columns_of_one_name_are_refused(file):
     with pytest.raises(HarnessError, match=r"^f:1: two columns are named 'id'"):
-        list(read_delimited(file("id,ID\n1,2\n")))
+        table_rows(file("id,ID\n1,2\n"))
 
 
 @pytest.mark.parametrize(
@@ -87,7 +82,7 @@ def refusal_and_memory(read, path):
         tracemalloc.stop()
 
 
-@pytest.mark.parametrize("read", [read_run, read_judgments, lambda f: list(read_delimited(f))])
+@pytest.mark.parametrize("read", [read_run, read_judgments, table_rows])
 def test_an_endless_line_is_refused_in_little_memory(file, read):
     content = gzip.compress(b"\n") + gzip.compress(b"x" * limits.MIB) * 1000
     message, memory = refusal_and_memory(read, file(content))

@@ -8,6 +8,7 @@ from typing import Any
 
 from harness.core.errors import HarnessError, file_error
 from harness.formats.json_rows import json_lines
+from harness.formats.rows import DOCUMENTS
 from harness.formats.text import read_lines
 from harness.formats.typed_rows import cited
 
@@ -44,7 +45,7 @@ def _repeated(path: Path) -> Iterator[tuple[int, str, str]]:
 
 
 def _rows(path: Path, scale: float | None) -> Iterator[tuple[int, str, str]]:
-    for line, row in json_lines(path):
+    for line, row in json_lines(read_lines(path), path, DOCUMENTS).records:
         name, vector = row.get("id", row.get("_id")), row.get("vector")
         if type(name) not in (str, int) or not isinstance(vector, dict):
             raise file_error(path, line, 'expected {"id": ID, "vector": {TERM: WEIGHT}}')

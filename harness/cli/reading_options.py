@@ -1,0 +1,53 @@
+"""The flags that say how to read a command's key and runs."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+
+from harness.formats.reading import Reading
+
+
+def add_reading_options(parser: ArgumentParser, key: bool = True, runs: bool = True) -> None:
+    group = parser.add_argument_group("for files that harness cannot read by itself")
+    group.add_argument("--encoding", help="of those that are not UTF-8, such as windows-1252")
+    parser.set_defaults(columns={}, run_columns={}, grades={})
+    if key:
+        group.add_argument(
+            "--columns",
+            type=_pairs,
+            metavar="query=NAME,…",
+            help="the key's own names for its query, doc, grade or tenant",
+        )
+        group.add_argument(
+            "--grades",
+            type=_grades,
+            metavar="WORD=N,…",
+            help="the grade for each word or fraction; 0.5+ stands for 0.5 and up",
+        )
+    if runs:
+        group.add_argument(
+            "--run-columns",
+            type=_pairs,
+            metavar="query=NAME,…",
+            help="the runs' own names for their query, doc, score or rank",
+        )
+
+
+def key_reading(args: Namespace) -> Reading:
+    return Reading(args.encoding, args.columns, args.grades)
+
+
+def run_reading(args: Namespace) -> Reading:
+    return Reading(args.encoding, args.run_columns)
+
+
+def _pairs(text: str) -> dict[str, str]:
+    pairs = [[side.strip() for side in item.rpartition("=")[::2]] for item in text.split(",")]
+    if not all(map(all, pairs)):
+        raise ArgumentTypeError(f"expected pairs such as a=b,c=d, not '{text}'")
+    return dict(pairs)
+
+
+def _grades(text: str) -> dict[str, int]:
+    try:
+        return {word: int(grade) for word, grade in _pairs(text).items()}
+    except ValueError:
+        raise ArgumentTypeError("a grade is a whole number, as in good=2,fair=1,bad=0") from None

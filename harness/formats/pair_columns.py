@@ -1,0 +1,188 @@
+"""Which columns of a key or a run hold the query, the document and its number."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from harness.core.errors import HarnessError, nearest
+from harness.formats import columns
+from harness.formats.columns import Column, bare, quoted, spelled
+from harness.formats.grades import is_grade
+from harness.formats.json_rows import GOLDEN
+from harness.formats.listed import is_list
+from harness.formats.reading import NONE
+from harness.formats.rows import KEY, Record, Rows, Wanted
+from harness.formats.typed_rows import SWAPPED
+
+_MOST_WORDS = 6
+"""A column with more values than this is no scale of grades."""
+
+
+@dataclass(frozen=True)
+class Chosen:
+    columns: Mapping[str, str]
+    """The rows' own name for `query`, `doc`, and each other column that is used."""
+    listed: bool = False
+    """A row is a query, and `doc` holds its documents."""
+    telling: Sequence[str] = ()
+    """The columns in which two queries with one text differ."""
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Chooser:
+    rows: Rows
+    sample: Sequence[Record]
+    names: Sequence[str]
+    wanted: Wanted
+    named: Mapping[str, str]
+    """By the user."""
+
+    def choose(self) -> Chosen:
+        if fixed := self.rows.fixed:
+            return Chosen(fixed, listed="grade" not in fixed)
+        is_key = self.wanted.name == KEY.name
+        lists = columns.JUDGED if is_key else columns.RETRIEVED
+        doc, notes = self._doc(lists)
+        cells = [cell for cell in self._cells(doc) if cell]
+        listed = bool(lists.all_in([doc]) or (cells and all(map(is_list, cells))))
+        chosen = self._query(doc, listed) | {"doc": doc}
+        chosen |= self._grade(chosen, listed) if is_key else self._order(listed)
+        if is_key and not listed and "grade" not in chosen:
+            notes.append("the key has no grades, so each of its pairs has grade 1")
+        others = [name for name in self.names if name not in chosen.values()]
+        telling: Sequence[str] = []
+        if "text" in chosen and self.named.get("tenant") != NONE:
+            tenant = self._one("tenant", columns.TENANT, others)
+            telling = [tenant] if tenant else others if listed and is_key else []
+        return Chosen(chosen, listed, telling, notes)
+
+    def _query(self, doc: str, listed: bool) -> dict[str, str]:
+        """`text` is the column that names a query which has no id."""
+        others = [name for name in self.names if name != doc]
+        texts = columns.QUERY_TEXT.candidates(others)
+        if "query" in self.named:
+            if not columns.TOPIC_ID.all_in([query := self._named("query")]):
+                return {"query": query, "text": query}
+            return {"query": query} | ({"text": texts[0]} if listed and texts else {})
+        found = None if self.rows.form == GOLDEN else self._one("query", columns.QUERY_ID, others)
+        if found and texts and bare(found) == "topic" and self._varies(texts[0], found):
+            raise self._ask("query", f"{quoted([found, texts[0]])} could each be the query")
+        if found := found or (self._one("query", columns.ROW_ID, others) if listed else None):
+            return {"query": found} | ({"text": texts[0]} if listed and texts else {})
+        if found := self._one("query", columns.QUERY_TEXT, others):
+            return {"query": found, "text": found}
+        raise self._missing("query", "query")
+
+    def _doc(self, lists: Column) -> tuple[str, list[str]]:
+        if "doc" in self.named:
+            return self._named("doc"), []
+        plain = columns.PLAIN_DOC.candidates(self.names)
+        found = self._one("doc", lists, self.names)
+        if found and (not plain or any(map(is_list, self._cells(found)))):
+            return found, []
+        if not plain and (judged := columns.RELEVANT.candidates(self.names)):
+            raise self._error(f"'{judged[0]}' lists judgments; {SWAPPED}")
+        others = [name for name in self.names if name not in self.named.values()]
+        if "id" in map(bare, columns.DOC.candidates(others)) and self._numbers_rows(others[0]):
+            if found := self._one("doc", columns.DOC, others[1:]):
+                return found, [f"'{others[0]}' numbers the rows, so '{found}' is the document"]
+            known = {name for column in self.wanted.columns for name in column.all_in(others)}
+            if len(self.sample) > 2 and set(others) - known:
+                raise self._ask("doc", f"'{others[0]}' seems to number the rows, not documents")
+        if found := self._one("doc", columns.DOC, others):
+            return found, []
+        raise self._missing("doc", "document")
+
+    def _grade(self, chosen: Mapping[str, str], listed: bool) -> dict[str, str]:
+        others = [name for name in self.names if name not in chosen.values()]
+        if self.named.get("grade") == NONE:
+            return {}
+        if listed and "grade" not in self.named and columns.RELEVANT.all_in([chosen["doc"]]):
+            # Beside a list of relevant documents, a single `label` or `score` is the query's.
+            others = [name for name in others if any(map(is_list, self._cells(name)))]
+        subtopic = dict(zip(["subtopic"], columns.SUBTOPIC.candidates(others), strict=False))
+        if grade := self._one("grade", columns.GRADE, others):
+            return {"grade": grade} | ({} if listed else subtopic)
+        if listed:
+            return {}
+        if ranks := columns.RANK.candidates(others):
+            raise self._error(f"there is no grade column, and '{ranks[0]}' is a run's; {SWAPPED}")
+        if doubts := [name for name in others if self._could_be_grades(name, chosen["query"])]:
+            cause = f"no grade column among {quoted(self.names)}"
+            otherwise = f" if that is it, or grade={NONE} if every pair is relevant"
+            raise self._error(f"{cause}; {self._how(f'grade={doubts[0]}', otherwise)}")
+        return {}
+
+    def _order(self, listed: bool) -> dict[str, str]:
+        named = {ours for ours in ("score", "rank") if ours in self.named}
+        usual = {"score": columns.SCORE, "rank": columns.RANK}
+        found = {
+            ours: name
+            for ours, column in usual.items()
+            if (ours in named or not named) and (name := self._one(ours, column, self.names))
+        }
+        if listed:
+            return {k: v for k, v in found.items() if all(map(is_list, self._cells(v)))}
+        if not found:
+            cause = f"no score column or rank column among {quoted(self.names)}"
+            advice = self._how("rank=NAME", " if 1 is best, or score=NAME if higher is better")
+            raise self._error(f"{cause}; {advice}")
+        return found
+
+    def _numbers_rows(self, name: str) -> bool:
+        """Whether the first column is an `id` that runs from 0 or 1 without a gap."""
+        ids = {str(cell) for cell in self._cells(name)}
+        counts = ({str(n + start) for n in range(len(self.sample))} for start in (0, 1))
+        return bare(name) == "id" and len(ids) > 1 and ids in counts
+
+    def _could_be_grades(self, name: str, query: str) -> bool:
+        """Numbers, or a few words that differ within queries."""
+        values = {str(cell) for cell in self._cells(name)} - {"", "None"}
+        if not values or bare(name).endswith("id") or columns.TENANT.all_in([name]):
+            return False
+        few = len(values) <= _MOST_WORDS and all(len(value.split()) <= 3 for value in values)
+        few &= not columns.DOC.all_in([name])
+        return all(map(is_grade, values)) or (few and self._varies(name, query))
+
+    def _varies(self, name: str, query: str) -> bool:
+        """Within more than a few queries."""
+        values = defaultdict(set)
+        for _, row in self.sample:
+            values[str(row.get(query))].add(str(row.get(name)))
+        return sum(len(each) > 1 for each in values.values()) > len(values) / 10
+
+    def _cells(self, name: str) -> list[Any]:
+        return [row.get(name) for _, row in self.sample]
+
+    def _one(self, ours: str, column: Column, names: Sequence[str]) -> str | None:
+        if ours in self.named:
+            return self._named(ours)
+        if len(found := column.candidates(names)) > 1:
+            raise self._ask(ours, f"{quoted(found)} could each be the {column.what}")
+        return found[0] if found else None
+
+    def _named(self, ours: str) -> str:
+        if found := spelled(name := self.named[ours], self.names):
+            return found
+        raise self._error(f"no column '{name}'; {nearest(name, self.names)}")
+
+    def _missing(self, ours: str, what: str) -> HarnessError:
+        header = ", or add a header if this row is data" if self.rows.header else ""
+        cause = f"no {what} column among {quoted(self.names)}"
+        return self._error(f"{cause}; {self._how(f'{ours}=NAME')}{header}")
+
+    def _ask(self, ours: str, doubt: str) -> HarnessError:
+        return self._error(f"{doubt}; {self._how(f'{ours}=NAME')}")
+
+    def _how(self, choice: str, condition: str = "") -> str:
+        ours, _, name = choice.partition("=")
+        if not self.rows.places.is_file:
+            return f"call the right one '{'doc_id' if ours == 'doc' else ours}'"
+        flag = "--columns" if self.wanted.name == KEY.name else "--run-columns"
+        return f"say `{flag} {choice}` or `columns: {{{ours}: {name}}}`{condition}"
+
+    def _error(self, cause: str) -> HarnessError:
+        first = self.sample[0][0] if self.sample and not self.rows.select else None
+        return self.rows.places.shape_error(self.rows.header or first, cause)

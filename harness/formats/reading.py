@@ -1,0 +1,38 @@
+"""What a user says about a file that harness cannot tell from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from harness.core.errors import HarnessError, nearest
+
+COLUMNS = ("query", "doc", "grade", "score", "rank", "tenant")
+NONE = "none"
+"""As the grade's column: every pair is relevant. As the tenant's: one text is one query."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    encoding: str | None = None
+    """Of the files that are not UTF-8."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The file's own name for any of `COLUMNS`."""
+    grades: Mapping[str, int] = field(default_factory=dict)
+    """The grade for each word or number. `0.5+` stands for 0.5 and up."""
+
+    def __post_init__(self) -> None:
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            usual = "Excel writes utf-16 and windows-1252"
+            raise HarnessError(f"unknown encoding '{self.encoding}'; {usual}") from None
+        for column in self.columns:
+            if column not in COLUMNS:
+                raise HarnessError(f"no column '{column}' to name; {nearest(column, COLUMNS)}")
+
+    def over(self, other: "Reading") -> "Reading":
+        """With the other's settings where this one has none."""
+        columns = {**other.columns, **self.columns}
+        return Reading(self.encoding or other.encoding, columns, self.grades or other.grades)
+
+
+USUAL = Reading()

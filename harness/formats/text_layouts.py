@@ -1,0 +1,147 @@
+"""Tools' own layouts of text files, each turned into rows."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from html import unescape
+from pathlib import Path
+
+from harness.formats.compression import unpacked_name
+from harness.formats.rows import DOCUMENTS, QUERIES, RUN, Places, Records, Rows, Wanted
+from harness.formats.typed_rows import SWAPPED
+
+Lines = Iterable[tuple[int, str]]
+Adapter = Callable[[Lines, Places], Records]
+
+PLAIN_LINES, SMART = "a query a line", "SMART's records"
+
+_MARKUP = re.compile(r"\s*(<\?xml|<(top|topics?|doc)[\s>])", re.IGNORECASE)
+_START = re.compile(r"<(top|topic|doc)(\s[^<>]*)?>", re.IGNORECASE)
+_NUMBER = re.compile(r"""\b(?:number|id)\s*=\s*["']([^"']*)""")
+_FIELD = re.compile(
+    r"<([a-z][\w-]*)(?:\s[^<>]*)?>(.*?)(?=</?[a-z][\w-]*(?:\s[^<>]*=[^<>]*)?>|\Z)", re.I | re.S
+)
+_LABEL = re.compile(r"^(Number|Topic|Description|Narrative):\s*")
+_NAMES = {"num": "id", "docno": "id", "desc": "description", "narr": "narrative"}
+_SMART_MARK = re.compile(r"\.I\s+(\S+)\s*|\.([A-Z])\s*")
+_SMART_NAMES = {"T": "title", "W": "text", "A": "author", "B": "source", "K": "key_terms"}
+_RANKLIB = re.compile(r"\s*(\S+)\s+qid:(\S+)[^#]*(?:#\s*(?:docid\s*=\s*)?(\S+))?")
+_RANKLIB_QUERY = re.compile(r"#\s*qid:([^\s:]+):\s*(.*\S)")
+_NUMBERED = re.compile(r"\s*(\d+):(?:[1-4]:)?(?!\d\d\b)(.*)")
+
+
+def layout_rows(head: Sequence[str], lines: Lines, places: Places, wanted: Wanted) -> Rows | None:
+    """`head` is the first lines that are not blank. None if they are in none of these layouts."""
+    data = [text for text in head if not text.startswith("#")] or [""]
+    if wanted.name != DOCUMENTS.name and _RANKLIB.match(data[0]):
+        if wanted.name == RUN.name:
+            raise places.shape_error(1, f"these are RankLib's judgments; {SWAPPED}")
+        fixed = {"query": "query_id", "doc": "doc_id", "grade": "grade"}
+        return Rows("RankLib's judgments", places, _ranklib(lines, places), fixed=fixed)
+    if wanted.pairs or not head:
+        return None
+    asked = wanted.name == QUERIES.name
+    first = head[0].split("\t")
+    has_id = len(first) == 2 and re.fullmatch(r"\S*\d\S*", first[0]) and not wanted.known(first)
+    layouts: list[tuple[object, str, Adapter]] = [
+        (any(map(_MARKUP.match, head if asked else data[:1])), "TREC's markup", _tagged),
+        (data[0].startswith(".I "), SMART, _smart),
+        (has_id and first[1], "an id, a tab and a text", _id_and_text),
+        (asked and all(map(_NUMBERED.match, head)), "numbered lines", _numbered),
+        (asked and _is_plain(head, places.source, wanted), PLAIN_LINES, _plain),
+    ]
+    return next(
+        (Rows(form, places, read(lines, places)) for is_, form, read in layouts if is_), None
+    )
+
+
+def _is_plain(head: Sequence[str], path: Path | str, wanted: Wanted) -> bool:
+    if unpacked_name(Path(path)).suffix.lower() != ".txt" or any("\t" in text for text in head):
+        return False
+    return wanted.known(re.split("[,;]", head[0])) < 2
+
+
+def _plain(lines: Lines, places: Places) -> Records:
+    for line, text in lines:
+        if re.match(r"\s*</[a-z]+>\s*$|<([a-z]+)>.*</\1>", text, re.IGNORECASE):
+            cause = "this is markup, and harness reads <top>, <topic> and <DOC>"
+            raise places.shape_error(line, cause)
+        if text.strip():
+            yield line, {"text": text}
+
+
+def _numbered(lines: Lines, places: Places) -> Records:
+    """TREC's Terabyte and Million Query topics: `1:text`, or with a priority `1:4:text`."""
+    for line, text in lines:
+        if found := _NUMBERED.match(text):
+            yield line, {"id": found[1], "text": found[2]}
+        elif text.strip():
+            raise places.error(line, "expected a number, a colon and a text")
+
+
+def _id_and_text(lines: Lines, places: Places) -> Records:
+    """MS MARCO's layout: no header, and no quoting."""
+    for line, text in lines:
+        if text.strip():
+            name, tab, rest = text.partition("\t")
+            if not tab:
+                raise places.error(line, "expected an id, a tab and a text")
+            yield line, {"id": name.strip(), "text": rest.strip()}
+
+
+def _tagged(lines: Lines, places: Places) -> Records:
+    """TREC topics, in the classic form or as XML, and <DOC> elements."""
+    text = "\n".join(text for _, text in lines)
+    starts = list(_START.finditer(text))
+    starts = [start for start in starts if start[1].lower() == starts[0][1].lower()]
+    line, counted = 1, 0
+    for start, end in zip(starts, [*(s.start() for s in starts[1:]), len(text)], strict=False):
+        line, counted = line + text.count("\n", counted, start.start()), start.start()
+        body, is_topic = text[start.end() : end], start[1].lower() != "doc"
+        if (close := body.lower().find(f"</{start[1].lower()}>")) < 0:
+            what = "topic" if is_topic else "element"
+            raise places.error(line, f"this {what} has no </{start[1]}>; is the file cut off?")
+        row = {_NAMES.get(tag.lower(), tag.lower()): _tidy(v) for tag, v in _FIELD.findall(body)}
+        if number := _NUMBER.search(start[2] or ""):
+            row["id"] = number[1]
+        if not is_topic:
+            rest = re.sub(r"(?is)<docno>.*?</docno>|</?[a-z][^<>]*>", " ", body[:close])
+            row = {"id": row.get("id", ""), "text": _tidy(rest)}
+        # The early topics are numbered 051 and the Microblog track's MB051, their judgments 51.
+        elif number := re.fullmatch(r"(?:MB)?0*(\d+)", row.get("id", "")):
+            row["id"] = number[1]
+        yield line, row
+
+
+def _tidy(text: str) -> str:
+    return _LABEL.sub("", " ".join(unescape(text).split()))
+
+
+def _smart(lines: Lines, _: Places) -> Records:
+    """`.I 1` starts a record, and a line such as `.W` one of its fields."""
+    start, name, row = 0, "", dict[str, str]()
+    for line, text in lines:
+        mark = _SMART_MARK.fullmatch(text)
+        if mark and mark[1]:
+            if row:
+                yield start, row
+            start, name, row = line, "text", {"id": mark[1].lstrip("0") or "0"}
+        elif mark:
+            name = _SMART_NAMES.get(mark[2], "")
+        elif name and text.strip():
+            row[name] = f"{row.get(name, '')} {text.strip()}".lstrip()
+    # CACM's queries end with an empty record.
+    if len(row) > 1:
+        yield start, row
+
+
+def _ranklib(lines: Lines, places: Places) -> Records:
+    """`4 qid:1 1:0.5 # 7 text`, under comments such as `# qid:1: text` that give the queries."""
+    texts: dict[str, str] = {}
+    for line, text in lines:
+        if query := _RANKLIB_QUERY.match(text):
+            texts[query[1]] = query[2]
+        elif text.strip() and not text.lstrip().startswith("#"):
+            if not ((found := _RANKLIB.match(text)) and found[3]):
+                raise places.error(line, "expected 'GRADE qid:QUERY # DOCUMENT'")
+            row = {"query_id": found[2], "doc_id": found[3], "grade": found[1]}
+            yield line, {**row, "query": texts.get(found[2])}
