@@ -7,7 +7,7 @@ from statistics import fmean
 from harness.audit.guesses import fixed_list, random_lists, wide_guess
 from harness.audit.probe_scorer import ProbeScorer, figure_on
 from harness.core.run import Run
-from harness.scoring.measures import Measure
+from harness.scoring.measures import Measure, parse_measure
 
 LEAST_FLOOR = 0.25
 LEAST_SHARE = 1 / 3
@@ -25,8 +25,6 @@ class Floor:
     """Only for a measure with no cutoff."""
     chance: float
     """The part of a deep recall that is due to the corpus being small. The key is not to blame."""
-    scale: float = 1.0
-    """The measure's best figure. Where there is none, no floor can be called high."""
 
     @property
     def highest(self) -> tuple[float, str]:
@@ -41,7 +39,9 @@ class Floor:
         floor, figure = (
             (value - self.chance) / (1 - self.chance) for value in (self.highest[0], self.system)
         )
-        return floor >= LEAST_FLOOR * self.scale and floor >= LEAST_SHARE * figure
+        # On a measure with no upper limit, no floor is high.
+        least = LEAST_FLOOR * parse_measure(self.measure).highest
+        return floor >= least and floor >= LEAST_SHARE * figure
 
 
 def floors(scorer: ProbeScorer, measures: Sequence[Measure]) -> list[Floor]:
@@ -58,7 +58,6 @@ def floors(scorer: ProbeScorer, measures: Sequence[Measure]) -> list[Floor]:
             fmean(values[measure.name] for values in random),
             None if measure.cutoff else wide[measure.name],
             _chance(measure, len(scorer.documents)),
-            measure.highest,
         )
         for measure in measures
     ]

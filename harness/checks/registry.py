@@ -1,4 +1,5 @@
 """Finds the findings by scanning their folder, so that a new one is only a new file.
+Other packages add theirs through entry points.
 
 A finding's module has a `CODE`, its page as its docstring, and a `check(scored)` if it is raised
 on every eval and score. One whose messages hold a measure's value sets `QUOTES_VALUES = True`: it
@@ -18,6 +19,7 @@ from pkgutil import iter_modules
 from types import ModuleType
 
 from harness.checks.inference.lineage import inferred_lineage
+from harness.core import plugins
 from harness.core.figure import Finding
 from harness.core.key import Key
 from harness.scoring.scored_run import ScoredRun
@@ -73,7 +75,16 @@ def pages() -> dict[str, str]:
 def _modules() -> tuple[ModuleType, ...]:
     names = (entry.name for entry in iter_modules([str(Path(__file__).parent / "findings")]))
     modules = (import_module(f"{__package__}.findings.{name}") for name in names)
-    return tuple(sorted((m for m in modules if hasattr(m, "CODE")), key=lambda m: m.CODE))
+    ours = {module.CODE: module for module in modules if hasattr(module, "CODE")}
+    added = {code: _added(code) for code in plugins.names("check") if code not in ours}
+    return tuple(module for _, module in sorted((ours | added).items()))
+
+
+def _added(code: str) -> ModuleType:
+    module: ModuleType = plugins.load("check", code)
+    if getattr(module, "CODE", None) != code or not hasattr(module, "check"):
+        raise plugins.fault("check", code, f"must be a module with CODE = '{code}' and a check")
+    return module
 
 
 def _with(scored: ScoredRun, field: str, value: object) -> ScoredRun:

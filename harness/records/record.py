@@ -84,7 +84,7 @@ class Origin(Part):
 
 class RecordedFigure(Part):
     status: Status
-    value: float | None
+    value: float | int | None
     definition: str
 
 
