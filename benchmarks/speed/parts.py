@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from benchmarks.speed.keys import grade, pool
 from benchmarks.speed.peers import MEASURES, TREC_NAMES
 from benchmarks.speed.table import PEERS, Row, faster, grows, require_agreement, within
 from benchmarks.speed.timing import Command, Failed, Timing, in_turn, timed, typical
@@ -183,5 +184,5 @@ def _repeated(command: Command, times: int = REPEATS) -> Timing:
 
 
 PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    part.__name__: part for part in (large, many, fuse, compare, start, growth, search)
+    part.__name__: part for part in (large, many, fuse, compare, start, growth, search, pool, grade)
 }

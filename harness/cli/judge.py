@@ -5,7 +5,8 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from harness.cli.key_options import dataset_in, dataset_of, where_it_stands, whole_number
+from harness.cli.key_options import dataset_in, dataset_of, whole_number
+from harness.cli.key_status import go_on, where_it_stands
 from harness.config.yaml_file import load_spec
 from harness.core.errors import display_path, file_error
 from harness.core.key import Assessor
@@ -19,8 +20,9 @@ from harness.judging.judges.existing import ExistingKey
 from harness.judging.merging import finish_merge
 from harness.judging.page.server import serve
 from harness.judging.page.session import JudgingSession
+from harness.judging.people import AllPairs, Assignment, OpenPairs, set_scale
 from harness.judging.sheet import export_sheet, import_sheet
-from harness.judging.store import JudgmentStore, stored
+from harness.judging.store import JudgmentStore, editing, stored
 from harness.keys.key_files import KeyFiles, judge_command
 from harness.report import terminal
 from harness.report.blocks import Block, Column, Table, Text
@@ -49,8 +51,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--again", action="store_true", help="also judge what others have judged")
     parser.add_argument("--name", help="the person who judges (default: your login)")
     parser.add_argument(
-        "--max-grade", type=whole_number(1, 9), default=3, metavar="N", help="default: 3"
+        "--max-grade", type=whole_number(1, 9), metavar="N", help="default: the key's scale, or 3"
     )
+    parser.add_argument("--image", metavar="FIELD", help="show the picture at this field's URL")
     parser.add_argument("--port", type=whole_number(0, 65535), default=0, help="default: any")
 
 
@@ -81,17 +84,25 @@ def _judge(args: Namespace, dataset: Dataset | None) -> list[str]:
         )
         judge_key(args.key, judge, dataset, args.again)
         return []
-    person = Assessor("person", args.name or _login())
+    person = _person(args)
+    if args.max_grade:
+        with editing(args.key) as store:
+            set_scale(store, args.max_grade)
+    assignment = _assignment(args, stored(args.key), person)
     if args.export:
-        pairs = export_sheet(args.key, args.export, dataset, person, args.again)
+        pairs = export_sheet(args.key, args.export, dataset, assignment)
         bare = "" if dataset else " They have ids and no texts; --dataset or --config adds those."
         return [f"Wrote {count(pairs, 'pair')} to {display_path(args.export)}.{bare}"]
     if args.sheet:
         return [f"Read {count(import_sheet(args.key, args.sheet, person), 'new grade')}."]
-    session = JudgingSession(args.key, dataset, person, args.max_grade, args.again)
-    if session.queue:
+    session = JudgingSession(args.key, dataset, assignment, args.image)
+    if session.work.queue:
         serve(session, args.port)
     return []
+
+
+def _assignment(args: Namespace, store: JudgmentStore, person: Assessor) -> Assignment:
+    return AllPairs.resumed(store, person) if args.again else OpenPairs(person)
 
 
 def _existing(name: str) -> ExistingKey:
@@ -109,18 +120,29 @@ def _dataset(args: Namespace, store: JudgmentStore) -> Dataset | None:
     return named.open() if named else None
 
 
-def _login() -> str:
+def _person(args: Namespace) -> Assessor:
     try:
-        return getpass.getuser()
+        return Assessor("person", args.name or getpass.getuser())
     except (KeyError, OSError):
-        return "unnamed"
+        return Assessor("person", "unnamed")
 
 
 def _status(args: Namespace, store: JudgmentStore) -> list[str]:
-    standing, next_step = where_it_stands(args.key, store.key())
+    """The next command goes on as the same person, with the same documents."""
+    same = {"--name": args.name, "--dataset": args.dataset, "--config": args.config}
+    options = [
+        word for pair in (same | {"--image": args.image}).items() if pair[1] for word in pair
+    ]
+    standing, next_step = where_it_stands(store, options)
     if args.export:
-        sheet = shlex.quote(display_path(args.export))
-        next_step = f"Fill in the grade column, then: {judge_command(args.key)} --import {sheet}"
+        options = ["--import", display_path(args.export), *options]
+        scale = f" with 0 to {store.about.max_grade}" if store.about.max_grade else ""
+        command = f"{judge_command(args.key)} {shlex.join(options)}"
+        next_step = f"Fill in the grade column{scale}, then: {command}"
+    elif args.again and not (args.judge or args.from_qrels):
+        again = AllPairs.resumed(store, _person(args))
+        if len(again.waiting(store)) < store.selection.pairs.height:
+            next_step = go_on(args.key, ["--again", *options])
     return [standing, next_step]
 
 

@@ -1,14 +1,11 @@
-"""What `pool`, `sample` and `judge` share: their systems, and a word on where a key stands."""
+"""What `pool`, `sample` and `judge` share: their systems and their dataset."""
 
-import shlex
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from harness.config.load import dataset_named
-from harness.core.errors import HarnessError, display_path
-from harness.core.key import Key
-from harness.core.words import count
+from harness.core.errors import HarnessError
 from harness.core.workspace import Workspace
 from harness.datasets.spec import DatasetSpec
 from harness.experiment.decision import Mode
@@ -17,8 +14,6 @@ from harness.experiment.request import Request
 from harness.experiment.runner import Runner
 from harness.formats.runs import read_run
 from harness.judging.contribution import Contribution
-from harness.judging.store import JudgmentStore
-from harness.keys.lineage import judge_command
 
 
 def add_systems_and_key(parser: ArgumentParser) -> None:
@@ -65,13 +60,15 @@ def gather(
         if first.config.dataset != spec:
             raise HarnessError(f"{name} is for another dataset than the rest; add --dataset ID")
     runs = {
-        name: [Contribution("stdin" if name == "-" else Path(name).name, read_run(Path(name)))]
-        for name in dict.fromkeys(arguments)
-        if name not in configs
+        name: [_from_file(Path(name))] for name in dict.fromkeys(arguments) if name not in configs
     }
     runner = Runner(Mode())
     runs |= {name: runner.contributions(cells) for name, cells in configs.items()}
     return [run for name in arguments for run in runs[name]], spec
+
+
+def _from_file(path: Path) -> Contribution:
+    return Contribution("stdin" if path == Path("-") else path.name, read_run(path), has_file=True)
 
 
 def _on_one_dataset(config: str, dataset: str | None) -> list[Experiment]:
@@ -82,26 +79,6 @@ def _on_one_dataset(config: str, dataset: str | None) -> list[Experiment]:
             f"a key is for one dataset; choose from {config}'s with --dataset: {', '.join(names)}"
         )
     return cells
-
-
-def where_it_stands(path: Path, key: Key) -> list[str]:
-    """How much is judged, and the next command."""
-    name, waiting = display_path(path), key.lineage.open_pairs
-    judged = f"{name}: {count(key.table.height, 'pair')} judged"
-    if waiting:
-        return [f"{judged}, {count(waiting, 'judgment')} needed.", f"Next: {judge_command(path)}"]
-    measure = " -m MicroR@20" if key.sample is not None else ""
-    return [f"{judged}, none open.", f"Next: harness score {shlex.quote(name)} RUN{measure}"]
-
-
-def after_growing(store: JudgmentStore) -> list[str]:
-    lines = where_it_stands(store.files.key, store.key())
-    if store.about.recipe:
-        lines.append(
-            "A config's recipe builds this key, and its next eval goes back to the recipe's"
-            " candidates. To keep these, put them in the recipe, or use a key of their own."
-        )
-    return lines
 
 
 def _is_yaml(name: str) -> bool:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from harness.checks.inference.family import families
 from harness.cli.key_options import (
     add_systems_and_key,
-    after_growing,
     gather,
     is_config,
     whole_number,
 )
-from harness.judging.growing import additions, pool
+from harness.cli.key_status import after_growing
+from harness.judging.growing import additions, keep_runs, pool
 from harness.judging.store import JudgmentStore
 from harness.keys.families import Overlaps
 from harness.report import terminal
@@ -44,6 +44,7 @@ def run(args: Namespace) -> int:
     runs, spec = gather(args.systems, args.dataset)
     asked_all = any(map(is_config, args.systems))
     store = pool(args.output, runs, args.depth, spec, args.extend, asked_all)
+    keep_runs(store, runs)
     text = Text([*_warnings(store), *after_growing(store)])
     print(terminal.write([_table(store), text]), end="")
     return 0

@@ -4,9 +4,10 @@ from argparse import ArgumentParser, Namespace
 
 import polars as pl
 
-from harness.cli.key_options import add_systems_and_key, after_growing, gather, whole_number
+from harness.cli.key_options import add_systems_and_key, gather, whole_number
+from harness.cli.key_status import after_growing
 from harness.core.errors import HarnessError
-from harness.judging.growing import sample
+from harness.judging.growing import keep_runs, sample
 from harness.report import terminal
 from harness.report.blocks import Column, Table, Text
 from harness.stats.sampling import MAX_BUDGET, MIN_BUDGET, STRATA
@@ -34,6 +35,7 @@ def run(args: Namespace) -> int:
     if spec is None or not spec.has_documents:
         raise HarnessError("a sample is drawn from the whole corpus; name it with --dataset ID")
     store = sample(args.output, runs, spec, args.budget, args.seed)
+    keep_runs(store, runs)
     print(terminal.write([_table(store.selection.candidates), Text(after_growing(store))]), end="")
     return 0
 

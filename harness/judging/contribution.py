@@ -11,3 +11,5 @@ class Contribution:
     run: Run
     parts: tuple[str, ...] = ()
     """The systems that it fuses or reranks, at any remove."""
+    has_file: bool = False
+    """The user gave it as a run file."""

@@ -1,6 +1,7 @@
 """Adding candidates to a key, new or old, as `harness pool` and `harness sample` do."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,10 +9,13 @@ from pathlib import Path
 import polars as pl
 
 from harness.core.errors import HarnessError, display_path, file_error
+from harness.core.files import write_atomic
 from harness.core.key import Contributor
 from harness.core.workspace import Workspace
 from harness.datasets.keys import open_key
 from harness.datasets.spec import DatasetSpec
+from harness.formats.runs import run_bytes
+from harness.formats.text import gzipped
 from harness.judging.contribution import Contribution
 from harness.judging.store import JudgmentStore, editing, load
 from harness.keys.candidates import EARLIER, PAIR
@@ -68,6 +72,16 @@ def sample(
         store.selection = drawn.keeping(judged, EARLIER)
         store.about = replace(store.about, drop_empty=False)
     return store
+
+
+def keep_runs(store: JudgmentStore, runs: Iterable[Contribution]) -> None:
+    """Those of configs, so that they can be scored once the key is judged."""
+    for contribution in (run for run in runs if not run.has_file):
+        name = re.sub(r"[^\w.()=,+-]", "_", contribution.name)
+        content = gzipped(run_bytes(contribution.run, name))
+        file = store.files.runs / f"{name}.trec.gz"
+        if not (file.exists() and file.read_bytes() == content):
+            write_atomic(file, content)
 
 
 def additions(store: JudgmentStore) -> list[Addition]:

@@ -14,7 +14,7 @@ from harness.formats.spreadsheet import inert
 from harness.formats.typed_rows import cited
 from harness.judging.grading import readable, unread
 from harness.judging.judges.base import Pair
-from harness.judging.people import own_grades, to_judge, token
+from harness.judging.people import Assignment, own_grades, token
 from harness.judging.store import JudgmentStore, editing
 from harness.keys.final_grades import PairId
 from harness.keys.judgment_log import Entry
@@ -26,12 +26,10 @@ LONGEST_CELL = 32_000
 """Excel spills a cell of more than 32,767 characters into the next row."""
 
 
-def export_sheet(
-    path: Path, sheet: Path, dataset: Dataset | None, person: Assessor, again: bool = False
-) -> int:
+def export_sheet(path: Path, sheet: Path, dataset: Dataset | None, assignment: Assignment) -> int:
     """Write the pairs to judge, and say how many. Without a dataset they have ids alone."""
     with editing(path) as store:
-        ids = to_judge(store, person, again)
+        ids = assignment.waiting(store)
         if sheet.exists() and not _is_imported(sheet, store):
             cause = "has grades that are not in the key; --import it first, or name another file"
             raise file_error(sheet, None, cause)

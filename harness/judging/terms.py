@@ -7,6 +7,11 @@ from itertools import pairwise
 
 WORD = re.compile(r"[^\W_]+")
 
+_NO_SPACES = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+"""Thai, Lao, Japanese and Chinese."""
+_UNSPACED = re.compile(f"[{_NO_SPACES}]+")
+_SPACED = re.compile(rf"[^\W_{_NO_SPACES}]+")
+
 _FUNCTION_WORDS = """
     a about an and are as at be by can do does for from has have he her his how i in into is it its
     of on or s she that the their there these they this to was were what when where which who whose
@@ -37,6 +42,16 @@ def query_terms(query: str) -> frozenset[str]:
 def marked(text: str, terms: frozenset[str]) -> list[str]:
     """The text in pieces, of which every second one is a word of the query."""
     text = unicodedata.normalize("NFC", text)
-    hits = (match for match in WORD.finditer(text) if stem(match[0]) in terms)
-    cuts = [0, *(edge for match in hits for edge in match.span()), len(text)]
-    return [text[start:end] for start, end in pairwise(cuts)]
+    spaced = terms | {stem(word) for term in terms for word in _SPACED.findall(term)}
+    spans = [match.span() for match in _SPACED.finditer(text) if stem(match[0]) in spaced]
+    # Where words are not set apart, any two adjacent characters of the query stand for one.
+    runs = (run for term in terms for run in _UNSPACED.findall(term))
+    for gram in {run[i : i + 2] for run in runs for i in range(max(1, len(run) - 1))}:
+        spans += [match.span() for match in re.finditer(gram, text)]
+    cuts = [0]
+    for start, end in sorted(spans):
+        if len(cuts) > 1 and start <= cuts[-1]:
+            cuts[-1] = max(cuts[-1], end)
+        else:
+            cuts += [start, end]
+    return [text[start:end] for start, end in pairwise([*cuts, len(text)])]

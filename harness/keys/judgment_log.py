@@ -10,13 +10,15 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple, get_args, get_type_hints
 
-from harness.core.errors import file_error
+from harness.core.errors import HarnessError, file_error
 from harness.core.key import Assessor
 from harness.formats import limits
 
 KINDS = get_args(get_type_hints(Assessor)["kind"])
 
 _OPTIONAL = ("edition", "at", "undoes")
+_TAIL = 64
+"""Enough of a log's last bytes to hold the time of its last entry."""
 _LAST_TIME = re.compile(rb'"at": "(\d{4}-\d\d-\d\dT[\d:.]+\+00:00)"}\s*$')
 
 
@@ -43,10 +45,10 @@ def is_grade(number: float) -> bool:
 
 
 def read_log(path: Path) -> list[Entry]:
-    return parse_log(path.read_bytes(), path) if path.exists() else []
+    return _parsed(path.read_bytes(), path) if path.exists() else []
 
 
-def parse_log(content: bytes, path: Path) -> list[Entry]:
+def _parsed(content: bytes, path: Path) -> list[Entry]:
     entries = []
     for number, line in enumerate(content.split(b"\n"), 1):
         try:
@@ -57,6 +59,37 @@ def parse_log(content: bytes, path: Path) -> list[Entry]:
             if rest and not (rest.startswith(b"{") and not rest.endswith(b"}")):
                 raise file_error(path, number, "not a judgment; repair or remove it") from None
     return entries
+
+
+class LogFollower:
+    """Reads only what is added to a log from now on."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._start = max(0, path.stat().st_size - _TAIL) if path.exists() else 0
+        self._seen = self._rest()
+
+    def news(self) -> list[Entry] | None:
+        """None if the file was replaced or damaged, as by git, and must be read whole."""
+        rest = self._rest()
+        if not rest.startswith(self._seen):
+            return None
+        try:
+            entries = _parsed(rest[len(self._seen) :], self._path)
+        except HarnessError:
+            return None
+        self._seen = rest[-_TAIL:]
+        self._start += len(rest) - len(self._seen)
+        return entries
+
+    def _rest(self) -> bytes:
+        """Up to the last whole line."""
+        if not self._path.exists():
+            return b""
+        with self._path.open("rb") as stream:
+            stream.seek(self._start)
+            content = stream.read()
+        return content[: content.rfind(b"\n") + 1]
 
 
 def _entry(line: bytes) -> Entry:
@@ -80,7 +113,7 @@ def appending(path: Path) -> Iterator[Callable[[Entry], Entry]]:
     with path.open("a+b", buffering=0) as stream:
 
         def append(entry: Entry) -> Entry:
-            stream.seek(max(0, stream.seek(0, os.SEEK_END) - 64))
+            stream.seek(max(0, stream.seek(0, os.SEEK_END) - _TAIL))
             tail = stream.read()
             entry = entry._replace(at=entry.at or _time_after(tail))
             line = _line(entry) if tail[-1:] in b"\n" else b"\n" + _line(entry)

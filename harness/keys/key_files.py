@@ -30,6 +30,11 @@ class KeyFiles:
         return self.key.with_name(f"{self.key.name}.log.jsonl")
 
     @property
+    def runs(self) -> Path:
+        """A folder for the runs of the configs that were pooled, which have no file elsewhere."""
+        return self.key.with_name(f"{self.key.name}.runs")
+
+    @property
     def all(self) -> list[Path]:
         """Those that exist."""
         return [f for f in (self.key, self.lineage, self.candidates, self.log) if f.exists()]

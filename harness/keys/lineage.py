@@ -20,8 +20,7 @@ from harness.keys.candidates import (
 from harness.keys.conflicts import require_no_markers
 from harness.keys.final_grades import BY_HAND
 from harness.keys.judgment_log import read_log
-from harness.keys.key_files import KeyFiles
-from harness.keys.key_files import judge_command as judge_command
+from harness.keys.key_files import KeyFiles, judge_command
 from harness.keys.lineage_file import LineageFile, lineage_bytes, read_lineage_file
 from harness.keys.state import KeyState, with_unknown_additions
 

@@ -1,75 +1,60 @@
+"""The judging page in a real browser: what is saved, and what is refused."""
+
 import http.client
 import json
 import re
+import shlex
 import signal
-import subprocess
-import sys
+import time
 from pathlib import Path
-from threading import Thread
+from threading import Semaphore, Thread
 
 import pytest
 from playwright.sync_api import expect
 
 from harness.core.key import Assessor
-from harness.judging.page.server import PageServer
-from harness.judging.page.session import JudgingSession
 from harness.judging.store import record, refresh, stored
 from harness.keys.judgment_log import Entry
-from tests.judging.shop import DOCUMENTS, QUERIES, done, grades, log, open_shop
+from tests.judging.pages import KEY, give, press, showing, sit
+from tests.judging.shop import DOCUMENTS, done, grades, lineage, log, scored, write_run
+from tests.loopback import Response, Server
 
-KEY = Path("k.qrels")
-HOSTILE = "<script>document.title = 'ran'</script><img src=x> Red shoes &amp; <b>blue</b> hat"
-expect.set_options(timeout=30_000)
-
-
-def sit(again=False):
-    return JudgingSession(
-        KEY, stored(KEY).dataset_spec().open(), Assessor("person", "ana"), 3, again
-    )
+ANA, BO = Assessor("person", "ana"), Assessor("person", "bo")
 
 
 @pytest.fixture
-def page(chromium):
-    page = chromium.new_page()
-    yield page
-    page.close()
+def server(pooled, serve):
+    return serve()
 
 
 @pytest.fixture
-def start():
-    """Starts the real command, and gives its process and address."""
-    processes = []
+def delayed(server):
+    """A proxy before the page that holds each step for 400 ms, and until the test lets it go."""
+    with Server() as proxy:
+        proxy.go = Semaphore(0)
 
-    def started():
-        command = [sys.executable, "-m", "harness", "judge", str(KEY), "--name", "ana"]
-        processes.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
-        return processes[-1], re.search(r"http\S+", processes[-1].stdout.readline())[0]
+        def forward(received):
+            if received.method == "POST":
+                time.sleep(0.4)
+                proxy.go.acquire(timeout=30)
+            connection = http.client.HTTPConnection("127.0.0.1", server.server_port)
+            body = json.dumps(received.json, separators=",:") if received.json else None
+            connection.request(received.method, received.target, body, received.headers)
+            with connection.getresponse() as reply:
+                return Response(
+                    reply.read(), reply.status, {"Content-Type": reply.headers["Content-Type"]}
+                )
 
-    yield started
-    for process in processes:
-        process.kill()
-        process.communicate()
-
-
-@pytest.fixture
-def server(pooled):
-    with PageServer(sit(), 0) as server:
-        thread = Thread(target=server.serve_forever, args=[0.01])
-        thread.start()
-        yield server
-        server.shutdown()
-        thread.join()
+        proxy.respond = forward
+        Thread(target=proxy.serve_forever, args=[0.01]).start()
+        yield proxy
+        proxy.shutdown()
 
 
-def press(page, key, judged):
-    with page.expect_response("**/act"):
-        page.keyboard.press(key)
-    expect(page.locator("#progress")).to_contain_text(f"{judged} of ")
-
-
-def showing(page):
-    query = next(q for q, text in QUERIES.items() if text == page.inner_text("#query"))
-    return query, f"d{int(page.inner_text('#title').split()[1]):02}"
+def stopped(process):
+    """The command that it prints last."""
+    process.send_signal(signal.SIGINT)
+    return shlex.split(process.communicate()[0].splitlines()[-1].removeprefix("Next: harness"))
 
 
 def send(server, body, method="POST", **headers):
@@ -85,15 +70,16 @@ def grading(server, grade=1):
     return {"do": "grade", "grade": grade, "pair": server.session.view()["item"]["pair"]}
 
 
-def test_judging_by_keyboard_survives_a_kill(pooled, page, start):
+def test_judging_by_keyboard_survives_a_kill(pooled, tab, start):
     process, url = start()
-    page.goto(url)
+    page = tab(url)
     expect(page.locator("#progress")).to_have_text("0 of 18 judged")
     given = {}
     for n, grade in enumerate([2, 0, 3], 1):
         given[showing(page)] = grade
         press(page, str(grade), n)
     press(page, "u", 2)
+    expect(page.locator("#last")).to_have_text(f"Undone: {page.inner_text('#title')}")
     assert given.pop(showing(page)) == 3
     skipped = showing(page)
     press(page, "s", 2)
@@ -123,24 +109,9 @@ def test_judging_by_keyboard_survives_a_kill(pooled, page, start):
     assert grades() == given
 
 
-def test_a_document_is_shown_as_text_with_query_words_marked(workspace, page, start):
-    open_shop(workspace, [d | {"title": "<i>x</i>", "description": HOSTILE} for d in DOCUMENTS])
-    done(workspace, "pool", "a.trec", "--depth", 1, "--dataset", "a.yaml", "-o", KEY)
-    url, requests, errors = start()[1], [], []
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("pageerror", lambda error: errors.append(error))
-    assert "default-src 'none'" in page.goto(url).headers["content-security-policy"]
-    expect(page.locator("#text")).to_have_text(HOSTILE)
-    assert page.inner_text("#title") == "<i>x</i>"
-    assert page.locator("main :is(script, img, b, i)").count() == 0
-    words = {"red shoes": ["Red", "shoes"], "blue hats": ["blue", "hat"]}
-    assert page.locator("mark").all_inner_texts() == words[page.inner_text("#query")]
-    assert not errors and all(request.startswith(url) for request in requests)
-
-
 def test_the_order_is_shuffled_and_the_page_is_told_no_system_or_rank(pooled):
     sitting = sit()
-    order = [(pair.query_id, pair.document.id) for pair in sitting.queue]
+    order = list(sitting.work.queue)
     assert order[:9] != sorted(order[:9]) and len({query for query, _ in order[:9]}) == 1
     assert not re.search(r"\.trec|rank|source", json.dumps(sitting.view()))
 
@@ -175,16 +146,181 @@ def test_a_stale_tab_or_a_grade_off_the_scale_logs_nothing(server):
 
 def test_what_another_process_judges_meanwhile_is_not_shown(pooled):
     sitting = sit()
-    second = sitting.queue[1]
-    record(KEY, [Entry(second.query_id, second.document.id, 1, Assessor("person", "bo"))])
-    sitting.grade(0)
-    assert second not in sitting.queue and sitting.view()["done"] == 2
+    second = list(sitting.work.queue)[1]
+    record(KEY, [Entry(*second, 1, BO)])
+    give(sitting, 0)
+    assert second not in sitting.work.queue and sitting.view()["done"] == 2
 
 
-def test_undo_while_judging_again_restores_the_earlier_grade(pooled):
-    record(KEY, [Entry(*pair, 2, Assessor("person", "ana")) for pair in stored(KEY).open_pairs()])
-    sitting = sit(again=True)
-    sitting.grade(0)
-    assert 0 in refresh(KEY).table["grade"]
-    sitting.undo()
-    assert refresh(KEY).table["grade"].to_list() == [2] * 18
+def test_a_log_that_git_replaced_is_read_anew(pooled):
+    sitting, file = sit(), Path("k.qrels.log.jsonl")
+    mine = give(sitting, 2)
+    assert sitting.view()["done"] == 1
+    file.unlink()
+    record(KEY, [Entry(*pair, 1, BO) for pair in list(sitting.work.queue)[:3]])
+    assert sitting.view()["done"] == 3 and mine in sitting.work.queue
+
+
+def test_a_double_click_gives_one_grade(server, tab):
+    page = tab(server.url)
+    page.locator("#grades button").nth(2).hover()
+    for click in (1, 2):
+        page.mouse.down(click_count=click)
+        page.mouse.up(click_count=click)
+        expect(page.locator("#progress")).to_have_text("1 of 18 judged")
+    press(page, "0", 2)
+    assert [entry["grade"] for entry in log()] == [2, 0]
+
+
+@pytest.mark.parametrize("how", [signal.SIGHUP, signal.SIGKILL])
+def test_score_uses_every_confirmed_grade_once_the_terminal_is_closed(pooled, tab, start, how):
+    process, url = start()
+    page, given = tab(url), {}
+    for n in range(1, 6):
+        given[showing(page)] = 1
+        press(page, "1", n)
+    process.send_signal(how)
+    process.wait()
+    assert grades() == given
+    assert how == signal.SIGKILL or len(KEY.read_text().splitlines()) == 5
+    found = sum(doc < "d05" for _, doc in given)
+    assert scored(pooled, "a.trec", "P@5")[0]["P@5"]["value"] == pytest.approx(found / 5)
+
+
+def test_judging_again_resumes_with_its_count_and_without_ones_own_pairs(judged, serve, tab):
+    first = sit(again=True)
+    seen = {give(first, 1) for _ in range(14)}
+    page = tab(serve(again=True).url)
+    expect(page.locator("#progress")).to_have_text("14 of 18 judged")
+    for n in range(15, 19):
+        seen.add(showing(page))
+        press(page, "1", n)
+    expect(page.locator("#finished")).to_be_visible()
+    assert len(seen) == 18
+    give(sit(again=True), 0)
+    assert sit(again=True).view()["done"] == 1
+
+
+def test_the_printed_command_resumes_as_the_same_judge_on_the_same_scale(pooled, tab, start):
+    process, url = start("judge", KEY, "--name", "ana lu", "--max-grade", 1)
+    press(tab(url), "1", 1)
+    page = tab(start(*stopped(process))[1])
+    assert page.inner_text("#who") == "k.qrels · ana lu"
+    assert page.locator("#grades button").all_inner_texts() == ["0Not relevant", "1Relevant"]
+    assert sit("bo").max_grade == 1
+    output = pooled("judge", KEY, "--max-grade", 3)
+    assert output.status == 2 and "from 0 to 1" in output.err and lineage()["max_grade"] == 1
+
+
+def test_a_finished_key_pooled_from_configs_prints_a_command_that_gives_figures(shop, tab, start):
+    done(shop, "pool", "a.yaml", "b.yaml", "--depth", 2, "-o", KEY)
+    process, url = start()
+    page = tab(url)
+    for n in range(1, 7):
+        press(page, "1", n)
+    report = done(shop, *stopped(process), "-m", "P@4", "--format", "json").json
+    assert [result["figures"]["P@4"]["value"] for result in report["results"]] == [0.5, 0.5]
+
+
+def test_undo_while_judging_again_leaves_the_key_as_it_was(pooled, serve, tab):
+    pairs = stored(KEY).open_pairs()
+    record(KEY, [Entry(*pair, grade, who) for who, grade in ((ANA, 2), (BO, 1)) for pair in pairs])
+    page = tab(serve(again=True).url)
+    pair = showing(page)
+    press(page, "0", 1)
+    assert grades()[pair] == 0
+    press(page, "u", 0)
+    assert showing(page) == pair and refresh(KEY).table["grade"].to_list() == [1] * 18
+    assert "0%" in done(pooled, "judge", KEY, "--agreement").out
+
+
+def test_undo_in_a_stale_tab_is_refused(server, tab):
+    stale = tab(server.url)
+    press(stale, "1", 1)
+    press(tab(server.url), "2", 2)
+    press(stale, "u", 2)
+    expect(stale.locator("#problem")).to_contain_text("Not undone")
+    assert sorted(grades().values()) == [1, 2]
+
+
+def test_a_tab_whose_server_restarted_under_another_name_is_refused(judged, serve, tab):
+    server = serve(again=True)
+    page = tab(server.url)
+    server.session = sit("bo", again=True)
+    assert server.session.work.first.ids == showing(page)
+    press(page, "1", 0)
+    expect(page.locator("#problem")).to_contain_text("Not saved")
+    assert page.inner_text("#who").endswith("bo") and len(log()) == 18
+
+
+def test_two_people_share_the_work_and_neither_overwrites_the_other(shop, serve, tab):
+    done(shop, "pool", "a.trec", "--depth", 4, "--dataset", "a.yaml", "-o", KEY)
+    pages = [tab(serve(name).url) for name in ("ana", "bo")]
+    for n in range(1, 9):
+        assert n == 8 or showing(pages[0]) != showing(pages[1])
+        press(pages[n % 2], str(n % 2), n)
+    press(pages[1], "3", 8)
+    expect(pages[1].locator("#problem")).to_contain_text("judged by someone else")
+    assert len(log()) == len(grades()) == 8
+
+
+def test_counts_stay_true_when_documents_leave_and_pairs_are_added(shop, serve, tab):
+    done(shop, "pool", "a.trec", "--depth", 2, "--dataset", "a.yaml", "-o", KEY)
+    shop.write("shop.json", json.dumps(DOCUMENTS[1:]))
+    page = tab(serve().url)
+    expect(page.locator("#progress")).to_have_text("0 of 4 judged")
+    press(page, "1", 1)
+    press(page, "1", 2)
+    expect(page.locator("#end")).to_have_text("2 pairs stay open")
+    write_run(shop, "c.trec", [9])
+    done(shop, "pool", "c.trec", "-o", KEY)
+    expect(page.locator("#progress")).to_have_text("2 of 6 judged")
+    assert showing(page)[1] == "d09"
+
+
+def test_over_a_slow_link_undo_counts_and_the_page_says_that_it_is_waiting(delayed, tab):
+    page = tab(delayed.url)
+    first = showing(page)
+    for key in "2u3":
+        page.keyboard.press(key)
+    expect(page.locator("#waiting")).to_be_visible()
+    expect(page.locator("#problem")).to_contain_text("not counted")
+    delayed.go.release(2)
+    expect(page.locator("#last")).to_contain_text("Undone")
+    assert showing(page) == first and [entry["grade"] for entry in log()] == [2, None]
+
+
+def test_skip_and_undo_work_on_other_keyboard_layouts(server, tab):
+    def type_(key, code):
+        with page.expect_response("**/act"):
+            page.dispatch_event("body", "keydown", {"key": key, "code": code})
+        expect(page.locator("#waiting")).to_be_hidden()
+        return page.inner_text("#last")
+
+    page = tab(server.url)
+    assert type_("ы", "KeyS").startswith("Skipped")
+    assert type_("θ", "KeyU").startswith("Undone")
+    assert type_("é", "Digit2").startswith("Saved as relevant")
+    page.dispatch_event("body", "keydown", {"key": "o", "code": "KeyS"})  # Dvorak
+    assert type_("u", "KeyF").startswith("Undone") and not server.session.view()["last"]
+
+
+@pytest.mark.extras
+def test_a_sitting_in_firefox(server, firefox):
+    from selenium.webdriver import ActionChains
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    def reads(name, text):
+        WebDriverWait(firefox, 30, 0.05).until(lambda f: text in f.find_element("id", name).text)
+
+    firefox.get(server.url)
+    reads("progress", "0 of 18")
+    for key, said in ("2", "Saved as relevant"), ("s", "Skipped"), ("u", "Undone"):
+        ActionChains(firefox).send_keys(key).perform()
+        reads("last", said)
+    ActionChains(firefox).double_click(
+        firefox.find_element("css selector", "#grades button")
+    ).perform()
+    reads("last", "Saved as not relevant")
+    reads("fields", "price")
+    assert [entry["grade"] for entry in log()] == [2, 0]

@@ -27,6 +27,10 @@ class Pair:
     document: Document
 
     @property
+    def ids(self) -> tuple[str, str]:
+        return self.query_id, self.document.id
+
+    @property
     def body(self) -> str:
         """The document's text, less the title that it may start with."""
         title, text = self.document.title, self.document.text

@@ -1,6 +1,7 @@
 """The page's server. It listens on loopback, and takes writes from its own page only."""
 
 import json
+import signal
 import sys
 import time
 from contextlib import suppress
@@ -13,7 +14,7 @@ from typing import Any
 from harness.core.errors import HarnessError
 from harness.core.progress import say
 from harness.core.words import count
-from harness.judging.page.session import JudgingSession
+from harness.judging.page.session import JudgingSession, Outdated
 from harness.judging.store import refresh
 
 ASSETS = {
@@ -21,28 +22,33 @@ ASSETS = {
     "/page.css": ("page.css", "text/css"),
     "/page.js": ("page.js", "text/javascript"),
 }
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self';"
+    " base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
 HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self';"
-        " base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-    ),
+    "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
 LONGEST_REQUEST = 1000
-QUIET_SECONDS = 1.5
-"""A grade is logged at once. The key file follows when the judge pauses for this long."""
+PAIRS_A_SECOND = 1000
+"""A grade counts once it is logged. The key file, which takes longer to write the larger it is,
+follows when the judge pauses for a second, and one more for this many pairs."""
 
 
 def serve(session: JudgingSession, port: int) -> None:
-    """Until Ctrl-C."""
+    """Until Ctrl-C, or until the terminal is closed."""
     try:
         server = PageServer(session, port)
     except OSError as error:
         raise HarnessError(f"cannot listen on port {port}: {error.strerror}") from error
+    for stop in (s for s in signal.Signals if s.name in ("SIGHUP", "SIGTERM")):
+        if signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, signal.default_int_handler)
     with server, suppress(KeyboardInterrupt):
-        pairs = count(len(session.queue), "pair")
+        pairs = count(len(session.work.queue), "pair")
         print(f"{pairs} to judge at {server.url} (Ctrl-C stops)", flush=True)
         server.serve_forever(poll_interval=0.25)
     with server.turn:
@@ -57,8 +63,9 @@ class PageServer(ThreadingHTTPServer):
         self.changed_at: float | None = None
 
     def service_actions(self) -> None:
-        changed_at = self.changed_at
-        if changed_at and (not self.session.queue or time.monotonic() > changed_at + QUIET_SECONDS):
+        changed_at, work = self.changed_at, self.session.work
+        pause = 1 + len(work.assigned) / PAIRS_A_SECOND if work.queue else 0
+        if changed_at and time.monotonic() > changed_at + pause:
             self.changed_at = None
             try:
                 refresh(self.session.path)
@@ -118,34 +125,41 @@ class _Handler(BaseHTTPRequestHandler):
         return None
 
     def _answer(self, action: dict[str, Any]) -> None:
+        status, reply = HTTPStatus.OK, dict[str, Any]()
         try:
             with self.server.turn:
-                status = self._act(action) if action else HTTPStatus.OK
-                reply = self.server.session.view()
+                try:
+                    if action:
+                        self._act(action)
+                except Outdated as refusal:
+                    status, reply["error"] = HTTPStatus.CONFLICT, str(refusal)
+                reply["view"] = self.server.session.view()
         except (HarnessError, OSError) as error:
             status, reply = HTTPStatus.INTERNAL_SERVER_ERROR, {"error": str(error)}
         self._send(status, json.dumps(reply).encode(), "application/json")
 
-    def _act(self, action: dict[str, Any]) -> HTTPStatus:
+    def _act(self, action: dict[str, Any]) -> None:
+        """Each names what its tab showed, since a second tab may be behind."""
         session = self.server.session
         if action["do"] == "undo":
-            session.undo()
-        elif not session.is_showing(action.get("pair")):
-            # A second tab is behind, and must not grade a document that it never showed.
-            return HTTPStatus.CONFLICT
+            session.undo(action.get("step"))
         elif action["do"] == "skip":
-            session.skip()
+            session.skip(action.get("pair"))
         else:
-            session.grade(action["grade"])
+            session.grade(action.get("pair"), action["grade"])
         self.server.changed_at = time.monotonic()
-        return HTTPStatus.OK
 
     def _refuse(self, status: HTTPStatus) -> None:
         self._send(status, json.dumps({"error": status.phrase}).encode(), "application/json")
 
     def _send(self, status: HTTPStatus, body: bytes, kind: str) -> None:
         self.send_response(status)
-        content = {"Content-Type": f"{kind}; charset=utf-8", "Content-Length": str(len(body))}
+        images = "; img-src http: https: data:" if self.server.session.image else ""
+        content = {
+            "Content-Type": f"{kind}; charset=utf-8",
+            "Content-Length": str(len(body)),
+            "Content-Security-Policy": POLICY + images,
+        }
         for name, value in (HEADERS | content).items():
             self.send_header(name, value)
         self.end_headers()

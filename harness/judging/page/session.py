@@ -1,23 +1,19 @@
 """One person's time at the page: what comes next, and what can be undone."""
 
-from collections import Counter, deque
 from pathlib import Path
 from typing import Any, NamedTuple
+from uuid import uuid4
 
-from harness.core.key import Assessor
+from harness.core.errors import HarnessError
 from harness.datasets.base import Dataset
-from harness.datasets.fields import as_text
-from harness.judging.grading import readable
 from harness.judging.judges.base import Pair
-from harness.judging.people import own_grades, to_judge, token
-from harness.judging.store import editing, record, stored
-from harness.judging.terms import marked, query_terms
-from harness.keys.final_grades import PairId
+from harness.judging.page.display import displayed, guidance, image_field, title_of
+from harness.judging.page.worklist import Worklist
+from harness.judging.people import USUAL_MAX_GRADE, Assignment, set_scale, token
+from harness.judging.store import editing, record
 from harness.keys.judgment_log import Entry
 from harness.keys.key_files import KeyFiles
 
-LONGEST_TEXT = 200_000
-LONGEST_FIELD = 80
 LABELS = {
     1: ("Not relevant", "Relevant"),
     2: ("Not relevant", "Partly relevant", "Relevant"),
@@ -25,98 +21,95 @@ LABELS = {
 }
 
 
+class Outdated(HarnessError):
+    """A tab asked for a step on something that is no longer so."""
+
+
 class Step(NamedTuple):
+    name: str
     pair: Pair
-    grade: int | None
+    entry: Entry | None
     """None for a skip."""
 
 
 class JudgingSession:
     def __init__(
-        self, path: Path, dataset: Dataset | None, person: Assessor, max_grade: int, again: bool
+        self, path: Path, dataset: Dataset | None, assignment: Assignment, image: str | None = None
     ) -> None:
-        self.path, self.person, self.max_grade, self._again = path, person, max_grade, again
+        self.path, self.person = path, assignment.person
         with editing(path) as store:
-            ids = to_judge(store, person, again)
-        self.queue = deque(readable(ids, dataset))
-        self._earlier = own_grades(store, person)
-        self._per_query = Counter(store.selection.pairs["query"])
+            self.max_grade = store.about.max_grade or USUAL_MAX_GRADE
+            if assignment.waiting(store):
+                set_scale(store, self.max_grade)
+        self.work = Worklist(path, dataset, assignment)
+        self.image = image and image_field(image, self.work.queue.values())
+        self._queries = dataset.queries() if dataset and self.work.queue else {}
         self._steps: list[Step] = []
-        self._log_size = self._size_of_log()
+        self._files = KeyFiles(path)
 
-    def is_showing(self, name: object) -> bool:
-        return bool(self.queue) and name == token(*_ids(self.queue[0]))
+    def grade(self, shown: object, grade: int) -> None:
+        with self._files.locked("grading"):
+            pair = self._showing(shown)
+            (entry,) = record(self.path, [Entry(*pair.ids, grade, self.person)])
+        self._steps.append(Step(uuid4().hex, pair, entry))
 
-    def grade(self, grade: int) -> None:
-        self._log(self.queue[0], grade)
-        self._steps.append(Step(self.queue.popleft(), grade))
-
-    def skip(self) -> None:
+    def skip(self, shown: object) -> None:
         """It comes back at the end."""
-        self._steps.append(Step(self.queue[0], None))
-        self.queue.rotate(-1)
+        pair = self._showing(shown)
+        self.work.queue.move_to_end(pair.ids)
+        self._steps.append(Step(uuid4().hex, pair, None))
 
-    def undo(self) -> None:
-        if not self._steps:
-            return
-        pair, grade = self._steps[-1]
-        if grade is not None:
-            self._log(pair, self._earlier.get(_ids(pair)))
+    def undo(self, shown: object) -> None:
+        if not self._steps or shown != self._steps[-1].name:
+            raise Outdated("this tab was behind, and the last step is another one")
+        _, pair, entry = self._steps[-1]
+        if entry:
+            record(self.path, [entry._replace(grade=None, at="", undoes=entry.at)])
         self._steps.pop()
-        self.queue = deque([pair, *(other for other in self.queue if other is not pair)])
+        self.work.catch_up()
+        if pair.ids in self.work.queue:
+            self.work.queue.move_to_end(pair.ids, last=False)
 
     def view(self) -> dict[str, Any]:
         """What the page shows. It holds no system, rank, stratum or other judge's grade."""
-        self._drop_what_others_judged()
-        total = self._per_query.total()
-        last = self._steps[-1] if self._steps else None
-        labels = LABELS.get(self.max_grade) or ("Not relevant", *[""] * self.max_grade)
+        work = self.work
+        with self._files.locked("grading"):
+            work.catch_up()
+            work.claim_next()
         return {
             "key": self.path.name,
             "judge": self.person.name,
-            "labels": labels,
-            "total": total,
-            "done": total - len(self.queue),
-            "last": last and {"grade": last.grade, "title": _title(last.pair)[:LONGEST_FIELD]},
-            "item": self._item(self.queue[0]) if self.queue else None,
+            "labels": LABELS.get(self.max_grade) or ("Not relevant", *[""] * self.max_grade),
+            "total": len(work.assigned),
+            "done": len(work.assigned) - len(work.queue) - len(work.unreadable),
+            "unreadable": len(work.unreadable),
+            "last": _described(self._steps[-1]) if self._steps else None,
+            "item": self._item(work.first) if work.first else None,
         }
 
     def _item(self, pair: Pair) -> dict[str, Any]:
-        terms, document = query_terms(pair.query), pair.document
-        fields = {name: as_text(value) for name, value in document.fields.items()}
         return {
-            "pair": token(*_ids(pair)),
+            "pair": self._name(pair),
             "query": pair.query,
-            "left": sum(other.query_id == pair.query_id for other in self.queue),
-            "title": marked(_title(pair), terms),
-            "text": marked(pair.body[:LONGEST_TEXT], terms),
-            "cut": len(pair.body) > LONGEST_TEXT,
-            "fields": [
-                [name, value]
-                for name, value in fields.items()
-                if 0 < len(value) <= LONGEST_FIELD
-                and value not in (document.id, document.title, pair.body)
-            ],
+            "guidance": guidance(self._queries.get(pair.query_id)),
+            "left": self.work.left[pair.query_id],
+            **displayed(pair, self.image),
         }
 
-    def _log(self, pair: Pair, grade: int | None) -> None:
-        self._drop_what_others_judged(keep=pair)
-        record(self.path, [Entry(*_ids(pair), grade, self.person)])
-        self._log_size = self._size_of_log()
+    def _name(self, pair: Pair) -> str:
+        """A tab that outlives its server must not grade as another person, or on another scale."""
+        return token(self.path.name, self.person.name, str(self.max_grade), *pair.ids)
 
-    def _drop_what_others_judged(self, keep: Pair | None = None) -> None:
-        if not self._again and self._log_size != (size := self._size_of_log()):
-            self._log_size, waiting = size, set(stored(self.path).open_pairs())
-            self.queue = deque(p for p in self.queue if p is keep or _ids(p) in waiting)
-
-    def _size_of_log(self) -> int:
-        log = KeyFiles(self.path).log
-        return log.stat().st_size if log.exists() else 0
-
-
-def _ids(pair: Pair) -> PairId:
-    return pair.query_id, pair.document.id
+    def _showing(self, shown: object) -> Pair:
+        pair = self.work.first
+        if pair is None or shown != self._name(pair):
+            raise Outdated(f"this tab was behind. It now shows {self.person.name}'s next pair")
+        self.work.catch_up()
+        if pair.ids not in self.work.queue:
+            raise Outdated("that pair was judged by someone else meanwhile, or has left the key")
+        return pair
 
 
-def _title(pair: Pair) -> str:
-    return pair.document.title or f"Document {pair.document.id}"
+def _described(step: Step) -> dict[str, Any]:
+    grade = step.entry.grade if step.entry else None
+    return {"step": step.name, "grade": grade, "title": title_of(step.pair.document)[:80]}

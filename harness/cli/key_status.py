@@ -1,0 +1,55 @@
+"""Where a key stands after `pool`, `sample` or `judge`, and the command that comes next."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.config.load import find_config
+from harness.core.errors import HarnessError, display_path
+from harness.core.key import Key
+from harness.core.words import count
+from harness.core.workspace import Workspace
+from harness.judging.store import JudgmentStore
+from harness.keys.key_files import judge_command
+
+RUNS_NAMED = 10
+
+
+def where_it_stands(store: JudgmentStore, options: Sequence[str] = ()) -> list[str]:
+    """`options` are those with which the judging goes on."""
+    path, key = store.files.key, store.key()
+    judged = f"{display_path(path)}: {count(key.table.height, 'pair')} judged"
+    if waiting := key.lineage.open_pairs:
+        return [f"{judged}, {count(waiting, 'judgment')} needed.", go_on(path, options)]
+    return [f"{judged}, none open.", f"Next: {_for_figures(store, key)}"]
+
+
+def go_on(path: Path, options: Sequence[str]) -> str:
+    return f"Next: {judge_command(path)} {shlex.join(options)}".rstrip()
+
+
+def after_growing(store: JudgmentStore) -> list[str]:
+    lines = where_it_stands(store)
+    if store.about.recipe:
+        lines.append(
+            "A config's recipe builds this key, and its next eval goes back to the recipe's"
+            " candidates. To keep these, put them in the recipe, or use a key of their own."
+        )
+    return lines
+
+
+def _for_figures(store: JudgmentStore, key: Key) -> str:
+    path = store.files.key
+    if store.about.recipe:
+        try:
+            return f"harness eval {shlex.quote(display_path(find_config(path.stem, Workspace())))}"
+        except HarnessError:
+            return "harness eval, with the config whose recipe builds this key"
+    loose = (Path(contributor.name) for contributor in key.lineage.contributors)
+    runs = [*sorted(store.files.runs.glob("*.trec.gz")), *filter(Path.is_file, loose)]
+    words = [display_path(path), *(map(display_path, runs[:RUNS_NAMED]) if runs else ["RUN"])]
+    spec = store.dataset_spec()
+    if (level := spec.open().conventions.relevance_level if spec else 1) != 1:
+        words += ["--relevance-level", str(level)]
+    measure = " -m MicroR@20" if key.sample is not None else ""
+    return f"harness score {shlex.join(words)}{measure}"
