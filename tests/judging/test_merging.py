@@ -97,6 +97,22 @@ def test_no_choice_of_sides_takes_back_a_grade(pooled):
         assert refresh(KEY).table.height == 7 and len(log()) == 8, branches
 
 
+@pytest.mark.parametrize("side", ["ours", "theirs"])
+def test_a_merge_that_prefers_one_side_keeps_every_grade(pooled, side):
+    merge_grades()
+    git("merge", "--abort")
+    git("merge", "-X", side, "bo")
+    assert grades() == ANA | BO and is_clean()
+
+
+def test_a_rebase_is_finished_in_the_same_way(pooled):
+    merge_grades()
+    git("merge", "--abort")
+    git("rebase", "bo", check=False)
+    done(pooled, *REMEDY.split()[1:])
+    assert grades() == ANA | BO and is_clean()
+
+
 @pytest.mark.parametrize(("key", "about"), list(product(("ana", "bo"), repeat=2)))
 def test_grades_that_only_the_key_file_kept_are_not_taken_back(pooled, key, about):
     merge_grades(attributes=False)

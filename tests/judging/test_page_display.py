@@ -52,7 +52,7 @@ def test_a_document_is_shown_as_text_with_query_words_marked(show):
 
 def test_every_field_can_be_read_and_a_long_one_is_folded(show):
     story = "A long story. " * 20 + "The end."
-    document = {"description": story, "features": FEATURES, "price": 7, "stock": 8}
+    document = {"description": story, "features": FEATURES, "name": "Boots", "price": 7, "stock": 8}
     page = show(document | {"size": {"eu": 42}}, fields="title")
     fields = short_fields(page)
     assert fields.pop("id") in "78" and fields == {"price": "7", "stock": "8", "size": "eu: 42"}

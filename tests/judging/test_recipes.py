@@ -88,7 +88,7 @@ def test_without_a_judge_eval_gives_the_command_and_then_uses_its_grades(shop):
     output = evaluate(shop, f"{{{POOL}}}")
     assert output.status == 2 and f"harness judge {KEY}" in output.err
     shop.write("rule.yaml", "type: rule")
-    done(shop, "judge", KEY, "--judge", "rule.yaml")
+    assert "Next: harness eval my.yaml" in done(shop, "judge", KEY, "--judge", "rule.yaml").out
     assert evaluate(shop, f"{{{POOL}}}").json["results"][-1]["figures"]["R@5"]["value"] == 0.75
 
 

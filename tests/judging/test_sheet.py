@@ -71,6 +71,14 @@ def test_blank_grades_stay_open_and_a_second_import_logs_only_changes(exported):
     assert len(rows()) == 5
 
 
+def test_a_sheet_is_held_to_the_keys_scale(exported):
+    options = ["--max-grade", 1, "--name", "ana"]
+    said = done(exported, "judge", "k.qrels", "--export", "s.csv", *options).out
+    assert "with 0 to 1, then: harness judge k.qrels --import s.csv --name ana" in said
+    save([row | {"grade": "2"} for row in rows()])
+    assert "from 0 to 1" in exported("judge", "k.qrels", "--import", "s.csv").err and not log()
+
+
 def test_an_export_never_overwrites_grades_that_were_not_imported(exported):
     save([row | {"grade": "1"} for row in rows()])
     output = exported("judge", "k.qrels", "--export", "s.csv")

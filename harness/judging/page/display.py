@@ -100,14 +100,12 @@ class _TextReader(HTMLParser):
 
 def _other_fields(document: Document, body: str) -> Iterator[tuple[str, str]]:
     """All but those that are on the page already, as its id, its title or its text."""
-    shown = {(name, document.id) for name in DOCUMENT_ID.candidates(list(document.fields))}
-    shown |= {
-        (name, document.title) for name in ("title", *TITLE.candidates(list(document.fields)))
-    }
     for name, value in document.fields.items():
         text = as_text(value)
         in_body = text == body or (len(text) > SHORT_FIELD and text in body)
-        if text and not in_body and (name, text) not in shown:
+        is_id = text == document.id and DOCUMENT_ID.candidates([name])
+        is_title = text == document.title and TITLE.candidates([name])
+        if text and not (in_body or is_id or is_title):
             yield name, without_tags(_spelled_out(value))
 
 

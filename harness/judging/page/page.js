@@ -27,7 +27,7 @@ function say(id, ...content) {
 }
 
 const shortField = ({ name, value }) =>
-  element("div", directed("dt", name), directed("dd", ...marked(value)));
+  directed("div", element("dt", name), directed("dd", ...marked(value)));
 
 function foldedField({ name, value }) {
   const start = directed("span", value.join("").slice(0, 200));
