@@ -100,6 +100,11 @@ class System(Spec):
         return True
 
     @property
+    def reads_query_fields(self) -> bool:
+        """Whether editing a field of a query, such as its tenant, can change the run."""
+        return False
+
+    @property
     def is_users(self) -> bool:
         """Whether it runs the user's function, program or service, which can change unseen."""
         return plugins.is_added(self)

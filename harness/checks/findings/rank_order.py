@@ -9,9 +9,13 @@ message gives its other value. Otherwise this is a note.
 
 Write scores that fall as the rank rises; the negated rank will do. If the scores are right, correct
 the ranks.
+
+A function or a program is scored in the order of its answer. If its scores neither fall nor rise in
+most queries, it has probably not sorted its hits, and its figures are qualified. Sort them, or, if
+their order is meant, return the ids alone.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from harness.checks.judged import changed_figures
@@ -44,3 +48,10 @@ def check(scored: ScoredRun) -> Iterator[Finding]:
     remedy = f"If the ranks are the order that you meant: {command('explain', CODE)}"
     effects: dict[str, Status] = dict.fromkeys(changed, "qualified")
     yield Finding(CODE, scored.system, message, remedy, effects, size=run.rank_conflicts)
+
+
+def by_its_scores(scored: ScoredRun, answered: Run, shown: Collection[str]) -> str:
+    """The sentence to add for a function, from its fresh run: a stored one has lost its scores."""
+    other = replace(scored, run=Run.by_score(answered.table)).scores.by_measure
+    changed = changed_figures(scored, {name: other[name] for name in shown if name in other})
+    return f" By the scores, {listed(changed.values())}." if changed else ""

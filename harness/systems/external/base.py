@@ -4,6 +4,8 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import pairwise
+from math import isclose
 from pathlib import Path
 
 from harness.core.digests import digest_of
@@ -17,7 +19,7 @@ from harness.remote.checkpoint import Checkpoint
 from harness.remote.secrets import Secrets
 from harness.systems.base import Remark, Retrieval, System, Task
 from harness.systems.chunks import Parent, to_parents
-from harness.systems.external.hits import Answer, Answers
+from harness.systems.external.hits import Answer, Answers, Hits
 from harness.usercode.files import changed
 
 _CAUSES_SHOWN = 5
@@ -60,9 +62,20 @@ class ExternalSystem(System):
     def ask(self, questions: Questions) -> Answers:
         """An outcome for each of these queries, unless the reader stops early."""
 
-    def remarks(self, lengths: Sequence[int]) -> tuple[Remark, ...]:
-        """What the number of hits for each query shows."""
-        return ()
+    def remarks(self, rankings: Sequence[Hits]) -> tuple[Remark, ...]:
+        """Scores may fall throughout or, as distances do, rise throughout."""
+        steps = [_directions(hits) for hits in rankings if hits]
+        unsorted = min(sum(1 in step for step in steps), sum(-1 in step for step in steps))
+        if not unsorted:
+            return ()
+        message = (
+            f"its scores are in no order in {unsorted:,} of {count(len(steps), 'query')}; "
+            "the order of its answer is what is scored"
+        )
+        if unsorted <= len(steps) / 2:
+            return (Remark(message),)
+        remedy = "Sort the hits, best first. If their order is meant, return the ids alone."
+        return (Remark(f"{message}.", "rank-order", remedy),)
 
     def search(self, task: Task) -> Retrieval:
         attempt = _Attempt(self, task)
@@ -73,8 +86,14 @@ class ExternalSystem(System):
         seconds = tuple(a.seconds for a in answers.values() if a.seconds is not None)
         # The times of only some queries would be those of the quick ones. One may be a start-up.
         seconds = seconds if len(seconds) >= len(answers) - 1 else ()
-        remarks = self.remarks([len(answer.hits) for answer in answers.values()])
+        remarks = self.remarks([answer.hits for answer in answers.values()])
         return Retrieval(run, seconds, attempt.files, remarks)
+
+
+def _directions(hits: Hits) -> set[int]:
+    """1 if the scores rise anywhere, and -1 if they fall, by more than rounding."""
+    pairs = pairwise(score for _, score in hits)
+    return {1 if b > a else -1 for a, b in pairs if not isclose(a, b, rel_tol=1e-6)}
 
 
 class _Attempt:

@@ -26,7 +26,7 @@ from harness.remote.templates import (
 )
 from harness.systems.base import Remark
 from harness.systems.external.base import ExternalSystem, Questions
-from harness.systems.external.hits import Answer, Answers
+from harness.systems.external.hits import Answer, Answers, Hits
 from harness.systems.external.http_presets import PRESETS, Preset, Server, neighbours_asked_for
 from harness.systems.external.http_reply import JsonPath, Reader
 from harness.systems.external.http_request import BUILT_IN, Template, unquoted
@@ -155,8 +155,12 @@ class Http(ExternalSystem, SpecInWorkspace):
             for query, outcome in each(questions.queries, answer, self.concurrency):
                 yield query.id, outcome
 
-    def remarks(self, lengths: Sequence[int]) -> tuple[Remark, ...]:
-        """A vector search calls its `k` hits the total. With several shards it may be more."""
+    def remarks(self, rankings: Sequence[Hits]) -> tuple[Remark, ...]:
+        """A vector search calls its `k` hits the total. With several shards it may be more.
+
+        Scores in no order are no fault here: a service may sort by a field, or rescore its top.
+        """
+        lengths = [len(hits) for hits in rankings]
         k, longest = neighbours_asked_for(self.body), max(lengths, default=0)
         stopped = lengths.count(longest)
         if k is None or not k <= longest < self.depth or stopped <= len(lengths) / 2:
