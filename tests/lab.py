@@ -9,7 +9,7 @@ SYSTEM = """
 import os, random, time
 
 def search(query, k):
-    with open("calls.log", "a") as log:
+    with open(os.environ.get("LAB_LOG", "calls.log"), "a") as log:
         log.write(query + "\\n")
     time.sleep(float(os.environ.get("LAB_DELAY", 0)))
     n = int(query.split()[-1])

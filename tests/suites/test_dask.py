@@ -35,6 +35,7 @@ def cluster(tmp_path):
             "127.0.0.1:0",
         ]
         own = {"LAB_DELAY": "0.1", "HARNESS_CACHE": str(folder / "cache")}
+        own["LAB_LOG"] = str(folder / "calls.log")
         processes.append(subprocess.Popen([*command, *flags], cwd=folder, env=os.environ | own))
         return processes[-1], folder
 

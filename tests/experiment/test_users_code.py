@@ -1,0 +1,173 @@
+"""Every figure comes from the code that is really there."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+import harness
+from tests.lab import DATA, QUERIES, messages, values
+
+SEARCH = """
+import os
+import helper
+
+def search(query, k):
+    with open("calls.log", "a") as log:
+        log.write(query + "\\n")
+    n = int(query.split()[-1])
+    if n == 7 and os.environ.get("LAB_MODE") == "fail":
+        raise RuntimeError("the index is down")
+    return [f"d{(n + i * helper.STEP) % 23}" for i in range(10)]
+"""
+READS_A_FILE = "from pathlib import Path\nSTEP = int(Path('{}').read_text().split('=')[1])\n"
+GOOD, BAD = pytest.approx(0.4), pytest.approx(0.2)
+
+
+@pytest.fixture
+def lab(lab):
+    lab.write("mine.py", SEARCH)
+    lab.write("helper.py", "STEP = 1\n")
+    return lab
+
+
+def break_helper(lab):
+    lab.edit("helper.py", "1", "7")
+
+
+def test_a_suites_gate_fails_once_an_imported_module_is_broken(lab):
+    lab.write("suite.yaml", f"{DATA}systems: [mine.yaml]\nmeasures: P@5\ngates: P@5 >= 0.4\n")
+    assert lab.eval("suite").status == 0
+    break_helper(lab)
+    assert "source helper.py: edited" in lab.run("verify").out
+    output = lab.eval("suite")
+    assert (output.status, values(output)["P@5"]) == (1, BAD)
+    assert [finding["code"] for finding in output.json["findings"]] == ["gate-missed"]
+    assert lab.run("verify").status == 0
+
+
+def test_an_edited_module_and_an_added_judgment_run_the_system_twice(lab):
+    lab.eval("mine")
+    lab.calls()
+    break_helper(lab)
+    lab.edit("key.qrels", "q0 0 d0 1\n", "q0 0 d0 1\nq0 0 d9 1\n")
+    said = " ".join(lab.run("eval", "mine").out.split())
+    assert lab.calls() == 2 * QUERIES
+    assert "recorded (two runs agreed)" in said
+    assert "source helper.py: edited; key: 1 judgment added; P@5 0.4000 → 0.2000" in said
+
+
+def test_after_an_added_judgment_the_wording_says_what_ran(lab):
+    lab.eval("fused")
+    lab.calls()
+    lab.edit("key.qrels", "q0 0 d0 1\n", "q0 0 d0 1\nq0 0 d9 1\n")
+    said = " ".join(lab.run("eval", "fused").out.split())
+    assert lab.calls() == 2 * QUERIES
+    assert "mine and other: recorded (a fresh run agreed with the stored one)" in said
+    assert "fused: recorded (from the stored run; nothing ran)" in said
+
+
+def test_going_back_to_a_module_meets_its_old_record(lab):
+    lab.eval("mine")
+    break_helper(lab)
+    lab.eval("mine")
+    lab.edit("helper.py", "7", "1")
+    assert lab.state("mine") == ("identical", 0)
+    assert len(lab.records("mine")) == 2
+
+
+def test_answers_from_before_an_edit_do_not_resume(lab, monkeypatch):
+    lab.eval("mine")
+    monkeypatch.setenv("LAB_MODE", "fail")
+    assert lab.eval("mine").status == 2
+    monkeypatch.delenv("LAB_MODE")
+    break_helper(lab)
+    lab.calls()
+    assert values(lab.eval("mine"))["P@5"] == BAD
+    assert lab.calls() == 2 * QUERIES
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+def test_a_pool_takes_the_candidates_of_the_edited_module(lab, recorded):
+    if recorded:
+        lab.eval("mine")
+    lab.run("pool", "mine", "--depth", "2", "-o", "first.qrels")
+    break_helper(lab)
+    lab.run("pool", "mine", "--depth", "2", "-o", "second.qrels")
+    assert "q0\td7\t" in (lab.path / "second.qrels.candidates.tsv").read_text()
+    assert lab.state("mine") == ("recorded", 0)
+
+
+@pytest.mark.parametrize("home", [".", ".."], ids=["in the workspace", "outside it"])
+def test_two_folders_each_run_their_own_helper(lab, home):
+    for name, step in (("old", 1), ("new", 7)):
+        lab.write(f"{home}/{name}/mine.py", SEARCH)
+        lab.write(f"{home}/{name}/helper.py", f"STEP = {step}\n")
+        lab.write(f"{home}/{name}/{name}.yaml", (lab.path / "configs/mine.yaml").read_text())
+    output = lab.eval(f"{home}/old/old.yaml", f"{home}/new/new.yaml")
+    assert [values(output, row)["P@5"] for row in (0, 1)] == [GOOD, BAD]
+
+
+def test_a_helper_edited_between_two_calls_gives_the_new_ranking(lab):
+    def precision():
+        return harness.evaluate("mine").results[0].figures["P@5"].value
+
+    assert precision() == GOOD
+    break_helper(lab)
+    assert precision() == BAD
+
+
+def test_a_function_that_ranks_a_set_is_withheld_until_it_is_edited(lab, monkeypatch):
+    monkeypatch.setenv("PYTHONHASHSEED", "0")
+    lab.write("mine.py", "from helper import search\n")
+    lab.write("helper.py", "def search(q, k): return list({f'd{i}' for i in range(23)})\n")
+    output = lab.eval("mine")
+    assert (output.status, values(output)["P@5"]) == (1, None)
+    assert "first two runs disagreed" in messages(output)
+    lab.edit("helper.py", "list", "sorted")
+    assert lab.state("mine") == ("recorded", 0)
+
+
+@pytest.mark.parametrize("name", [".env", "index/ignored.txt"])
+def test_a_private_file_explains_a_change_but_is_in_no_record_and_fails_no_verify(lab, name):
+    subprocess.run(["git", "init", "-q"], check=True)
+    lab.write(".gitignore", "index/\n")
+    lab.write("helper.py", READS_A_FILE.format(name))
+    private = lab.write(name, "STEP=1")
+    lab.eval("mine")
+    assert list(json.loads(lab.records("mine")[0].read_text())["made_from"]["files_read"]) == [
+        "helper.py"
+    ]
+    private.write_text("STEP=1 ")
+    assert lab.run("verify", "--strict").status == 0
+    assert lab.state("mine") == ("identical", 0)
+    private.write_text("STEP=7")
+    output = lab.eval("mine")
+    assert (output.status, values(output)["P@5"]) == (0, BAD)
+    assert f"source {name}: edited" in output.json["results"][0]["notes"][0]
+    private.unlink()
+    assert lab.run("verify", "--strict").status == 0
+
+
+def test_line_ends_are_an_edit_in_a_binary_file_and_not_in_text(lab):
+    lab.config("mine", "{type: python, function: 'mine:search', depends_on: [a.bin, b.txt]}")
+    binary, text = lab.path / "a.bin", lab.path / "b.txt"
+    binary.write_bytes(b"\0\r\n")
+    text.write_bytes(b"a\r\n")
+    lab.eval("mine")
+    text.write_bytes(b"a\n")
+    assert lab.state("mine") == ("identical", 0)
+    binary.write_bytes(b"\0\n")
+    assert lab.state("mine") == ("recorded", 0)
+
+
+def test_two_workspaces_are_evaluated_in_one_process_from_another_folder(lab, monkeypatch):
+    second = shutil.copytree(lab.path, lab.path.parent / "second")
+    (second / "helper.py").write_text("STEP = 7\n")
+    monkeypatch.chdir(lab.path.parent)
+    rows = [harness.evaluate("mine", workspace=w).results[0] for w in ("workspace", second)]
+    assert [row.figures["P@5"].value for row in rows] == [GOOD, BAD]
+    assert (second / rows[1].record).is_file()
+    monkeypatch.chdir(second)
+    assert lab.run("verify", "--strict").status == 0
