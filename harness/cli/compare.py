@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from harness.cli import output
+from harness.cli.reading_options import add_reading_options, readings
 from harness.results.comparisons import with_comparisons
 from harness.results.gates import gated_measures, parse_gate, with_gates
 from harness.results.loose import score_files
@@ -22,11 +23,14 @@ def configure(parser: ArgumentParser) -> None:
     output.add_level_option(parser)
     output.add_test_options(parser)
     output.add_gate_option(parser)
+    add_reading_options(parser)
 
 
 def run(args: Namespace) -> int:
     gates = [parse_gate(text) for text in args.gates]
     measures = gated_measures(args.measures, gates)
-    report = score_files(args.qrels, [args.baseline, *args.runs], measures, args.relevance_level)
+    report = score_files(
+        args.qrels, [args.baseline, *args.runs], measures, args.relevance_level, *readings(args)
+    )
     report = with_gates(report, gates, baseline=report.results[0])
     return output.show(with_comparisons(report, test=args.test, seed=args.seed), args)

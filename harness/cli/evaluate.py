@@ -8,6 +8,7 @@ from harness.core.workspace import Workspace
 from harness.experiment.decision import Mode
 from harness.experiment.evaluation import run_request
 from harness.experiment.request import Request
+from harness.keys.overwriting import refuse_to_overwrite
 from harness.results.comparisons import ComparisonOptions
 from harness.verify.tables import write_table
 
@@ -40,6 +41,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    if args.into:
+        refuse_to_overwrite(args.into, "document", args.configs)
     verdicts = ComparisonOptions(args.baseline, args.test, args.seed, tuple(args.gates))
     request = Request(tuple(args.configs), args.dataset, tuple(args.measures), verdicts)
     mode = Mode(

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from harness.core.errors import HarnessError, display_path, file_error
+from harness.cli.reading_options import add_reading_options, readings
+from harness.core.errors import HarnessError, display_path
 from harness.core.words import count
 from harness.formats.runs import read_run, write_run
+from harness.keys.overwriting import refuse_to_overwrite
 from harness.systems.fusion import METHODS, Fusion
 
 EXAMPLES = [
@@ -31,13 +33,14 @@ def configure(parser: ArgumentParser) -> None:
         "--norm", help="combsum, combmnz and wsum: min-max (the default) or z-score"
     )
     parser.add_argument("--depth", help="how many documents to keep a query (default: 1000)")
+    add_reading_options(parser, key=False)
 
 
 def run(args: Namespace) -> int:
     fusion = _fusion(args)
-    if args.output.exists() and any(p.exists() and p.samefile(args.output) for p in args.runs):
-        raise file_error(args.output, None, "is one of the runs to fuse; write to another file")
-    fused = fusion.fuse([read_run(path) for path in args.runs], fusion.depth)
+    refuse_to_overwrite(args.output, "run", args.runs, "one of the runs to fuse")
+    _, reading = readings(args)
+    fused = fusion.fuse([read_run(path, reading) for path in args.runs], fusion.depth)
     write_run(fused, args.output, fusion.type)
     size = f"{count(len(fused.queries), 'query')}, up to {count(fusion.depth, 'document')} each"
     print(f"wrote {display_path(args.output)}: {size}", file=sys.stderr)

@@ -5,10 +5,11 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from harness.cli.reading_options import add_reading_options, key_reading, run_reading
+from harness.cli.reading_options import add_reading_options, readings
 from harness.core.errors import HarnessError, display_path
 from harness.core.words import count, listed
 from harness.datasets.inspection import KINDS, Inspection, inspect, is_named
+from harness.formats.reading import Reading
 from harness.report import terminal
 from harness.report.blocks import Block, Column, Table, Text
 
@@ -32,7 +33,7 @@ def run(args: Namespace) -> int:
     path, kind = args.file, args.kind or ("documents" if args.file.is_dir() else None)
     if path == Path("-") and kind not in ("key", "run"):
         raise HarnessError("standard input can be read once; add --as key or --as run")
-    found, refused = inspect(path, key_reading(args).over(run_reading(args)), kind)
+    found, refused = inspect(path, Reading.over(*readings(args)), kind)
     # Why it is not what its name says, or not the key or run that such bare text often is.
     doubts = {name: cause for name, cause in refused.items() if is_named(path, name)}
     if not found or (doubts and not found[0].plain and not is_named(path, found[0].kind)):
@@ -40,8 +41,8 @@ def run(args: Namespace) -> int:
     if not found[0].plain:
         doubts |= {name: cause for name, cause in refused.items() if name in ("key", "run")}
     if args.format == "json":
-        readings = [{k: v for k, v in asdict(each).items() if k != "plain"} for each in found]
-        print(json.dumps({"readings": readings, "refused": refused}, indent=2, ensure_ascii=False))
+        ways = [{k: v for k, v in asdict(each).items() if k != "plain"} for each in found]
+        print(json.dumps({"readings": ways, "refused": refused}, indent=2, ensure_ascii=False))
         return 0
     print(terminal.write([*_described(path, found[0]), *_others(found[1:], doubts)]), end="")
     return 0

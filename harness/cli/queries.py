@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness.api import evaluate
 from harness.cli import output
+from harness.cli.reading_options import add_reading_options, readings
 from harness.core.errors import HarnessError, nearest
 from harness.experiment.baselines import is_earlier_record
 from harness.report import latex, markdown, queries, terminal
@@ -45,6 +46,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--dataset", metavar="ID", help="run the configs on this dataset")
     output.add_output_options(parser)
     output.add_level_option(parser)
+    add_reading_options(parser)
 
 
 def run(args: Namespace) -> int:
@@ -73,7 +75,7 @@ def _report(args: Namespace) -> Report:
     if any(name == "-" or _is_data_file(Path(name)) for name in args.sources) and others:
         if args.dataset:
             raise HarnessError("--dataset goes with configs; give a dataset's id as QRELS instead")
-        return score_files(first, others, args.measures, args.relevance_level)
+        return score_files(first, others, args.measures, args.relevance_level, *readings(args))
     if args.relevance_level is not None:
         raise HarnessError("--relevance-level goes with loose files; a config sets its own")
     earlier = args.baseline if is_earlier_record(args.baseline) else None

@@ -31,12 +31,10 @@ def add_reading_options(parser: ArgumentParser, key: bool = True, runs: bool = T
         )
 
 
-def key_reading(args: Namespace) -> Reading:
-    return Reading(args.encoding, args.columns, args.grades)
-
-
-def run_reading(args: Namespace) -> Reading:
-    return Reading(args.encoding, args.run_columns)
+def readings(args: Namespace) -> tuple[Reading, Reading]:
+    """Of the key, and of the runs."""
+    key = Reading(args.encoding, args.columns, args.grades)
+    return key, Reading(args.encoding, args.run_columns)
 
 
 def _pairs(text: str) -> dict[str, str]:

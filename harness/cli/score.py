@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from harness.cli.output import add_gate_option, add_level_option, add_output_options, show
+from harness.cli.reading_options import add_reading_options, readings
 from harness.results.gates import gated_measures, parse_gate, with_gates
 from harness.results.loose import score_files
 
@@ -19,10 +20,11 @@ def configure(parser: ArgumentParser) -> None:
     add_output_options(parser)
     add_level_option(parser)
     add_gate_option(parser)
+    add_reading_options(parser)
 
 
 def run(args: Namespace) -> int:
     gates = [parse_gate(text) for text in args.gates]
     measures = gated_measures(args.measures, gates)
-    report = score_files(args.qrels, args.runs, measures, args.relevance_level)
+    report = score_files(args.qrels, args.runs, measures, args.relevance_level, *readings(args))
     return show(with_gates(report, gates), args)

@@ -73,6 +73,9 @@ class Collection(Dataset):
     def queries(self) -> Mapping[str, Query]:
         return self._queries
 
+    def searched_fields(self) -> tuple[str, ...]:
+        return self.fields or tuple(fields_of(self.id, self._having("docs").docs_cls()._fields))
+
     def key(self) -> Key:
         return self._key
 
@@ -146,8 +149,7 @@ class Collection(Dataset):
 
     def _documents(self, download: bool) -> Iterator[Document]:
         source = self._having("docs")
-        chosen = self.fields or fields_of(self.id, source.docs_cls()._fields)
-        text = self._text(source.docs_cls(), chosen, "fields")
+        text = self._text(source.docs_cls(), self.searched_fields(), "fields")
         # BEIR's public iterator first copies the corpus to a store that a kill leaves partial.
         direct = self.id.startswith(("beir/", "nano-beir/")) and source.docs_handler()._docs_iter
         for doc in self._stream(direct or source.docs_iter, download):

@@ -83,6 +83,9 @@ class Identity:
         parts = {name: getattr(config, name) for name in ("dataset", "qrels", "scope", "system")}
         own = config.dataset.own_files
         corpus = config.dataset.has_documents if own else collection and config.system.reads_corpus
+        searched = (
+            [*self.dataset.searched_fields()] if corpus and config.system.reads_corpus else []
+        )
         queries = config.system.reads_queries and (own or collection)
         scorers = {name: version(name) for name in ("harness", "pytrec-eval-terrier")}
         judge = config.qrels.judge if isinstance(config.qrels, Recipe) else None
@@ -95,6 +98,7 @@ class Identity:
             queries=_content(self.dataset.queries_digest) if queries else None,
             key=key and self._key_content(key),
             environment={**scorers, **added, **config.system.environment()},
+            searched=searched or None,
             corrections={correction.code: correction.what for correction in self.corrections},
         )
 

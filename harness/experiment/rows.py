@@ -48,9 +48,9 @@ def report_of(runner: Runner, experiments: Sequence[Experiment], needs: bool = T
             unavailable = isinstance(outcome, Unavailable)
             failures.append(Failure(experiment.label, dataset, str(outcome), unavailable))
     notes = dict.fromkeys(
-        f"{dataset.label}: {convention}."
-        for dataset in map(runner.data.dataset, planned)
-        for convention in dataset.conventions.described()
+        f"{runner.data.dataset(experiment).label}: {note}."
+        for experiment in planned
+        for note in _set_up(runner, experiment)
     )
     return Report(tuple(rows), notes=tuple(notes), failures=tuple(failures))
 
@@ -67,6 +67,15 @@ def result_for(runner: Runner, experiment: Experiment) -> Result:
 def row_of(report: Report, experiment: Experiment) -> Result | None:
     place = experiment.label, experiment.config.dataset.open().label
     return next((row for row in report.results if (row.system, row.dataset) == place), None)
+
+
+def _set_up(runner: Runner, experiment: Experiment) -> list[str]:
+    """The dataset's conventions, and what harness chose in reading the user's files."""
+    dataset, outcome = runner.data.dataset(experiment), runner.outcomes[experiment.store]
+    if not isinstance(outcome, Outcome):
+        return dataset.conventions.described()
+    chosen = dataset.notes(searched=experiment.config.system.reads_corpus)
+    return [*dataset.conventions.described(), *chosen, *outcome.scored.key.notes]
 
 
 def _as_asked(outcome: Outcome, experiment: Experiment) -> ScoredRun:

@@ -50,6 +50,8 @@ class Chooser:
         chosen = self._query(doc, listed) | {"doc": doc}
         chosen |= self._grade(chosen, listed) if is_key else self._order(listed)
         if is_key and not listed and "grade" not in chosen:
+            if bare(doc) == "id" and "doc" not in self.named:
+                raise self._ask("doc", f"there are no grades, and '{doc}' could be the query's")
             notes.append("the key has no grades, so each of its pairs has grade 1")
         others = [name for name in self.names if name not in chosen.values()]
         telling: Sequence[str] = []

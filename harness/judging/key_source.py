@@ -20,6 +20,7 @@ from harness.core.key import Contributor, Key, Lineage
 from harness.core.spec import Context, File, Spec, SpecInWorkspace, config_error
 from harness.datasets.base import Dataset
 from harness.datasets.spec import DatasetSpec
+from harness.formats.settings import ReadingSettings
 from harness.judging.building import build_in_memory, build_on_disk
 from harness.judging.contribution import Contribution
 from harness.judging.judges.base import AnyJudge
@@ -87,7 +88,7 @@ class Declared(Spec):
         return found.with_declaration(self.origin, contributors)
 
 
-class KeyFile(KeySource):
+class KeyFile(KeySource, ReadingSettings):
     path: File
     lineage: Declared | None = None
 
@@ -103,7 +104,7 @@ class KeyFile(KeySource):
         return {"contributors": data} if isinstance(data, list) else data
 
     def load(self, dataset: Dataset, *_: Any, **__: Any) -> Key:
-        key = dataset.read_key(self.path)
+        key = dataset.read_key(self.path, self.reading)
         return replace(key, lineage=self.lineage.over(key.lineage)) if self.lineage else key
 
 

@@ -23,6 +23,7 @@ from harness.keys.judgment_log import Entry, appending, read_log
 from harness.keys.key_files import KeyFiles
 from harness.keys.lineage import read_candidates_of, read_written, stored_bytes
 from harness.keys.lineage_file import LineageFile, lineage_bytes, read_lineage_file
+from harness.keys.overwriting import refuse_to_overwrite
 from harness.keys.state import KeyState, sole_assessor
 
 
@@ -75,6 +76,7 @@ class JudgmentStore:
 def editing(path: Path) -> Iterator[JudgmentStore]:
     """The key's state, locked against other processes, and written back when the block ends."""
     require_qrels(path)
+    refuse_to_overwrite(path, "key")
     files = KeyFiles(path)
     with files.locked():
         files.recover()

@@ -73,6 +73,8 @@ class Facts(Part):
     """The user's further files that their code imported or read."""
     corrections: dict[str, str] | None = None
     """Those that harness made it with. The first release's records have neither field."""
+    searched: list[str] | None = None
+    """The documents' fields that make the text which was searched."""
 
 
 class Origin(Part):

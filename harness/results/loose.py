@@ -11,6 +11,7 @@ from harness.core.errors import HarnessError, file_error
 from harness.core.run import Run
 from harness.datasets.base import Conventions
 from harness.datasets.keys import open_key
+from harness.formats.reading import USUAL, Reading
 from harness.formats.runs import read_run
 from harness.results.assessment import assess
 from harness.results.report import Report
@@ -29,6 +30,8 @@ def score_files(
     runs: Sequence[str | Path],
     measures: Sequence[str] = (),
     relevance_level: int | None = None,
+    key_reading: Reading = USUAL,
+    run_reading: Reading = USUAL,
 ) -> Report:
     """`qrels` is a key file or a dataset's id, whose conventions then apply."""
     chosen = parse_measures(measures or DEFAULT_MEASURES)
@@ -37,7 +40,7 @@ def score_files(
         raise HarnessError("standard input holds one run; give '-' once")
     if relevance_level is not None and relevance_level < 1:
         raise HarnessError(f"the relevance level must be 1 or more, not {relevance_level}")
-    key, dataset = open_key(str(qrels))
+    key, dataset = open_key(str(qrels), key_reading)
     conventions = dataset.conventions if dataset else Conventions()
     conventions = replace(
         conventions, relevance_level=relevance_level or conventions.relevance_level
@@ -52,8 +55,10 @@ def score_files(
         dataset_argument=str(qrels),
         key_argument=str(qrels),
     )
-    notes = tuple(f"{note[0].upper()}{note[1:]}." for note in conventions.described())
-    return replace(assess(_scored_runs(unnamed, paths, conventions)), notes=notes)
+    chosen_here = [*conventions.described(), *key.notes]
+    notes = tuple(f"{note[0].upper()}{note[1:]}." for note in chosen_here)
+    read = partial(_read, rules=conventions, reading=run_reading)
+    return replace(assess(_scored_runs(unnamed, paths, read)), notes=notes)
 
 
 def run_names(paths: Sequence[Path]) -> list[str]:
@@ -72,16 +77,16 @@ def run_names(paths: Sequence[Path]) -> list[str]:
 
 
 def _scored_runs(
-    unnamed: ScoredRun, paths: Sequence[Path], rules: Conventions
+    unnamed: ScoredRun, paths: Sequence[Path], read: Callable[[Path], Run]
 ) -> Iterator[ScoredRun]:
     rows = 0
 
     def scored_file(path: Path, name: str) -> ScoredRun:
         nonlocal rows
-        run = _read(path, rules)
+        run = read(path)
         rows += run.table.height
         large = rows > ROWS_KEPT and len(paths) > 1 and _is_file(path)
-        again = partial(_read, path.absolute(), rules) if large else None
+        again = partial(read, path.absolute()) if large else None
         scored = replace(unnamed, system=name, run=run, argument=str(path), read_again=again)
         try:
             _ = scored.scores
@@ -114,6 +119,6 @@ def _is_file(path: Path) -> bool:
     return path != Path("-") and path.is_file()
 
 
-def _read(path: Path, rules: Conventions) -> Run:
-    run = read_run(path)
+def _read(path: Path, rules: Conventions, reading: Reading) -> Run:
+    run = read_run(path, reading)
     return run.without_own_documents() if rules.drop_own_document else run

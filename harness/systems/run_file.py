@@ -7,9 +7,11 @@ from pydantic import Field
 
 from harness.core.correction import Correction
 from harness.core.errors import Unavailable, display_path
-from harness.core.run import HITS
+from harness.core.run import HITS, Run
 from harness.core.spec import File
+from harness.formats.reading import Reading
 from harness.formats.runs import read_run
+from harness.formats.settings import Columns, Encoding
 from harness.systems.base import MAX_DEPTH, Retrieval, System, Task
 from harness.systems.chunks import Parent, to_parents
 
@@ -18,6 +20,8 @@ class RunFile(System):
     path: File
     depth: int = Field(MAX_DEPTH, ge=1, le=MAX_DEPTH)
     parent: Parent | None = None
+    encoding: Encoding = None
+    columns: Columns = ()
 
     @property
     def reads_queries(self) -> bool:
@@ -33,13 +37,16 @@ class RunFile(System):
     def search(self, task: Task) -> Retrieval:
         if not self.path.exists():
             raise Unavailable(f"{display_path(self.path)} is gone")
-        run = read_run(self.path)
+        run = self._read()
         return Retrieval(to_parents(run, self.parent.of) if self.parent else run)
 
     def sources(self) -> dict[Path, str]:
         """Of the hits, so that line order, padding, the tag and compression change nothing."""
         if not self.path.exists():
             return super().sources()
-        table = read_run(self.path).table.sort("query", "rank")
+        table = self._read().table.sort("query", "rank")
         hits = table.select(*HITS).write_csv(quote_style="always")
         return {**super().sources(), self.path: sha256(hits.encode()).hexdigest()}
+
+    def _read(self) -> Run:
+        return read_run(self.path, Reading(self.encoding, dict(self.columns)))
