@@ -65,7 +65,7 @@ def test_a_querys_own_document_is_dropped_where_that_is_the_convention(workspace
     key, dataset = open_key("films")
     query, doc, _ = key.table.row(0)
     monkeypatch.setattr(dataset, "conventions", Conventions(drop_own_document=True))
-    monkeypatch.setattr(loose, "open_key", lambda _: (key, dataset))
+    monkeypatch.setattr(loose, "open_key", lambda *_: (key, dataset))
     run = workspace.write("run.json", f'{{"{query}": {{"{query}": 2, "{doc}": 1}}}}')
     report = score_files("films", [run], ["P@1"])
     assert report.results[0].figures["P@1"].per_query[query] == 1
