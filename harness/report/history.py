@@ -45,20 +45,22 @@ def render(histories: Sequence[History], format: str) -> str:
         return _csv(entries)
     if format == "table":
         return "\n".join("".join(f"{printable(line)}\n" for line in _lines(h)) for h in histories)
+    if format == "html":
+        return _html(histories)
     write = markdown.write if format == "markdown" else latex.write
-    return write(b for h in histories for b in (Text([title(h)]), table(h), *legend(h)))
+    return write(b for h in histories for b in (Text([_title(h)]), _table(h), *map(Text, zip(_legend(h)))))
 
 
-def title(history: History) -> str:
+def _title(history: History) -> str:
     last = history[-1]
     return f"{last.system} on {last.dataset} ({last.record.rpartition('/')[0]})"
 
 
-def measures(history: History) -> list[str]:
+def _measures(history: History) -> list[str]:
     return list(dict.fromkeys(name for entry in history for name in entry.figures))
 
 
-def table(history: History) -> Table:
+def _table(history: History) -> Table:
     def cell(entry: Entry, name: str) -> Cell:
         return (
             figure_cell(entry.figures[name]) if name in entry.figures else Cell("–", "", "absent")
@@ -69,18 +71,14 @@ def table(history: History) -> Table:
             Column.of("record", [f"{e.number}{' (current)' * e.current}" for e in history], False),
             Column.of("date", [entry.recorded_at[:10] for entry in history], False),
             Column.of("commit", [entry.commit or "–" for entry in history], False),
-            *(Column(name, [cell(entry, name) for entry in history]) for name in measures(history)),
+            *(Column(name, [cell(entry, name) for entry in history]) for name in _measures(history)),
             Column.of("message", [entry.message or "" for entry in history], False),
             Column.of("changes", ["; ".join(e.remarks[bool(e.message) :]) for e in history], False),
         ]
     )
 
 
-def legend(history: History) -> list[Block]:
-    return [Text([line]) for line in _qualified_by(history)]
-
-
-def _qualified_by(history: History) -> list[str]:
+def _legend(history: History) -> list[str]:
     if not (marked := [f for e in history for f in e.figures.values() if f.status == "qualified"]):
         return []
     codes = ", ".join(dict.fromkeys(code for figure in marked for code in figure.findings))
@@ -88,14 +86,14 @@ def _qualified_by(history: History) -> list[str]:
 
 
 def _lines(history: History) -> Iterator[str]:
-    yield title(history)
+    yield _title(history)
     for entry in history:
         cells = {name: figure_cell(figure) for name, figure in entry.figures.items()}
         figures = (f"{name} {cell.text}{cell.marks}" for name, cell in cells.items())
         words = [f"{entry.number:>4}", entry.recorded_at, entry.commit, *figures]
         yield "  ".join(filter(None, [*words, "(current)" * entry.current]))
         yield from (f"      {line}" for line in entry.remarks)
-    yield from _qualified_by(history)
+    yield from _legend(history)
 
 
 def _as_data(entry: Entry) -> dict[str, object]:
@@ -117,3 +115,22 @@ def _csv(entries: Sequence[Entry]) -> str:
             row += [name, figure.value, figure.status, "; ".join(entry.changes), entry.problem]
             writer.writerow(inert(printable(v)) if isinstance(v, str) else v for v in row)
     return text.getvalue()
+
+
+def _html(histories: Sequence[History]) -> str:
+    from harness.report.html.page import fill
+    from harness.report.html.panels import Panel, Plot, point_notes
+    from harness.report.html.plots import PENS, line_chart
+
+    def panel(history: History) -> Panel:
+        numbers = [entry.number for entry in history]
+        ticks = numbers[:: -(-len(numbers) // 12)]
+        lines = {m: {e.number: e.figures[m] for e in history if m in e.figures} for m in _measures(history)}
+        plots = [Plot(m, line_chart({PENS[2]: line}, "record", xticks=ticks)) for m, line in lines.items()]
+        notes = point_notes([figure for entry in history for figure in entry.figures.values()])
+        return Panel("By record", "each on the key of its own day", plots, notes=notes)
+
+    sections = [
+        {"title": _title(h), "table": _table(h), "legend": _legend(h), "panel": panel(h)} for h in histories
+    ]
+    return fill("history.html", title=f"History of {histories[0][-1].system}", sections=sections)
