@@ -23,7 +23,7 @@ _OLD_POOLING = {
     "pooling_mode_weightedmean_tokens": "weightedmean",
     "pooling_mode_lasttoken": "lasttoken",
 }
-_SIMILARITIES = (None, "cosine", "dot")
+_SIMILARITIES = (None, "cosine", "dot", "euclidean")
 _NO_LIMIT = 1_000_000
 """A tokenizer that knows no length states a huge one."""
 

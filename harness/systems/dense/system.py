@@ -107,8 +107,8 @@ class Dense(System):
                 return Retrieval(Run.of({}))
             asked = encoder.encode(list(queries.values()), "query")
             nearest = Nearest(asked, ids, task.depth, encoder.setup.similarity)
-            for block, texts, passages_each in self._blocks(task.dataset):
-                nearest.add(block, embeddings.of(texts), passages_each)
+            for _, texts, passages_each in self._blocks(task.dataset):
+                nearest.add(embeddings.of(texts), passages_each)
                 cut.add(embeddings.tokens(texts, encoder))
         remarks = self._remarks(encoder, task.dataset, cut)
         return Retrieval(nearest.run(list(queries)), remarks=remarks)

@@ -14,7 +14,7 @@ def searched(queries, documents, depth, block, similarity="cosine"):
     for start in range(0, len(ids), block):
         names = ids[start : start + block]
         chunks = [documents[name] for name in names]
-        nearest.add(names, np.vstack(chunks), list(map(len, chunks)))
+        nearest.add(np.vstack(chunks), list(map(len, chunks)))
     return nearest.run([f"q{n:03}" for n in range(len(queries))])
 
 
@@ -47,6 +47,25 @@ def test_scores_are_cosines_whatever_the_order_and_the_blocks():
     units = [rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in (queries, vectors)]
     cosines = -np.sort(-units[0] @ units[1].T, axis=1)
     assert run.table["score"].to_numpy() == pytest.approx(cosines.ravel(), abs=1e-6)
+
+
+def test_scores_that_float32_cannot_tell_apart_lose_no_hit():
+    random = np.random.default_rng(0)
+    # Large values that cancel leave float32 an error larger than the gaps between the scores.
+    queries = np.array([[1001, 1, -1001]], np.float32)
+    vectors = random.integers(4 * 10**4, 6 * 10**4, (5000, 1)) * np.array([1.0, 0, 1])
+    vectors[:, 1] = np.where(np.arange(5000) % 64, 0, random.integers(-64, 64, 5000) / 64 + 1000)
+    documents = {f"{n:05}": row[None].astype(np.float32) for n, row in enumerate(vectors)}
+    run = searched(queries, documents, 10, 500, "dot")
+    best = sorted(zip(vectors[:, 1], documents, strict=True), reverse=True)[:10]
+    assert run.table.select("score", "doc").rows() == best
+
+
+def test_euclidean_similarity_ranks_by_distance():
+    random = np.random.default_rng(0)
+    query, vectors = random.normal(size=(1, 4)), random.normal(size=(3000, 4))
+    run = searched(query, {str(n): row[None] for n, row in enumerate(vectors)}, 5, 300, "euclidean")
+    assert run.ranking("q000") == list(map(str, np.linalg.norm(vectors - query, axis=1).argsort()[:5]))
 
 
 def test_a_model_that_gives_nan_is_a_failure():
