@@ -17,7 +17,7 @@ import numpy as np
 from filelock import FileLock
 
 from harness.core.digests import digest_of
-from harness.core.errors import file_error
+from harness.core.errors import SystemFailure, file_error
 from harness.core.files import cache_folder
 from harness.core.progress import progress, say
 from harness.core.words import count
@@ -63,6 +63,7 @@ class Embeddings:
 
     def of(self, texts: list[str]) -> Vectors:
         rows = [self._kept("SELECT vector FROM vectors", text) for text in texts]
+        self._require_one_size(rows)
         return np.frombuffer(b"".join(rows), "<f4").reshape(len(texts), -1)
 
     def tokens(self, texts: list[str], encoder: LocalEncoder) -> list[int]:
@@ -71,6 +72,12 @@ class Embeddings:
         new = {t: encoder.tokens(self._prefix + t) for t, n in lengths.items() if n is None}
         self._keep("lengths", new, new.values())
         return [new.get(text, lengths[text]) for text in texts]
+
+    def _require_one_size(self, vectors: list[bytes]) -> None:
+        (first,) = self._database.execute("SELECT vector FROM vectors LIMIT 1").fetchall()[0]
+        if any(len(vector) != len(first) for vector in vectors):
+            cause = "the model now gives vectors of another size than those in the cache"
+            raise SystemFailure(f"{cause}; set a new `version`, which starts a new cache")
 
     def _kept(self, select: str, text: str) -> Any:
         rows = self._database.execute(f"{select} WHERE text = ?", [self._hash(text)]).fetchall()

@@ -1,14 +1,18 @@
 """Dense retrieval: a bi-encoder, and exact search over its vectors."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from importlib.metadata import version
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import polars as pl
 from pydantic import (
+    BeforeValidator,
     Field,
     SerializationInfo,
+    SerializeAsAny,
     SerializerFunctionWrapHandler,
+    ValidationInfo,
     field_validator,
     model_serializer,
     model_validator,
@@ -16,7 +20,7 @@ from pydantic import (
 
 from harness.core.correction import Correction
 from harness.core.run import Run
-from harness.core.spec import config_error
+from harness.core.spec import Spec, config_error
 from harness.core.words import listed
 from harness.datasets.base import Dataset, Document
 from harness.systems.base import Remark, Retrieval, System, Task
@@ -24,11 +28,13 @@ from harness.systems.batches import batches
 from harness.systems.chunks import Chunking
 from harness.systems.dense.cut_text import Cut, is_published
 from harness.systems.dense.embeddings import Embeddings, open_embeddings
-from harness.systems.dense.encoders import LocalEncoder
+from harness.systems.dense.encoders import Encoder, LocalEncoder
+from harness.systems.dense.from_files import search_files
 from harness.systems.dense.hub import Model, ModelName, model_name
 from harness.systems.dense.nearest import Nearest
 from harness.systems.dense.onnx_models import OnnxEncoder
 from harness.systems.dense.torch_models import TorchEncoder, torch_model, torch_versions
+from harness.systems.dense.vector_files import VectorFiles, is_parquet
 
 DOCUMENTS_AT_ONCE = 2048
 
@@ -40,6 +46,20 @@ _FIRST_DEFAULTS = {
     "passage_prefix": "",
 }
 """What the first release ran every model with, and so left out of its records' ids."""
+_FOR_A_MODEL = ("model", "revision", "runtime", "trust_remote_code", "pooling", "max_tokens")
+
+
+def _endpoint(settings: Any, info: ValidationInfo) -> Any:
+    """Imported on use, since its HTTP client would slow the loading of every dense config."""
+    from harness.systems.dense.endpoint import Endpoint
+
+    return Endpoint.model_validate(settings, context=info.context)
+
+
+if TYPE_CHECKING:
+    from harness.systems.dense.endpoint import Endpoint
+else:
+    Endpoint = Annotated[SerializeAsAny[Spec], BeforeValidator(_endpoint)]
 
 
 class Dense(System):
@@ -48,6 +68,8 @@ class Dense(System):
     revision: str | None = None
     runtime: Literal["onnx", "torch"] = "onnx"
     trust_remote_code: bool | None = None
+    endpoint: Endpoint | None = None
+    vectors: VectorFiles | None = None
     chunks: Chunking | None = None
 
     # None leaves each of these to the model.
@@ -66,7 +88,21 @@ class Dense(System):
     def _settings_apply(self) -> Self:
         if self.trust_remote_code and self.runtime != "torch":
             raise config_error("a model's own code needs `runtime: torch`", "trust_remote_code")
+        if self.endpoint:
+            self._refuse(_FOR_A_MODEL, "an `endpoint`, which runs the model in its own way")
+        if self.vectors:
+            self._refuse(("chunks", "passage_prefix"), "`vectors`, which are made already")
+            if self.vectors.queries:
+                self._refuse((*_FOR_A_MODEL, "endpoint", "query_prefix"), "the queries' `vectors`")
+            elif not (self.model or self.endpoint):
+                cause = "give the vectors of the `queries` too, or the `model` that encodes them"
+                raise config_error(cause, "vectors")
         return self
+
+    def _refuse(self, names: tuple[str, ...], beside: str) -> None:
+        for name in names:
+            if getattr(self, name) != Dense.model_fields[name].default:
+                raise config_error(f"`{name}` does not go with {beside}", name)
 
     @model_serializer(mode="wrap")
     def _as_first_released(self, dump: SerializerFunctionWrapHandler, to: SerializationInfo) -> Any:
@@ -74,14 +110,15 @@ class Dense(System):
         if to.exclude_defaults:
             return {k: v for k, v in settings.items() if (k, v) not in _FIRST_DEFAULTS.items()}
         unstated = {k: v for k, v in _FIRST_DEFAULTS.items() if getattr(self, k) is None}
-        return settings | unstated if self._source().is_minilm else settings
+        return settings | unstated if self._runs_a_model and self._source().is_minilm else settings
 
     @property
     def reads_corpus(self) -> bool:
-        return True
+        files = self.vectors
+        return not (files and (files.document_ids or is_parquet(files.documents)))
 
     def corrections(self) -> tuple[Correction, ...]:
-        if self._source().is_minilm:
+        if self.endpoint or self.vectors or self._source().is_minilm:
             return ()
         # No id shows these overrides, so the code does: adding one then makes a new record.
         overrides = [name for name, old in _FIRST_DEFAULTS.items() if getattr(self, name) == old]
@@ -90,28 +127,46 @@ class Dense(System):
         return (Correction(code, f"a model runs with its own settings{but}"),)
 
     def components(self) -> tuple[str, ...]:
-        return (model_name(self._source().source),)
+        if self.endpoint:
+            return (self.endpoint.model,)
+        return (model_name(self._source().source),) if self._runs_a_model else ()
 
     def environment(self) -> Mapping[str, str]:
+        found = {"vectors": digest} if (digest := self.vectors and self.vectors.digest()) else {}
+        if not self._runs_a_model:
+            return found
         onnx = {name: version(name) for name in ("onnxruntime", "tokenizers")}
         libraries = onnx if self.runtime == "onnx" else torch_versions()
-        return {**libraries, "model": self._source().identity()}
+        return {**found, **libraries, "model": self._source().identity()}
 
     def search(self, task: Task) -> Retrieval:
-        queries = dict(sorted(task.dataset.query_texts().items()))
+        if not task.dataset.queries():
+            return Retrieval(Run.of({}))
+        if self.vectors and self.vectors.queries:
+            return search_files(self.vectors, task, None, self._stated().get("similarity"))
         encoder = self._encoder()
         cut = Cut("chunk" if self.chunks else "document", encoder.setup.max_tokens)
+        if self.vectors:
+            found = search_files(self.vectors, task, encoder, None)
+        else:
+            found = Retrieval(self._search_corpus(task, encoder, cut))
+        if isinstance(encoder, LocalEncoder):
+            return replace(found, remarks=found.remarks + self._remarks(encoder, task.dataset, cut))
+        return found
+
+    def _search_corpus(self, task: Task, encoder: Encoder, cut: Cut) -> Run:
+        queries = dict(sorted(task.dataset.query_texts().items()))
         with open_embeddings(encoder, "passage") as embeddings:
             ids = self._encode_corpus(task.dataset, embeddings)
-            if not queries or ids.is_empty():
-                return Retrieval(Run.of({}))
+            if ids.is_empty():
+                return Run.of({})
             asked = encoder.encode(list(queries.values()), "query")
             nearest = Nearest(asked, ids, task.depth, encoder.setup.similarity)
             for _, texts, passages_each in self._blocks(task.dataset):
                 nearest.add(embeddings.of(texts), passages_each)
-                cut.add(embeddings.tokens(texts, encoder))
-        remarks = self._remarks(encoder, task.dataset, cut)
-        return Retrieval(nearest.run(list(queries)), remarks=remarks)
+                if isinstance(encoder, LocalEncoder):
+                    cut.add(embeddings.tokens(texts, encoder))
+        return nearest.run(list(queries))
 
     def _encode_corpus(self, dataset: Dataset, embeddings: Embeddings) -> pl.Series:
         """Every passage gets a vector in the cache. Returns the documents' ids."""
@@ -150,6 +205,10 @@ class Dense(System):
         remarks += cut.remarks(published and not self.chunks, f"{remedy}, or {split}.")
         return (*remarks, *queries.remarks(published, f"{remedy}."))
 
+    @property
+    def _runs_a_model(self) -> bool:
+        return not (self.endpoint or (self.vectors and self.vectors.queries))
+
     def _source(self) -> Model:
         if self.runtime == "torch":
             return torch_model(
@@ -158,7 +217,11 @@ class Dense(System):
         name = self.model or "Xenova/all-MiniLM-L6-v2"
         return Model(name, self.revision, weights=("onnx/model.onnx", "model.onnx"))
 
-    def _encoder(self) -> LocalEncoder:
+    def _encoder(self) -> Encoder:
+        if self.endpoint:
+            from harness.systems.dense.endpoint import EndpointEncoder
+
+            return EndpointEncoder(self.endpoint, self._stated(), self.version)
         if self.runtime == "torch":
             return TorchEncoder(self._source(), self._stated(), bool(self.trust_remote_code))
         return OnnxEncoder(self._source(), self._stated())

@@ -1,10 +1,14 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
 import pytest
 from onnx.parser import parse_model
 from tokenizers import Tokenizer, models, pre_tokenizers
+
+from harness.systems.dense.embeddings import open_embeddings
+from tests.corpora import opened, run_of, system
 
 WORDS = {"?": [0, 0], "east": [4, 0], "north": [0, 2], "west": [-1, 0]}
 MODULES = {"Transformer": "", "Pooling": "1_Pooling", "Dense": "2_Dense", "Normalize": "3_Norm"}
@@ -55,3 +59,20 @@ def compass(workspace, declare):
         return {"type": "dense", "model": "compass"}
 
     return make
+
+
+@pytest.fixture(scope="session")
+def films():
+    """The films, the default model's run, and its vector for each document's and query's text."""
+    dataset = opened("films")
+    run, encoder = run_of(dataset, type="dense"), system(type="dense")._encoder()
+    documents, queries = {d.id: d.text for d in dataset.documents()}, dataset.query_texts()
+    with open_embeddings(encoder, "passage") as embeddings:
+        rows = [
+            *embeddings.of([*documents.values()]),
+            *encoder.encode([*queries.values()], "query"),
+        ]
+    vectors = dict(zip([*documents.values(), *queries.values()], rows, strict=True))
+    return SimpleNamespace(
+        dataset=dataset, run=run, documents=documents, queries=queries, vectors=vectors
+    )

@@ -65,7 +65,9 @@ def test_euclidean_similarity_ranks_by_distance():
     random = np.random.default_rng(0)
     query, vectors = random.normal(size=(1, 4)), random.normal(size=(3000, 4))
     run = searched(query, {str(n): row[None] for n, row in enumerate(vectors)}, 5, 300, "euclidean")
-    assert run.ranking("q000") == list(map(str, np.linalg.norm(vectors - query, axis=1).argsort()[:5]))
+    assert run.ranking("q000") == list(
+        map(str, np.linalg.norm(vectors - query, axis=1).argsort()[:5])
+    )
 
 
 def test_a_model_that_gives_nan_is_a_failure():

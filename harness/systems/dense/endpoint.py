@@ -1,0 +1,117 @@
+"""An embedding model behind an OpenAI-compatible endpoint."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import replace
+from itertools import count as numbers
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from harness.core.errors import SystemFailure
+from harness.core.spec import Spec
+from harness.core.words import count
+from harness.remote.calls import CallFailed, each
+from harness.remote.client import Client, Refused, Request, Retries
+from harness.remote.secrets import Secrets
+from harness.remote.settings import Concurrency, KeyVariable, Seconds
+from harness.remote.templates import Url, fill_url
+from harness.systems.batches import batches
+from harness.systems.dense.declared import Setup
+from harness.systems.dense.embeddings import open_embeddings
+from harness.systems.dense.encoders import Encoder, Side, Vectors
+
+_TOO_LARGE = {400, 413, 422}
+
+
+class Endpoint(Spec):
+    url: Url
+    model: str = Field(min_length=1)
+    api_key_env: KeyVariable | None = None
+    dimensions: int | None = Field(None, ge=1)
+    batch_size: int = Field(64, ge=1, le=2048)
+    max_calls: int = Field(1000, ge=0)
+    concurrency: Concurrency = 4
+    timeout: Seconds = 120
+    retries: Retries = 4
+
+
+class EndpointEncoder(Encoder):
+    """One for a run, whose calls it counts."""
+
+    def __init__(self, endpoint: Endpoint, stated: Mapping[str, Any], version: str | None) -> None:
+        self._endpoint, self._secrets, self._calls = endpoint, Secrets(), numbers(1)
+        self._stop: CallFailed | None = None
+        url = fill_url(endpoint.url, {}, self._secrets)
+        self._url = url.copy_with(
+            path=url.path.rstrip("/").removesuffix("/embeddings") + "/embeddings"
+        )
+        self.setup = Setup(**stated)
+        # Less the password and the parameters, so that a new key keeps the vectors.
+        place = [url.netloc.decode(), self._url.path]
+        self.cache_key = ["endpoint", *place, endpoint.model, endpoint.dimensions, version]
+
+    def encode(self, texts: list[str], side: Side) -> Vectors:
+        """Through the cache, so that queries too are paid for once."""
+        with open_embeddings(self, side) as embeddings:
+            if missing := sum(map(embeddings.lacks, texts)):
+                embeddings.fill(texts, missing)
+            return embeddings.of(texts)
+
+    def encode_all(self, texts: Iterable[str], side: Side) -> Iterator[tuple[list[str], Vectors]]:
+        """After a failure no call starts, but the answers to those under way are still given."""
+        endpoint, blank = self._endpoint, self._request()
+
+        def ask(batch: list[str]) -> Vectors:
+            # OpenAI refuses an empty text.
+            inputs = [self.prefix(side) + text or " " for text in batch]
+            request = replace(blank, body=blank.body | {"input": inputs})
+            return self._vectors_in(client.send(request, self._take_call).json, len(batch))
+
+        affordable = takewhile(lambda _: self._take_call(), batches(texts, endpoint.batch_size))
+        with closing(Client(endpoint.timeout, endpoint.retries, self._secrets)) as client:
+            failures = []
+            for batch, outcome in each(affordable, ask, endpoint.concurrency):
+                if isinstance(outcome, CallFailed):
+                    failures.append(outcome)
+                    self._stop = self._stop or outcome
+                else:
+                    yield batch, outcome
+        if self._stop:
+            cause = "; ".join(dict.fromkeys(map(str, [*failures[:1], self._stop])))
+            if isinstance(self._stop, Refused) and self._stop.status in _TOO_LARGE:
+                cause += "; if a request is too long, set `chunks` or a smaller `batch_size`"
+            raise SystemFailure(
+                f"{endpoint.model}: {cause}. The vectors so far are kept, and the next run goes on"
+            )
+
+    def _take_call(self) -> bool:
+        """Whether another call may be made, which is then counted."""
+        if not self._stop and next(self._calls) > (most := self._endpoint.max_calls):
+            self._stop = CallFailed(f"stopped after {count(most, 'call')}, which is `max_calls`")
+        return not self._stop
+
+    def _request(self) -> Request:
+        endpoint = self._endpoint
+        key = endpoint.api_key_env and self._secrets.read(endpoint.api_key_env)
+        body = endpoint.model_dump(include={"model", "dimensions"}, exclude_none=True)
+        return Request("POST", self._url, {"Authorization": f"Bearer {key}"} if key else {}, body)
+
+    def _vectors_in(self, reply: Any, texts: int) -> Vectors:
+        try:
+            # A server may answer in any order.
+            items = enumerate(reply["data"])
+            by_index = {item.get("index", n): item["embedding"] for n, item in items}
+            vectors = np.array([by_index[n] for n in range(len(reply["data"]))], np.float32)
+            if vectors.ndim != 2 or len(vectors) != texts or not vectors.size:
+                raise ValueError
+        except (AttributeError, KeyError, TypeError, ValueError):
+            wanted = f"the reply does not hold {count(texts, 'embedding')}"
+            raise CallFailed(f"{wanted}: {self._secrets.excerpt(str(reply), 100)}") from None
+        if not np.isfinite(vectors).all():
+            raise CallFailed("an embedding holds a value that is not a finite number")
+        if (asked := self._endpoint.dimensions) not in (None, given := vectors.shape[1]):
+            raise CallFailed(f"it gave {given} dimensions where `dimensions` asks for {asked}")
+        return vectors

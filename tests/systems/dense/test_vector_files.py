@@ -1,0 +1,139 @@
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from pydantic import ValidationError
+
+from harness.core.errors import HarnessError
+from harness.systems.base import retrieve
+from harness.systems.dense import vector_files
+from tests.corpora import corpus, run_of, system
+
+NPY = {"documents": "d.npy", "document_ids": "d.txt", "queries": "q.npy", "query_ids": "q.txt"}
+PARQUET = {"documents": "d.parquet", "queries": "q.parquet"}
+DOCUMENTS = {"east": [2, 0], "north": [0, 1], "between": [3, 4]}
+
+
+def save(name, vectors, dtype="float32"):
+    matrix = np.array(list(vectors.values()), dtype)
+    np.save(f"{name}.npy", matrix)
+    Path(f"{name}.txt").write_text("".join(f"{id_}\r\n" for id_ in vectors), "utf-8-sig")
+    table = pl.DataFrame({"id": list(vectors), "embedding": matrix})
+    table.with_columns(pl.col("embedding").arr.to_list()).write_parquet(f"{name}.parquet")
+
+
+@pytest.fixture
+def small(workspace):
+    save("d", DOCUMENTS)
+    save("q", {"other": [0, 1], "q": [1, 0]})
+    return corpus(workspace, dict.fromkeys(DOCUMENTS, "text"), {"q": "text"})
+
+
+@pytest.mark.parametrize("files", [NPY, PARQUET])
+def test_the_default_models_vectors_give_its_run(workspace, films, files, monkeypatch):
+    monkeypatch.setattr(vector_files, "ROWS_AT_ONCE", 100)
+    for dtype in ("float16", "float32"):
+        for name, texts in ("d", films.documents), ("q", films.queries):
+            save(name, {id_: films.vectors[text] for id_, text in reversed(texts.items())}, dtype)
+        run = run_of(films.dataset, type="dense", vectors=files)
+        assert (run.table["score"] - films.run.table["score"]).abs().max() < 1e-3
+    assert run.table.equals(films.run.table)
+
+
+def test_a_model_encodes_the_queries_of_given_documents(small, workspace, compass):
+    dataset = corpus(workspace, dict.fromkeys(DOCUMENTS, "text"), {"q": "north"})
+    run = run_of(dataset, **compass(), vectors={"documents": "d.parquet"})
+    assert run.ranking("q") == ["north", "between", "east"]
+
+
+def test_an_assumed_order_or_similarity_is_said(small):
+    bare = {k: v for k, v in NPY.items() if k != "document_ids"}
+    found = retrieve(system(type="dense", vectors=bare), small)
+    assert found.run.ranking("q") == ["east", "between", "north"]
+    order, similarity = (remark.message for remark in found.remarks)
+    assert "assumed to be in the dataset's order" in order
+    assert "cosine similarity was assumed" in similarity
+    stated = retrieve(system(type="dense", vectors=NPY, normalize=False), small)
+    assert (stated.run.ranking("q"), stated.remarks) == (["between", "east", "north"], ())
+
+
+@pytest.mark.parametrize("files", [NPY, PARQUET])
+@pytest.mark.parametrize(
+    ("name", "vectors", "message"),
+    [
+        (
+            "d",
+            {"East": [1, 0], "north": [0, 1], "between": [1, 1]},
+            "1 of 3 documents: east; it has East",
+        ),
+        ("d", DOCUMENTS | {"west": [1, 0]}, "1 id that docs lacks: west"),
+        ("d", DOCUMENTS | {"north": [np.nan, 0]}, "the vector of north is missing or not finite"),
+        ("q", {"1": [1, 0]}, "no vector for 1 of 1 query: q; it has 1"),
+        ("q", {"q": [1, 0, 0]}, "2 dimensions, the queries' 3"),
+    ],
+)
+def test_vectors_that_are_not_the_datasets_are_refused(small, files, name, vectors, message):
+    save(name, vectors)
+    with pytest.raises(HarnessError, match=message):
+        run_of(small, type="dense", vectors=files)
+
+
+def parquet(**columns):
+    return lambda: pl.DataFrame({"id": list(DOCUMENTS), **columns}).write_parquet("d.parquet")
+
+
+@pytest.mark.parametrize(
+    ("files", "damage", "message"),
+    [
+        (
+            NPY,
+            lambda: Path("d.txt").write_text("id\neast\nnorth\nbetween\n"),
+            "4 ids for 3 vectors",
+        ),
+        (
+            NPY,
+            lambda: Path("d.txt").write_text("east\neast\nnorth"),
+            "d.txt: more than one .* east",
+        ),
+        (NPY, lambda: Path("d.npy").write_bytes(Path("d.npy").read_bytes()[:-4]), "d.npy: cannot"),
+        (NPY, lambda: np.save("d.npy", np.array([{}] * 3)), "d.npy: cannot be read"),
+        (NPY, lambda: np.save("d.npy", np.ones((3, 2), "int8")), "holds int8"),
+        (NPY, lambda: Path("d.npy").unlink(), "no file 'd.npy'"),
+        (PARQUET, lambda: Path("d.parquet").write_text("id,vector"), "d.parquet: cannot be read"),
+        (PARQUET, parquet(v=[[1.0, 0], [1.0], [1.0, 0, 0]]), "d.parquet: cannot be read"),
+        (PARQUET, parquet(v=[[1.0, 0], None, [1.0, 0]]), "north is missing"),
+        (PARQUET, parquet(v=["[1, 0]"] * 3), "holds lists of floats"),
+    ],
+)
+def test_a_damaged_file_is_named(small, files, damage, message):
+    damage()
+    with pytest.raises(HarnessError, match=message):
+        run_of(small, type="dense", vectors=files)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"vectors": {"documents": "d.npy"}}, "the `model` that encodes them"),
+        ({"vectors": {"documents": "d.csv"}}, "a .npy or a .parquet file"),
+        ({"vectors": NPY, "pooling": "cls"}, "`pooling` does not go with"),
+        ({"vectors": NPY, "chunks": {"sentences": 1}}, "`chunks` does not go with"),
+    ],
+)
+def test_a_setting_that_cannot_apply_is_refused(settings, message):
+    with pytest.raises(ValidationError, match=message):
+        system(type="dense", **settings)
+
+
+def test_the_files_are_hashed_once_until_they_change(small, monkeypatch):
+    hashed, digest = [], vector_files.digest_of_source
+    monkeypatch.setattr(
+        vector_files, "digest_of_source", lambda f: hashed.append(f.name) or digest(f)
+    )
+    dense = system(type="dense", vectors=PARQUET)
+    before = dense.environment()
+    assert dense.environment() == before
+    save("d", DOCUMENTS | {"north": [0, 2]})
+    assert dense.environment() != before
+    assert hashed == ["d.parquet", "q.parquet", "d.parquet"]
