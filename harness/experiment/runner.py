@@ -257,8 +257,10 @@ class Runner:
         inputs = tuple(_needed(self._chosen, part).text.run for part in experiment.inputs)
         name = _job_name(identity, attempt)
         job = Job(system, experiment.config.dataset, self.mode.download, inputs, name)
+        # An id cannot tell a model's own setting from a stated one that was once the default.
         retrieval = self._memo(
-            (name, identity.retrieval_id), lambda: job.run(identity.dataset, self._cluster)
+            (name, identity.retrieval_id, repr(system)),
+            lambda: job.run(identity.dataset, self._cluster),
         )
         if retrieval.run.table.is_empty():
             raise SystemFailure("the system returned nothing for any query")

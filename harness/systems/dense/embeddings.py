@@ -58,7 +58,8 @@ class Embeddings:
                 self._keep("vectors", batch, [row.tobytes() for row in vectors.astype("<f4")])
                 under_way.difference_update(batch)
                 if number == 0:
-                    self._forecast(total, (monotonic() - start) / len(batch), vectors[0].nbytes)
+                    at_once = len(batch) * self._encoder.batches_at_once
+                    self._forecast(total, (monotonic() - start) / at_once, vectors[0].nbytes)
                 bar.update(len(batch))
 
     def of(self, texts: list[str]) -> Vectors:

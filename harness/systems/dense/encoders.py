@@ -19,6 +19,7 @@ class Encoder(ABC):
     setup: Setup
     cache_key: list[object]
     """All that decides a text's vector."""
+    batches_at_once = 1
 
     @abstractmethod
     def encode(self, texts: list[str], side: Side) -> Vectors:

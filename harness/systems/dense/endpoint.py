@@ -48,7 +48,7 @@ class EndpointEncoder(Encoder):
         self._url = url.copy_with(
             path=url.path.rstrip("/").removesuffix("/embeddings") + "/embeddings"
         )
-        self.setup = Setup(**stated)
+        self.setup, self.batches_at_once = Setup(**stated), endpoint.concurrency
         # Less the password and the parameters, so that a new key keeps the vectors.
         place = [url.netloc.decode(), self._url.path]
         self.cache_key = ["endpoint", *place, endpoint.model, endpoint.dimensions, version]

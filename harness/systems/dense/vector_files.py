@@ -16,12 +16,12 @@ from harness.core.errors import Unavailable, display_path, file_error
 from harness.core.files import cache_folder, write_atomic
 from harness.core.spec import Context, Spec, config_error
 from harness.core.words import count, listed
-from harness.formats.columns import DOC_ID, QUERY_ID, Column, quoted
+from harness.formats.columns import DOCUMENT_ID, QUERY_ID, Column, quoted
 from harness.formats.text import read_text
 from harness.systems.dense.encoders import Vectors
 
 ROWS_AT_ONCE = 32_768
-_ID = Column("id", [("id",), (*DOC_ID, *QUERY_ID, "pid")])
+_ID = Column("id", [*DOCUMENT_ID.names, *QUERY_ID.names])
 _VECTOR = Column("vector", [("vector", "embedding", "embeddings", "emb")])
 
 
@@ -129,8 +129,8 @@ class _Parquet(Matrix):
             lists = [n for n, kind in schema.items() if getattr(kind, "inner", pl.Null).is_float()]
             if not lists:
                 raise file_error(path, None, f"no column of {quoted(schema)} holds lists of floats")
-            self._column = lists[0] if len(lists) == 1 else _VECTOR.find(lists, path, None)
-            ids = self._file.select(_ID.find(schema, path, None)).collect().to_series()
+            self._column = lists[0] if len(lists) == 1 else self._find(_VECTOR, lists)
+            ids = self._file.select(self._find(_ID, list(schema))).collect().to_series()
         if ids.null_count() or ids.dtype.is_float():
             raise file_error(path, None, f"'{ids.name}' must hold a text or a whole number a row")
         self.ids, self.rows = ids.cast(pl.String), len(ids)
@@ -142,6 +142,12 @@ class _Parquet(Matrix):
             rows = vectors.cast(pl.Array(pl.Float32, size))
             for start in range(0, self.rows, ROWS_AT_ONCE):
                 yield rows.slice(start, ROWS_AT_ONCE).collect().to_series().to_numpy()
+
+    def _find(self, column: Column, names: list[str]) -> str:
+        if len(found := column.candidates(names)) != 1:
+            cause = f"which of {quoted(found or names)} is the {column.what}?"
+            raise file_error(self.path, None, f"{cause} Name that column '{column.what}'")
+        return found[0]
 
 
 def _mapped(path: Path) -> Any:

@@ -102,3 +102,25 @@ def test_stating_a_first_release_default_keeps_the_id_but_not_the_correction():
     assert plain.corrections()[0].code != stated.corrections()[0].code
     assert [each.recorded(Workspace())["pooling"] for each in (plain, stated)] == [None, "mean"]
     assert system(type="dense").corrections() == ()
+
+
+def test_an_override_with_the_usual_value_is_another_run_and_another_record(workspace, compass):
+    def figures(*configs):
+        output = workspace("eval", *configs, "--format", "json")
+        assert output.status == 0, output.out
+        return [result["figures"]["RR"]["value"] for result in output.json["results"]]
+
+    compass(pooling=CLS)
+    corpus(workspace, {"a": "east west west west west west", "b": "north east"}, {"q": "east"})
+    workspace.write("key.qrels", "q 0 a 1\nq 0 b 0\n")
+    data = "dataset: {documents: docs.jsonl, queries: queries.json}\n"
+    data += "qrels: key.qrels\nmeasures: [RR]\n"
+    own, mean = (
+        f"{data}system: {{type: dense, model: compass{s}}}" for s in ("", ", pooling: mean")
+    )
+    workspace.write("own.yaml", own)
+    workspace.write("mean.yaml", mean)
+    assert figures("own.yaml", "mean.yaml") == [1, 0.5]
+    for config, figure in (mean, 0.5), (own, 1), (mean, 0.5):
+        workspace.write("own.yaml", config)
+        assert figures("own.yaml") == [figure]

@@ -9,6 +9,7 @@ from harness.core.errors import HarnessError
 from harness.systems.base import retrieve
 from harness.systems.dense import vector_files
 from tests.corpora import corpus, run_of, system
+from tests.pages import examples, run_page
 
 NPY = {"documents": "d.npy", "document_ids": "d.txt", "queries": "q.npy", "query_ids": "q.txt"}
 PARQUET = {"documents": "d.parquet", "queries": "q.parquet"}
@@ -137,3 +138,17 @@ def test_the_files_are_hashed_once_until_they_change(small, monkeypatch):
     save("d", DOCUMENTS | {"north": [0, 2]})
     assert dense.environment() != before
     assert hashed == ["d.parquet", "q.parquet", "d.parquet"]
+
+
+def test_the_page_runs_and_its_record_follows_the_files_and_outlives_them(workspace):
+    workspace.write("documents.jsonl", "".join(f'{{"id": "d{n}", "text": "t"}}\n' for n in "123"))
+    workspace.write("queries.jsonl", '{"id": "q1", "text": "t"}')
+    workspace.write("key.qrels", "q1 0 d1 1\nq1 0 d2 0\nq1 0 d3 0\n")
+    exec(examples("dense.md", "np.save")[0])
+    assert "1.0000" in run_page("dense.md", workspace)[0].out
+    np.save("queries.npy", np.array([[0.0, 1.0]]))
+    changed = workspace("eval", "given")
+    assert (changed.status, "0.6309" in changed.out, "queries.npy" in changed.out) == (0, True, True)
+    for name in ("documents.npy", "documents.txt", "queries.npy", "queries.txt"):
+        Path(name).unlink()
+    assert [workspace("verify", *flags).status for flags in ([], ["--rerun"])] == [0, 0]
