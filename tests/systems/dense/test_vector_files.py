@@ -148,7 +148,11 @@ def test_the_page_runs_and_its_record_follows_the_files_and_outlives_them(worksp
     assert "1.0000" in run_page("dense.md", workspace)[0].out
     np.save("queries.npy", np.array([[0.0, 1.0]]))
     changed = workspace("eval", "given")
-    assert (changed.status, "0.6309" in changed.out, "queries.npy" in changed.out) == (0, True, True)
+    assert (changed.status, "0.6309" in changed.out, "queries.npy" in changed.out) == (
+        0,
+        True,
+        True,
+    )
     for name in ("documents.npy", "documents.txt", "queries.npy", "queries.txt"):
         Path(name).unlink()
     assert [workspace("verify", *flags).status for flags in ([], ["--rerun"])] == [0, 0]
