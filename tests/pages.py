@@ -1,13 +1,14 @@
 """Runs a docs page as a reader would.
 
 A fenced block after `<!-- file: NAME -->` is written to that file. In an `sh` block each `harness`
-command is run, and must exit 0 unless it ends in `# exits N`; other commands are left alone, as is
-a whole block after `<!-- not run -->`. A block after `<!-- output -->` holds lines that the last
-command must have printed, where `…` stands for any text.
+command is run, and must exit 0 unless it ends in `# exits N`. So are `git` commands, on request.
+Others are left alone, as is a whole block after `<!-- not run -->`. A block after `<!-- output -->`
+holds lines that the last command must have printed, where `…` stands for any text.
 """
 
 import re
 import shlex
+import subprocess
 from glob import glob
 from pathlib import Path
 
@@ -18,7 +19,7 @@ _BLOCK = re.compile(
 )
 
 
-def run_page(page, workspace):
+def run_page(page, workspace, git=False):
     """Follow docs/PAGE in the workspace, and give each command's output, in order."""
     outputs = []
     for mark, language, text in _BLOCK.findall((DOCS / page).read_text(encoding="utf-8")):
@@ -28,7 +29,11 @@ def run_page(page, workspace):
             _assert_printed(text, outputs[-1])
         elif language == "sh" and mark != "not run":
             lines = text.replace("\\\n", " ").splitlines()
-            outputs += [_run(line, workspace) for line in lines if line.startswith("harness ")]
+            for line in lines:
+                if line.startswith("harness "):
+                    outputs.append(_run(line, workspace))
+                elif git and line.startswith("git "):
+                    subprocess.run(line, shell=True, check=True, capture_output=True)
     assert outputs, f"{page} has no harness command"
     return outputs
 

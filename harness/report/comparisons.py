@@ -1,4 +1,4 @@
-"""ComparisonOptions in full, as a table, and in brief, as sentences."""
+"""Verdicts in full, as a table, and in brief, as sentences."""
 
 from collections import defaultdict
 from collections.abc import Sequence

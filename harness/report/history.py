@@ -48,7 +48,11 @@ def render(histories: Sequence[History], format: str) -> str:
     if format == "html":
         return _html(histories)
     write = markdown.write if format == "markdown" else latex.write
-    return write(b for h in histories for b in (Text([_title(h)]), _table(h), *map(Text, zip(_legend(h)))))
+    return write(block for history in histories for block in _blocks(history))
+
+
+def _blocks(history: History) -> list[Block]:
+    return [Text([_title(history)]), _table(history), *(Text([line]) for line in _legend(history))]
 
 
 def _title(history: History) -> str:
@@ -71,7 +75,10 @@ def _table(history: History) -> Table:
             Column.of("record", [f"{e.number}{' (current)' * e.current}" for e in history], False),
             Column.of("date", [entry.recorded_at[:10] for entry in history], False),
             Column.of("commit", [entry.commit or "–" for entry in history], False),
-            *(Column(name, [cell(entry, name) for entry in history]) for name in _measures(history)),
+            *(
+                Column(name, [cell(entry, name) for entry in history])
+                for name in _measures(history)
+            ),
             Column.of("message", [entry.message or "" for entry in history], False),
             Column.of("changes", ["; ".join(e.remarks[bool(e.message) :]) for e in history], False),
         ]
@@ -125,12 +132,19 @@ def _html(histories: Sequence[History]) -> str:
     def panel(history: History) -> Panel:
         numbers = [entry.number for entry in history]
         ticks = numbers[:: -(-len(numbers) // 12)]
-        lines = {m: {e.number: e.figures[m] for e in history if m in e.figures} for m in _measures(history)}
-        plots = [Plot(m, line_chart({PENS[2]: line}, "record", xticks=ticks)) for m, line in lines.items()]
+        lines = {
+            m: {e.number: e.figures[m] for e in history if m in e.figures}
+            for m in _measures(history)
+        }
+        plots = [
+            Plot(m, line_chart({PENS[2]: line}, "record", xticks=ticks))
+            for m, line in lines.items()
+        ]
         notes = point_notes([figure for entry in history for figure in entry.figures.values()])
         return Panel("By record", "each on the key of its own day", plots, notes=notes)
 
     sections = [
-        {"title": _title(h), "table": _table(h), "legend": _legend(h), "panel": panel(h)} for h in histories
+        {"title": _title(h), "table": _table(h), "legend": _legend(h), "panel": panel(h)}
+        for h in histories
     ]
     return fill("history.html", title=f"History of {histories[0][-1].system}", sections=sections)

@@ -1,4 +1,4 @@
-"""ComparisonOptions: each system against its dataset's baseline."""
+"""Verdicts: each system against its dataset's baseline."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence

@@ -3,11 +3,13 @@
 import csv
 import shlex
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from harness.report.render import FORMATS
 from tests.lab import messages, values
+from tests.pages import run_page
 
 GATE = ("--gate", "P@5 >= baseline - 0.01")
 
@@ -54,7 +56,7 @@ def test_main_is_the_baseline_whatever_was_tried_in_between(lab):
 @pytest.mark.parametrize("baseline", ["previous", "git:main"])
 @pytest.mark.parametrize(("step", "verdict", "status"), [(1, "inconclusive", 0), (7, "worse", 1)])
 def test_added_queries_are_left_out_of_the_comparison(lab, baseline, step, verdict, status):
-    with open("queries.jsonl", "a") as queries, open("key.qrels", "a") as key:
+    with Path("queries.jsonl").open("a") as queries, Path("key.qrels").open("a") as key:
         for n in range(8, 17):
             queries.write(f'{{"id": "q{n}", "text": "query {n}"}}\n')
             key.write(f"q{n} 0 d{n} 1\nq{n} 0 d{(n + 7) % 23} 1\nq{n} 0 d{(n + 14) % 23} 1\n")
@@ -139,3 +141,12 @@ def test_a_message_stays_text(lab):
     (row, _) = csv.DictReader(lab.run("history", "other", "--format", "csv").out.splitlines())
     assert not row["message"].startswith("=")
     assert "<b>" not in lab.run("history", "other", "--format", "html").out
+
+
+def test_the_guide_gates_a_pull_request(workspace, monkeypatch):
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "t")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "t@example.invalid")
+    *_, losses, records = run_page("ci.md", workspace, git=True)
+    assert "0 queries gained" in losses.out
+    assert "Return two results" in records.out
