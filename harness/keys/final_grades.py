@@ -18,12 +18,12 @@ BY_HAND = Assessor("person", "(an edit of the key file)")
 def in_force(log: Iterable[Entry]) -> list[Entry]:
     """The entries that were not undone, oldest first: a merged log is not in that order."""
     entries = list(log)
-    undone = {(e.query, e.doc, e.assessor, e.undoes) for e in entries if e.undoes}
+    undone = {(e.query, e.doc, e.undoes) for e in entries if e.undoes}
     # An entry with no time is as new as any above it.
     newest = accumulate((entry.at for entry in entries), max)
     times = [entry.at or time for entry, time in zip(entries, newest, strict=True)]
     ordered = (entries[i] for i in sorted(range(len(entries)), key=times.__getitem__))
-    return [e for e in ordered if not (e.undoes or (e.query, e.doc, e.assessor, e.at) in undone)]
+    return [e for e in ordered if not (e.undoes or (e.query, e.doc, e.at) in undone)]
 
 
 def standing(log: Iterable[Entry]) -> dict[PairId, list[Entry]]:
@@ -41,11 +41,9 @@ def standing(log: Iterable[Entry]) -> dict[PairId, list[Entry]]:
 def settle(log: Iterable[Entry], retired: Collection[str] = ()) -> dict[PairId, Entry]:
     """A person beats every other judge; after that the latest grade wins."""
     counted = standing(entry for entry in log if entry.edition not in retired)
-    return {
-        pair: max(reversed(entries), key=lambda entry: entry.assessor.kind == "person")
-        for pair, entries in counted.items()
-        if entries
-    }
+    entries = [entry for of_pair in counted.values() for entry in of_pair]
+    people = (entry for entry in entries if entry.assessor.kind == "person")
+    return {entry[:2]: entry for entry in (*entries, *people)}
 
 
 def key_of(

@@ -16,7 +16,6 @@ from harness.formats import limits
 
 KINDS = get_args(get_type_hints(Assessor)["kind"])
 
-_OPTIONAL = ("edition", "at", "undoes")
 _TAIL = 64
 """Enough of a log's last bytes to hold the time of its last entry."""
 _LAST_TIME = re.compile(rb'"at": "(\d{4}-\d\d-\d\dT[\d:.]+\+00:00)"}\s*$')
@@ -94,13 +93,13 @@ class LogFollower:
 
 def _entry(line: bytes) -> Entry:
     row = json.loads(line)
-    texts = row["query"], row["doc"], row["judge"], *(row.get(name, "") for name in _OPTIONAL)
-    grade = row["grade"]
-    if not (all(isinstance(text, str) for text in texts) and row["kind"] in KINDS):
+    query, doc, grade, judge = row["query"], row["doc"], row["grade"], row["judge"]
+    rest = row.get("edition", ""), row.get("at", ""), row.get("undoes", "")
+    if set(map(type, (query, doc, judge, *rest))) != {str} or row["kind"] not in KINDS:
         raise ValueError
     if grade is not None and not (type(grade) is int and is_grade(grade)):
         raise ValueError
-    return Entry(texts[0], texts[1], grade, _assessor(row["kind"], texts[2]), *texts[3:])
+    return Entry(query, doc, grade, _assessor(row["kind"], judge), *rest)
 
 
 _assessor = cache(Assessor)

@@ -56,7 +56,7 @@ def _read_alone(files: KeyFiles) -> Key:
 
 def _as_logged(state: KeyState) -> Key:
     """A deleted line leaves no grade behind to show that the key was edited."""
-    key = state.key()
+    key = state.key
     if not any(edit.assessor == BY_HAND for edit in state.edits):
         return key
     assessors = tuple(dict.fromkeys((*key.lineage.assessors, BY_HAND)))

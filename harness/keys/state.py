@@ -5,6 +5,7 @@ were logged since, someone edited the key file, or git merged the files of two b
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import polars as pl
 
@@ -31,6 +32,7 @@ class KeyState:
     edits: list[Entry] = field(default_factory=list)
     """What the key file says and the log does not yet."""
 
+    @cached_property
     def key(self) -> Key:
         about = self.about
         verdicts = settle([*self.log, *self.edits], about.retired_editions)
@@ -39,7 +41,7 @@ class KeyState:
     def reconciled(self, found: Key, merged: bool = False) -> "KeyState":
         """With whatever the key file adds. `merged` says that the files are from two branches."""
         state, count = self._with_merged_candidates(), self.about.log_entries
-        written = replace(state, log=self.log[:count]).key()
+        written = (state if count == len(self.log) else replace(state, log=self.log[:count])).key
         if merged or written.digest != self.about.key_digest:
             return state._with_every_grade(found, self.log)
         if count != len(self.log):
@@ -89,7 +91,7 @@ class KeyState:
         if about.sample and _has_two_draws(candidates, about.sample["budget"]):
             about = replace(about, lineage=replace(about.lineage, origin="pool"), sample=None)
             candidates = candidates_of(candidates.drop("size"))
-        return replace(self, about=about, candidates=candidates)
+        return self if about is self.about else replace(self, about=about, candidates=candidates)
 
 
 def sole_assessor(lineage: Lineage, name: str) -> Assessor:
