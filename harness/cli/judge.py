@@ -72,7 +72,7 @@ def run(args: Namespace) -> int:
 def _merge(key: Path) -> list[str]:
     notes = finish_merge(key)
     names = shlex.join(map(display_path, KeyFiles(key).all))
-    return [*notes, f"Both branches' grades are kept. To mark that in git: git add {names}"]
+    return [*notes, f"Every grade in the key's files is kept. To mark that in git: git add {names}"]
 
 
 def _judge(args: Namespace, dataset: Dataset | None) -> list[str]:

@@ -24,7 +24,7 @@ def write(blocks: Iterable[Block]) -> str:
             case Table():
                 parts += map(_table, block.within(WIDTH))
             case Text():
-                parts.append("\n".join(map(_wrapped, block.lines)))
+                parts.append("\n".join(map(_line, block.lines)))
             case Notice():
                 said = _wrapped(f"{block.head}: {block.message}")
                 cases = (_wrapped(case, "  ", "    ") for case in block.cases)
@@ -41,6 +41,11 @@ def _wrapped(text: str, indent: str = "", hanging: str = "  ") -> str:
         break_long_words=False,
         break_on_hyphens=False,
     )
+
+
+def _line(text: str) -> str:
+    """One that ends in a command to copy stays whole."""
+    return printable(text) if re.search(": (?:harness|git) ", text) else _wrapped(text)
 
 
 def _remedy(text: str) -> str:

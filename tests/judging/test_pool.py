@@ -142,6 +142,13 @@ def test_configs_are_pooled_by_name_and_their_dataset_is_kept_without_absolute_p
     assert lineage()["dataset"] == {"documents": "shop.json", "queries": "queries.csv"}
 
 
+def test_the_next_command_is_one_line_and_scores_the_pooled_configs(shop):
+    key = f"qrels/{'long-name-' * 5}.qrels"
+    done(shop, "pool", "a.yaml", "b.trec", "-o", key)
+    last = done(shop, "judge", key, "--from-qrels", "truth.qrels").out.splitlines()[-1]
+    assert last == f"Next: harness score {key} {key}.runs/a.trec.gz b.trec"
+
+
 def test_odd_ids_survive_every_file(shop):
     ids = ["010", "NA", "a b", 'say "hi"', "é#2", "tab\there", "null"]
     ranking = {doc: 10 - i for i, doc in enumerate(ids)}
