@@ -13,6 +13,7 @@ from benchmarks.speed.keys import grade, pool
 from benchmarks.speed.peers import MEASURES, TREC_NAMES
 from benchmarks.speed.table import PEERS, Row, faster, grows, require_agreement, within
 from benchmarks.speed.timing import Command, Failed, Timing, in_turn, timed, typical
+from benchmarks.speed.vectors import vectors
 
 HARNESS = Path(sys.executable).with_name("harness")
 AS_JSON = [*(word for name in MEASURES for word in ("-m", name)), "--format", "json"]
@@ -184,5 +185,6 @@ def _repeated(command: Command, times: int = REPEATS) -> Timing:
 
 
 PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    part.__name__: part for part in (large, many, fuse, compare, start, growth, search, pool, grade)
+    part.__name__: part
+    for part in (large, many, fuse, compare, start, growth, search, vectors, pool, grade)
 }

@@ -140,8 +140,8 @@ class _Parquet(Matrix):
         with _reading(self.path):
             size = len(vectors.head(1).collect().item())
             rows = vectors.cast(pl.Array(pl.Float32, size))
-            for start in range(0, self.rows, ROWS_AT_ONCE):
-                yield rows.slice(start, ROWS_AT_ONCE).collect().to_series().to_numpy()
+            for block in rows.collect_batches(chunk_size=ROWS_AT_ONCE):
+                yield block.to_series().to_numpy()
 
     def _find(self, column: Column, names: list[str]) -> str:
         if len(found := column.candidates(names)) != 1:
