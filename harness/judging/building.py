@@ -45,6 +45,7 @@ def build_on_disk(
     spec: DatasetSpec | None,
     workspace: Workspace,
 ) -> Key:
+    judge = judge and judge.for_key(path)
     edition = edition_of(judge) if judge else None
     with KeyFiles(path).locked("judging"):
         with editing(path) as store:

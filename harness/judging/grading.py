@@ -22,8 +22,9 @@ def readable(ids: Collection[PairId], dataset: Dataset | None) -> list[Pair]:
         return []
     if dataset is None:
         raise HarnessError("this key names no dataset to read from; add --dataset or --config")
-    queries, documents = dataset.query_texts(), dataset.lookup({doc for _, doc in ids})
-    pairs = [Pair(q, queries[q], documents[d]) for q, d in ids if q in queries and d in documents]
+    queries, documents = dataset.queries(), dataset.lookup({doc for _, doc in ids})
+    known = ((queries[q], documents[d]) for q, d in ids if q in queries and d in documents)
+    pairs = [Pair(query.id, query.text, document, query.fields) for query, document in known]
     if len(pairs) < len(ids):
         unknown = {f"query '{query}'" for query, _ in ids if query not in queries}
         unknown |= {f"document '{doc}'" for _, doc in ids if doc not in documents}
@@ -50,7 +51,7 @@ def grades(judge: Judge, ids: Collection[PairId], dataset: Dataset | None) -> It
 
 def judge_key(path: Path, judge: Judge, dataset: Dataset | None, again: bool = False) -> Key:
     """Grade the open pairs or, `again`, every pair that this judge has not graded."""
-    judge = judge.on(dataset)
+    judge = judge.on(dataset).for_key(path)
     edition = edition_of(judge)
     # A second process waits here, and then finds nothing left to pay for.
     with KeyFiles(path).locked("judging"):

@@ -30,6 +30,11 @@ class KeyFiles:
         return self.key.with_name(f"{self.key.name}.log.jsonl")
 
     @property
+    def judge_files(self) -> Path:
+        """What each edition of a function judge read. Named as a log, for git to merge as one."""
+        return self.key.with_name(f"{self.key.name}.judge-files.log.jsonl")
+
+    @property
     def runs(self) -> Path:
         """A folder for the runs of the configs that were pooled, which have no file elsewhere."""
         return self.key.with_name(f"{self.key.name}.runs")

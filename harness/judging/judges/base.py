@@ -1,10 +1,10 @@
 """What every automatic judge declares and does, and the list of judge types."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import SerializeAsAny
 
@@ -25,6 +25,7 @@ class Pair:
     query_id: str
     query: str
     document: Document
+    query_fields: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def ids(self) -> tuple[str, str]:
@@ -46,6 +47,10 @@ class Judge(Spec):
 
     def on(self, dataset: Dataset | None) -> Self:
         """This judge, checked against the dataset and ready to grade."""
+        return self
+
+    def for_key(self, path: Path) -> Self:
+        """This judge, with what is noted beside that key about its earlier editions."""
         return self
 
     def sources(self) -> dict[Path, str]:

@@ -3,21 +3,27 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Self
 
 from harness.core.digests import digest_of
 from harness.core.errors import HarnessError
 from harness.core.key import Assessor
 from harness.datasets.base import Query
 from harness.judging.judges.base import Judge, Pair
+from harness.judging.judges.editions import Edition
 from harness.keys.judgment_log import is_grade
+from harness.keys.key_files import KeyFiles
 from harness.remote.calls import CallFailed
 from harness.usercode.calling import call_each, number_in
+from harness.usercode.imports import own_modules
 from harness.usercode.process import in_child
 from harness.usercode.reference import Function
 
 
 class FunctionJudge(Judge):
     function: Function
+
+    _edition: Edition | None = None
 
     @property
     def assessor(self) -> Assessor:
@@ -26,12 +32,31 @@ class FunctionJudge(Judge):
     def sources(self) -> dict[Path, str]:
         return self.function.sources()
 
+    def for_key(self, path: Path) -> Self:
+        code, judge = self.function, self.model_copy()
+        modules = own_modules(code).keys() - {code.source}
+        judge._edition = Edition(KeyFiles(path).judge_files, self._code, modules, code.workspace)
+        return judge
+
     def edition(self) -> str:
+        return self._edition.name if self._edition else self._code
+
+    @property
+    def _code(self) -> str:
         return digest_of([self.function.reference, *self.sources().values()])
 
     def grade(self, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, int]]:
-        calls = [(Query(pair.query_id, pair.query), pair.document) for pair in pairs]
-        with closing(in_child(self.function, call_each, calls, number_in, files={})) as answers:
+        files: dict[Path, str] = {}
+        try:
+            yield from self._graded(pairs, files)
+        finally:
+            files.pop(self.function.source, None)
+            if self._edition:
+                self._edition.add(files)
+
+    def _graded(self, pairs: Sequence[Pair], files: dict[Path, str]) -> Iterator[tuple[Pair, int]]:
+        calls = [(Query(p.query_id, p.query, p.query_fields), p.document) for p in pairs]
+        with closing(in_child(self.function, call_each, calls, number_in, files=files)) as answers:
             for pair in pairs:
                 try:
                     answer = next(answers)
