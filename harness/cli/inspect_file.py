@@ -44,7 +44,8 @@ def run(args: Namespace) -> int:
         ways = [{k: v for k, v in asdict(each).items() if k != "plain"} for each in found]
         print(json.dumps({"readings": ways, "refused": refused}, indent=2, ensure_ascii=False))
         return 0
-    print(terminal.write([*_described(path, found[0]), *_others(found[1:], doubts)]), end="")
+    others = [each for each in found[1:] if each.plain or not found[0].plain]
+    print(terminal.write([*_described(path, found[0]), *_others(others, doubts)]), end="")
     return 0
 
 

@@ -12,6 +12,8 @@ from harness.core.errors import HarnessError
 from harness.datasets.documents import DocumentFiles
 from harness.datasets.queries import QueryFile
 from harness.formats import columns
+from harness.formats.fields import LINES_OF_FIELDS
+from harness.formats.json_rows import BY_QUERY, LLAMAINDEX
 from harness.formats.keys import judgments_in, key_rows
 from harness.formats.pairs import Pairs, pairs_of
 from harness.formats.reading import Reading
@@ -49,8 +51,8 @@ def inspect(
     """Each way in which the file can be read, the likeliest first, and why not as other kinds."""
     found, refused = list[Inspection](), dict[str, str]()
     for name in [kind] if kind else KINDS:
-        if found and not found[0].columns and name not in ("key", "run"):
-            break  # Lines of fields are neither queries nor documents.
+        if found and found[0].form in LINES_OF_FIELDS and name not in ("key", "run"):
+            break
         try:
             found.append(KINDS[name](path, reading))
         except HarnessError as error:
@@ -84,6 +86,8 @@ def _run(path: Path, reading: Reading) -> Inspection:
 
 
 def _used(pairs: Pairs) -> dict[str, str]:
+    if pairs.form in (BY_QUERY, LLAMAINDEX):
+        return {}
     return {ours: name for ours, name in pairs.columns.items() if ours not in ("text", "subtopic")}
 
 

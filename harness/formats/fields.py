@@ -33,8 +33,9 @@ _FORMS = {
         ("query", "doc", "rank"): "three columns",
     },
 }
+LINES_OF_FIELDS = {*_FORMS[KEY.name].values(), *_FORMS[RUN.name].values(), "SMART's judgments"}
 _NUMBER = re.compile(rb"[-+]?(\d++\.?\d*+|\.\d++)([eE][-+]?\d++)?")
-_SMART = re.compile(rb"\d+\s+\d+\s+0\s+0(\.0*)?")
+_SMART = re.compile(rb"\d+\s+\d+(\s+0[.0]*+([eE][-+]?\d+)?){2}\s*")
 _HASH_LINE = re.compile(rb"\n[ \t]*+(#.*)")
 _TO_SPACES = bytes.maketrans(b"\t\v\f", b"   ")
 

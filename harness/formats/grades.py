@@ -92,6 +92,8 @@ def _not_on_a_scale(
     is_number = pl.col("grade").cast(pl.Float64, strict=False).is_finite().fill_null(False)
     if _number(value) == _number(value) and (word := first_where(table, ~is_number)):
         place, value = word["place"], word["grade"]
+    if table.select(is_number.mean() > 0.5).item():
+        return place, f"the grade {cited(value)} is not a number; a pair without one is unjudged"
     cause = f"the grade {cited(value)} is not a number, and the key's grades are no known scale"
     return place, f"{cause}; give each its number with {_HOW.format('good', 1)}"
 

@@ -68,7 +68,7 @@ def key_bytes(key: Key) -> bytes:
 
 def _is_smart(table: pl.DataFrame) -> bool:
     """`query doc 0 0`, which lists the relevant pairs. As TREC qrels it would judge only '0'."""
-    zeros = (pl.col("doc") == "0") & (pl.col("grade").cast(pl.Float64, strict=False) == 0)
+    zeros = pl.all_horizontal(pl.col("doc", "grade").cast(pl.Float64, strict=False) == 0)
     numbered = pl.col("iteration").is_in(["0", "Q0"]).not_().any()
     return bool(table.select(zeros.fill_null(False).all() & numbered).item())
 

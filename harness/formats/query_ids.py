@@ -12,7 +12,8 @@ _SPACES = re.compile("[\xa0\u2000-\u200a\u202f]")
 
 def as_seen(text: str) -> str:
     """The same for texts that look the same, such as one with a no-break space and one without."""
-    return text if text.isascii() else _SPACES.sub(" ", _UNSEEN.sub("", normalize("NFC", text)))
+    plain = text if text.isascii() else _SPACES.sub(" ", _UNSEEN.sub("", normalize("NFC", text)))
+    return plain.strip()
 
 
 def one_spelling(texts: Iterable[str]) -> dict[str, str]:

@@ -30,7 +30,10 @@ from harness.formats.text_layouts import layout_rows
 _START = rb"(?:\xef\xbb\xbf)?\s*+"
 _REQUEST = r"\A\s*(?:GET|POST|PUT) +\S*_\S+(?=\s+\{)"
 """The line above a body that was copied from a search engine's console."""
-_JSON = re.compile(_START + rb'(\{\s*+(["\'}]|\Z)|\[\s*+(["\[\]{]|\Z))|' + _REQUEST.encode())
+_REMARK = rb"(?:(?://|```)[^\r\n]*\s+)?"
+"""JSON allows none, and its parser says so best."""
+_OPENING = rb'(\{\s*+(["\'}]|\Z)|\[\s*+(["\[\]{]|\Z))'
+_JSON = re.compile(_START + _REMARK + _OPENING + b"|" + _REQUEST.encode())
 _JSON_LINES = re.compile(_START + rb"(\{[^\r\n]*\}[ \t]*[\r\n]\s*\{|\[[^\r\n]*\][ \t]*[\r\n]\s*\[)")
 _COMMENT = re.compile(r"#[^,;\t]")
 _UNREADABLE = {
@@ -103,8 +106,11 @@ def _header(head: list[tuple[int, str]], wanted: Wanted) -> delimited.Header | N
         return delimited.known_header(splits, wanted) or delimited.any_header(splits)
     head = [(line, text) for line, text in head if not _COMMENT.match(text)]
     splits = delimited.splits(head)
-    known = delimited.known_header([*splits, *delimited.splits(head[:1], " ")], wanted)
-    return known or _unknown_header(head, splits)
+    return (
+        delimited.known_header(splits, wanted)
+        or delimited.known_header(delimited.splits(head[:1], " "), wanted)
+        or _unknown_header(head, splits)
+    )
 
 
 def _unknown_header(

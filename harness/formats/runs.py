@@ -12,13 +12,14 @@ from harness.core.files import replacing
 from harness.core.run import Run
 from harness.formats.ordering import ordered_run
 from harness.formats.pairs import Pairs, pairs_of
+from harness.formats.query_ids import one_spelling
 from harness.formats.reader import read_rows, rows_in
 from harness.formats.reading import USUAL, Reading
 from harness.formats.rows import RUN, Rows
 from harness.formats.run_text import trec_chunks
 from harness.formats.streams import chunks_of, read_chunks
 from harness.formats.text import gzip_into
-from harness.formats.typed_rows import first_where, typed
+from harness.formats.typed_rows import first_repeat, first_where, typed
 
 _TAG = re.compile(rb"^[ \t]*+(?:\S++[ \t]++){4}[-+.0-9eE]++[ \t]++(\S+)", re.MULTILINE)
 _END_BYTES = 1 << 16
@@ -53,7 +54,8 @@ def parse_run(content: bytes, name: Path) -> Run:
 
 
 def run_of(pairs: Pairs) -> Run:
-    return ordered_run(_with_sound_ranks(pairs), pairs.places)
+    tables = _with_sound_ranks(pairs)
+    return ordered_run(_respelled(tables) if "text" in pairs.columns else tables, pairs.places)
 
 
 def run_bytes(run: Run, tag: str, verbatim: bool = False) -> bytes:
@@ -70,6 +72,16 @@ def write_run(run: Run, path: Path, tag: str) -> None:
 
 def _run_in(chunks: Iterator[bytes], path: Path) -> Run:
     return run_of(pairs_of(rows_in(chunks, path, RUN), RUN, {}))
+
+
+def _respelled(tables: Iterator[pl.DataFrame]) -> list[pl.DataFrame]:
+    """Texts that look the same are one query, unless each has a ranking of its own."""
+    table = pl.concat(tables)
+    if not (same := one_spelling(table["query"].unique())):
+        return [table]
+    merged = table.with_columns(pl.col("query").replace(same))
+    shared = [name for name in ("doc", "rank") if name in table.columns]
+    return [table if any(first_repeat(merged, "query", name) for name in shared) else merged]
 
 
 def _with_sound_ranks(pairs: Pairs) -> Iterator[pl.DataFrame]:

@@ -70,8 +70,9 @@ def decoded(content: bytes, path: Path, first_line: int = 1, is_data: bool = Tru
         if (fault := content.find(b"\0")) < 0:
             return text
     cause = f"not UTF-8 text (byte 0x{content[fault]:02x}); save the file as UTF-8"
-    if is_data:
-        usual = "utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "windows-1252"
+    wide = content.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+    if is_data and (wide or content[fault] or fault == 1):
+        usual = "utf-16" if wide or not content[fault] else "windows-1252"
         cause += f", or name its encoding, as in `--encoding {usual}` or `encoding: {usual}`"
     raise file_error(path, first_line + content.count(b"\n", 0, fault), cause)
 

@@ -65,6 +65,8 @@ def _plain(lines: Lines, places: Places) -> Records:
         if re.match(r"\s*</[a-z]+>\s*$|<([a-z]+)>.*</\1>", text, re.IGNORECASE):
             cause = "this is markup, and harness reads <top>, <topic> and <DOC>"
             raise places.shape_error(line, cause)
+        if text.strip() == "/":
+            raise places.shape_error(line, "'/' ends a record here; put each query on one line")
         if text.strip():
             yield line, {"text": text}
 

@@ -10,10 +10,12 @@ import polars as pl
 import pytest
 
 from harness.core.errors import HarnessError
+from harness.datasets.documents import DocumentFiles
+from harness.datasets.queries import QueryFile
 from harness.formats.keys import read_judgments
 from harness.formats.runs import read_run
 from harness.formats.text import read_json
-from tests.corpora import table_rows
+from tests.formats.test_layouts import KEYS, RUNS, as_bytes
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 400))
 pl.DataFrame({"qid": ["q", "q"], "docid": [1, 2], "score": [2, 1]}).write_parquet(
@@ -29,6 +31,13 @@ SAMPLES = [
     b'{"test_cases": [{"id": 1, "query": "q", "relevant_docs": ["a", "b"]}]}',
     gzip.compress(b"q a 1\nq b 2\n", mtime=0),
     PARQUET.getvalue(),
+    b'{"id": "a", "title": "T", "text": "x"}\n{"id": 2, "text": ["y"], "query": "q"}\n',
+    b'id\ttext\ttenant\n1\t"a\tx\n2\tb"\ty\nTotal\t\t3\n',
+    b".I 1\n.T\nwings\n.W\nlift\n.I 2\n.W\ndrag\n",
+    b"1:red shoes\n2:hat\n",
+    b"<top>\n<num> MB01 </num>\n<title> a </title>\n</top>\n",
+    b"<DOC>\n<DOCNO> 1 </DOCNO>\nred\n</DOC>\n",
+    *(as_bytes(content) for content in [*(key for key, _ in KEYS.values()), *RUNS.values()]),
 ]
 PIECES = [
     *(bytes([byte]) for byte in b' \t\n\r\v\x1c\0\xff"\\#,;:[]{}-.0'),
@@ -50,7 +59,8 @@ def damaged(rng):
 READERS = {
     "run": lambda path: read_run(path).table.null_count().sum_horizontal().item(),
     "key": lambda path: read_judgments(path).table.null_count().sum_horizontal().item(),
-    "table": lambda path: sum(None in row.values() for _, row in table_rows(path)),
+    "queries": lambda path: sum(not q.text for q in QueryFile(path).queries.values()),
+    "documents": lambda path: sum(not doc.id for doc in DocumentFiles(path).documents()),
     "json": lambda path: read_json(path) and 0,
 }
 
@@ -70,4 +80,4 @@ def test_a_damaged_file_ends_in_a_whole_result_or_a_clear_error(workspace, capfd
             error.add_note(repr(content))
             raise
     assert set(outcomes) == {"read", "refused"}
-    assert capfd.readouterr().err == ""
+    assert all("with no grade" in line for line in capfd.readouterr().err.splitlines())

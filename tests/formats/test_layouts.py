@@ -55,9 +55,13 @@ def parquet(rows):
     return file.getvalue()
 
 
-def saved(content, name="f"):
+def as_bytes(content):
     content = json.dumps(content, indent=1) if isinstance(content, dict | list) else content
-    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return content if isinstance(content, bytes) else content.encode()
+
+
+def saved(content, name="f"):
+    Path(name).write_bytes(as_bytes(content))
     return Path(name)
 
 
@@ -162,6 +166,7 @@ RUNS = {
     "colbert": lines("{}\t{}\t{}\t{}\n", HITS),
     "quepid": "Snapshot Name,Query Text,Doc ID,Doc Position,title\n"
     + lines("May,{},{},{},x\n", HITS[::-1]),
+    "quepid's import": "Query Text,Doc ID,Doc Position\n" + lines("{},{},{}\n", HITS),
     "workbook": workbook(a=[["query", "doc", "rank", "score"], *HITS]),
     "zstd": zstd.compress(TREC_RUN.encode()),
 }
@@ -260,6 +265,8 @@ def test_document_0_of_a_trec_key_is_not_taken_for_smart(workspace):
 def test_a_query_typed_once_with_a_no_break_space_is_one_query(workspace):
     key = saved("query,doc,grade\nred shoes,a,1\nred\xa0shoes,b,1\nblue\xa0hat,a,1\n")
     assert read_judgments(key).queries == ["blue\xa0hat", "red shoes"]
+    assert read_run(saved("query,doc,rank\na b,x,1\na\xa0b,y,2\n")).queries == ["a b"]
+    assert len(read_run(saved("query,doc,rank\na b,x,1\na\xa0b,y,1\n")).queries) == 2
 
 
 def test_a_query_that_starts_with_a_hash_is_kept_among_word_grades(workspace):

@@ -1,10 +1,15 @@
+import bz2
 import gzip
+import io
+import lzma
 import subprocess
 import sys
 import tracemalloc
+import zipfile
 from pathlib import Path
 
 import pytest
+from backports import zstd
 
 from harness.core.errors import HarnessError
 from harness.formats import limits
@@ -94,6 +99,24 @@ def test_an_endless_line_is_refused_in_little_memory(file, read):
 def test_a_file_that_unpacks_to_gigabytes_is_refused_in_little_memory(file, read):
     content = gzip.compress(b"{}") + gzip.compress(b" " * limits.MIB) * 4000
     message, memory = refusal_and_memory(read, file(content))
+    assert message == f"f: {limits.TOO_PACKED}"
+    assert memory < 100
+
+
+@pytest.mark.parametrize("pack", [bz2.compress, lzma.compress, zstd.compress])
+def test_the_limits_hold_for_each_compression(file, pack):
+    for start, fill, limit in (b"{}", b" ", limits.TOO_PACKED), (b"\n", b"x", limits.TOO_LONG):
+        message, memory = refusal_and_memory(
+            read_judgments, file(pack(start) + pack(fill * limits.MIB) * 2000)
+        )
+        assert message.endswith(limit)
+        assert memory < 100
+
+
+def test_a_workbook_that_unpacks_too_far_is_refused_unread(file):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", bytes(limits.UNPACKED_FREELY + 1))
+    message, memory = refusal_and_memory(read_judgments, file(packed.getvalue()))
     assert message == f"f: {limits.TOO_PACKED}"
     assert memory < 100
 
