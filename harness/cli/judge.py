@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness.cli.key_options import dataset_in, dataset_of, whole_number
 from harness.cli.key_status import go_on, where_it_stands
+from harness.cli.reading_options import add_reading_options, readings
 from harness.config.yaml_file import load_spec
 from harness.core.errors import display_path, file_error
 from harness.core.key import Assessor
@@ -41,8 +42,10 @@ def configure(parser: ArgumentParser) -> None:
     how = parser.add_argument_group("instead of the browser").add_mutually_exclusive_group()
     how.add_argument("--from-qrels", metavar="QRELS", help="grade by a key file or a dataset's key")
     how.add_argument("--judge", type=Path, metavar="YAML", help="a rule, a function or a model")
-    how.add_argument("--export", type=Path, metavar="CSV", help="write the open pairs")
-    how.add_argument("--import", type=Path, metavar="CSV", dest="sheet", help="read their grades")
+    how.add_argument(
+        "--export", type=Path, metavar="FILE", help="write the open pairs, as CSV or .xlsx"
+    )
+    how.add_argument("--import", type=Path, metavar="FILE", dest="sheet", help="read their grades")
     how.add_argument("--agreement", action="store_true", help="only show how the judges agree")
     how.add_argument("--merge", action="store_true", help="finish a git merge, keeping all grades")
     texts = parser.add_mutually_exclusive_group()
@@ -55,6 +58,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--image", metavar="FIELD", help="show the picture at this field's URL")
     parser.add_argument("--port", type=whole_number(0, 65535), default=0, help="default: any")
+    add_reading_options(parser, runs=False)
 
 
 def run(args: Namespace) -> int:
@@ -76,6 +80,7 @@ def _merge(key: Path) -> list[str]:
 
 
 def _judge(args: Namespace, dataset: Dataset | None) -> list[str]:
+    reading, _ = readings(args)
     if args.from_qrels or args.judge:
         judge = (
             load_spec(args.judge, AnyJudge, Workspace())
@@ -90,11 +95,12 @@ def _judge(args: Namespace, dataset: Dataset | None) -> list[str]:
             set_scale(store, args.max_grade)
     assignment = _assignment(args, stored(args.key), person)
     if args.export:
-        pairs = export_sheet(args.key, args.export, dataset, assignment)
+        pairs = export_sheet(args.key, args.export, dataset, assignment, reading.encoding)
         bare = "" if dataset else " They have ids and no texts; --dataset or --config adds those."
         return [f"Wrote {count(pairs, 'pair')} to {display_path(args.export)}.{bare}"]
     if args.sheet:
-        return [f"Read {count(import_sheet(args.key, args.sheet, person), 'new grade')}."]
+        grades = import_sheet(args.key, args.sheet, person, reading.encoding)
+        return [f"Read {count(grades, 'new grade')}."]
     session = JudgingSession(args.key, dataset, assignment, args.image)
     if session.work.queue:
         serve(session, args.port)

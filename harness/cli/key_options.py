@@ -1,9 +1,10 @@
 """What `pool`, `sample` and `judge` share: their systems and their dataset."""
 
-from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Callable, Sequence
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 from pathlib import Path
 
+from harness.cli.reading_options import readings
 from harness.config.load import dataset_named
 from harness.core.errors import HarnessError
 from harness.core.workspace import Workspace
@@ -12,8 +13,11 @@ from harness.experiment.decision import Mode
 from harness.experiment.plan import Experiment
 from harness.experiment.request import Request
 from harness.experiment.runner import Runner
+from harness.formats.reading import Reading
 from harness.formats.runs import read_run
 from harness.judging.contribution import Contribution
+from harness.judging.store import require_qrels
+from harness.keys.overwriting import refuse_to_overwrite
 
 
 def add_systems_and_key(parser: ArgumentParser) -> None:
@@ -48,10 +52,11 @@ def dataset_in(config: str) -> DatasetSpec:
     return _on_one_dataset(config, None)[0].config.dataset
 
 
-def gather(
-    arguments: Sequence[str], dataset: str | None
-) -> tuple[list[Contribution], DatasetSpec | None]:
+def gather(args: Namespace) -> tuple[list[Contribution], DatasetSpec | None]:
     """Each run file's run and each config's checked run, and the dataset that they are for."""
+    arguments, dataset, (_, reading) = args.systems, args.dataset, readings(args)
+    require_qrels(args.output)
+    refuse_to_overwrite(args.output, "key", arguments)
     override = None if dataset and _is_yaml(dataset) else dataset
     configs = {name: _on_one_dataset(name, override) for name in arguments if is_config(name)}
     spec = dataset_of(dataset) if dataset and not (override and configs) else None
@@ -60,15 +65,19 @@ def gather(
         if first.config.dataset != spec:
             raise HarnessError(f"{name} is for another dataset than the rest; add --dataset ID")
     runs = {
-        name: [_from_file(Path(name))] for name in dict.fromkeys(arguments) if name not in configs
+        name: [_from_file(Path(name), reading)]
+        for name in dict.fromkeys(arguments)
+        if name not in configs
     }
     runner = Runner(Mode())
     runs |= {name: runner.contributions(cells) for name, cells in configs.items()}
     return [run for name in arguments for run in runs[name]], spec
 
 
-def _from_file(path: Path) -> Contribution:
-    return Contribution("stdin" if path == Path("-") else path.name, read_run(path), has_file=True)
+def _from_file(path: Path, reading: Reading) -> Contribution:
+    return Contribution(
+        "stdin" if path == Path("-") else path.name, read_run(path, reading), has_file=True
+    )
 
 
 def _on_one_dataset(config: str, dataset: str | None) -> list[Experiment]:

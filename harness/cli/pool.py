@@ -11,6 +11,7 @@ from harness.cli.key_options import (
     whole_number,
 )
 from harness.cli.key_status import after_growing
+from harness.cli.reading_options import add_reading_options, readings
 from harness.judging.growing import additions, keep_runs, pool
 from harness.judging.store import JudgmentStore
 from harness.keys.families import Overlaps
@@ -38,12 +39,13 @@ def configure(parser: ArgumentParser) -> None:
         metavar="QRELS",
         help="start a new KEY from this key file or dataset id, which is left as it is",
     )
+    add_reading_options(parser)
 
 
 def run(args: Namespace) -> int:
-    runs, spec = gather(args.systems, args.dataset)
+    runs, spec = gather(args)
     asked_all = any(map(is_config, args.systems))
-    store = pool(args.output, runs, args.depth, spec, args.extend, asked_all)
+    store = pool(args.output, runs, args.depth, spec, args.extend, asked_all, readings(args)[0])
     keep_runs(store, runs)
     text = Text([*_warnings(store), *after_growing(store)])
     print(terminal.write([_table(store), text]), end="")

@@ -6,6 +6,7 @@ import polars as pl
 
 from harness.cli.key_options import add_systems_and_key, gather, whole_number
 from harness.cli.key_status import after_growing
+from harness.cli.reading_options import add_reading_options
 from harness.core.errors import HarnessError
 from harness.judging.growing import keep_runs, sample
 from harness.report import terminal
@@ -28,10 +29,11 @@ def configure(parser: ArgumentParser) -> None:
         help="how many documents to draw a query",
     )
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
+    add_reading_options(parser, key=False)
 
 
 def run(args: Namespace) -> int:
-    runs, spec = gather(args.systems, args.dataset)
+    runs, spec = gather(args)
     if spec is None or not spec.has_documents:
         raise HarnessError("a sample is drawn from the whole corpus; name it with --dataset ID")
     store = sample(args.output, runs, spec, args.budget, args.seed)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec, module_from_spec
 from itertools import chain, pairwise
-from pathlib import Path
 from types import ModuleType
 
 from harness.core.words import count
@@ -183,12 +182,3 @@ def _stray(lines: list[tuple[int, str]], cells: list[str], header: Header, place
         cause = f"a quote opens here and closes on line {lines[-1][0]}, around what look like rows"
         raise places.error(lines[0][0], f"{cause}; remove it, or save the table as CSV")
     return all(whole)
-
-
-def read_delimited(path: Path, _: object) -> Records:
-    from harness.formats.reader import read_rows
-
-    rows = read_rows(path, Wanted("sheet", []).with_names("pair", "grade"))
-    if not {"pair", "grade"} <= set(rows.names):
-        raise rows.places.error(rows.header, "no header with the columns 'pair' and 'grade'")
-    return rows.records

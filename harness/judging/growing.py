@@ -14,6 +14,7 @@ from harness.core.key import Contributor
 from harness.core.workspace import Workspace
 from harness.datasets.keys import open_key
 from harness.datasets.spec import DatasetSpec
+from harness.formats.reading import USUAL, Reading
 from harness.formats.runs import run_bytes
 from harness.formats.text import gzipped
 from harness.judging.contribution import Contribution
@@ -40,6 +41,7 @@ def pool(
     spec: DatasetSpec | None = None,
     start: str | None = None,
     asked_all: bool = False,
+    reading: Reading = USUAL,
 ) -> JudgmentStore:
     """`start` names a key whose judgments a new one begins with.
 
@@ -48,7 +50,7 @@ def pool(
     """
     with _growing(path, spec) as store:
         if start:
-            _start_from(store, start)
+            _start_from(store, start, reading)
         queries = set(store.selection.candidates["query"].unique())
         for contribution in runs:
             if queries and queries.isdisjoint(contribution.run.queries):
@@ -105,7 +107,7 @@ def _growing(path: Path, spec: DatasetSpec | None) -> Iterator[JudgmentStore]:
         yield store
 
 
-def _start_from(store: JudgmentStore, start: str) -> None:
+def _start_from(store: JudgmentStore, start: str, reading: Reading) -> None:
     if store.on_disk or store.about.log_entries is not None:
         raise file_error(store.files.key, None, "exists, so it is extended without --extend")
     files = KeyFiles(Path(start))
@@ -115,5 +117,5 @@ def _start_from(store: JudgmentStore, start: str) -> None:
         dataset = store.about.dataset or earlier.about.dataset
         store.about = replace(earlier.about, dataset=dataset, recipe=False, drop_empty=False)
     else:
-        key, _ = open_key(start)
+        key, _ = open_key(start, reading)
         store.adopt(key, Path(start).name if files.key.exists() else start)

@@ -1,7 +1,5 @@
-"""A spreadsheet as the judge: pairs go out as CSV, and come back with grades."""
+"""A spreadsheet as the judge: pairs go out as CSV or .xlsx, and come back with grades."""
 
-import csv
-import io
 import re
 from pathlib import Path
 
@@ -9,8 +7,9 @@ from harness.core.errors import display_path, file_error
 from harness.core.files import write_atomic
 from harness.core.key import Assessor
 from harness.datasets.base import Dataset
-from harness.formats.delimited import read_delimited
-from harness.formats.spreadsheet import inert
+from harness.formats.reader import read_rows
+from harness.formats.rows import Wanted
+from harness.formats.spreadsheet import csv_bytes, workbook_bytes
 from harness.formats.typed_rows import cited
 from harness.judging.grading import readable, unread
 from harness.judging.judges.base import Pair
@@ -18,6 +17,7 @@ from harness.judging.people import Assignment, own_grades, token
 from harness.judging.store import JudgmentStore, editing
 from harness.keys.final_grades import PairId
 from harness.keys.judgment_log import Entry
+from harness.keys.overwriting import refuse_to_overwrite
 
 COLUMNS = ("grade", "query", "title", "text", "query_id", "doc_id", "pair")
 HIGHEST_GRADE = 999
@@ -25,27 +25,34 @@ HIGHEST_GRADE = 999
 LONGEST_CELL = 32_000
 """Excel spills a cell of more than 32,767 characters into the next row."""
 
+_SHEET = Wanted("sheet", []).with_names("pair", "grade")
 
-def export_sheet(path: Path, sheet: Path, dataset: Dataset | None, assignment: Assignment) -> int:
+
+def export_sheet(
+    path: Path,
+    sheet: Path,
+    dataset: Dataset | None,
+    assignment: Assignment,
+    encoding: str | None = None,
+) -> int:
     """Write the pairs to judge, and say how many. Without a dataset they have ids alone."""
+    refuse_to_overwrite(sheet, "sheet", [path], "the key")
     with editing(path) as store:
         ids = assignment.waiting(store)
-        if sheet.exists() and not _is_imported(sheet, store):
+        if sheet.exists() and not _is_imported(sheet, store, encoding):
             cause = "has grades that are not in the key; --import it first, or name another file"
             raise file_error(sheet, None, cause)
     pairs = readable(ids, dataset) if dataset else unread(ids)
-    text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows([COLUMNS, *map(_row, pairs)])
-    # Excel reads UTF-8 only when the file starts with a byte-order mark.
-    write_atomic(sheet, text.getvalue().encode("utf-8-sig", errors="replace"))
+    as_bytes = workbook_bytes if sheet.suffix.lower() == ".xlsx" else csv_bytes
+    write_atomic(sheet, as_bytes([COLUMNS, *map(_row, pairs)]))
     return len(pairs)
 
 
-def import_sheet(path: Path, sheet: Path, person: Assessor) -> int:
+def import_sheet(path: Path, sheet: Path, person: Assessor, encoding: str | None = None) -> int:
     """Log the sheet's new and changed grades, all or none, and say how many."""
     with editing(path) as store:
         known = own_grades(store, person)
-        fresh = {p: g for p, g in _grades(sheet, store).items() if known.get(p) != g}
+        fresh = {p: g for p, g in _grades(sheet, store, encoding).items() if known.get(p) != g}
         store.pending += [Entry(*pair, grade, person) for pair, grade in sorted(fresh.items())]
     return len(fresh)
 
@@ -53,20 +60,23 @@ def import_sheet(path: Path, sheet: Path, person: Assessor) -> int:
 def _row(pair: Pair) -> list[str]:
     document = pair.document
     texts = pair.query, document.title, pair.body, pair.query_id, document.id
-    cells = (inert(" ".join(text.split())[:LONGEST_CELL]) for text in texts)
+    cells = (" ".join(text.split())[:LONGEST_CELL] for text in texts)
     return ["", *cells, token(pair.query_id, document.id)]
 
 
-def _is_imported(sheet: Path, store: JudgmentStore) -> bool:
+def _is_imported(sheet: Path, store: JudgmentStore, encoding: str | None) -> bool:
     logged = {entry[:3] for entry in store.log}
-    return all((*pair, grade) in logged for pair, grade in _grades(sheet, store).items())
+    return all((*pair, grade) in logged for pair, grade in _grades(sheet, store, encoding).items())
 
 
-def _grades(sheet: Path, store: JudgmentStore) -> dict[PairId, int]:
+def _grades(sheet: Path, store: JudgmentStore, encoding: str | None) -> dict[PairId, int]:
     """Rows are known by their `pair` cell, since a spreadsheet rewrites ids such as 010 or 3-4."""
     pairs = {token(*pair): pair for pair in store.selection.pairs.iter_rows()}
     found: dict[PairId, tuple[int, int]] = {}
-    for line, row in read_delimited(sheet, {"pair", "grade"}.issubset):
+    rows = read_rows(sheet, _SHEET, encoding)
+    if not {"pair", "grade"} <= set(rows.names):
+        raise file_error(sheet, rows.header, "no header with the columns 'pair' and 'grade'")
+    for line, row in rows.records:
         if not row["grade"]:
             continue
         if (pair := pairs.get(row["pair"].lower())) is None:

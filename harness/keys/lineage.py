@@ -9,6 +9,7 @@ from harness.core.errors import HarnessError, display_path, file_error
 from harness.core.key import JUDGMENTS, Key, Lineage
 from harness.core.words import count
 from harness.formats.keys import key_bytes, read_judgments
+from harness.formats.reading import USUAL, Reading
 from harness.formats.text import gzipped, read_bytes
 from harness.keys.candidates import (
     PAIR,
@@ -25,15 +26,15 @@ from harness.keys.lineage_file import LineageFile, lineage_bytes, read_lineage_f
 from harness.keys.state import KeyState, with_unknown_additions
 
 
-def read_key(path: Path) -> Key:
+def read_key(path: Path, reading: Reading = USUAL) -> Key:
     """Any key file, with the lineage and the log beside it if it has them. It writes nothing."""
     files = KeyFiles(path)
     if not (path.name and files.current(files.lineage).exists()):
-        return _read_alone(files)
+        return _read_alone(files, reading)
     with files.locked():
         require_no_markers(files)
         about = read_lineage_file(files.current(files.lineage))
-        key = read_written(files) if about.key_digest else read_judgments(path)
+        key = read_written(files) if about.key_digest else read_judgments(path, reading)
         candidates = read_candidates_of(files, about)
         log = [] if about.log_entries is None or candidates.is_empty() else read_log(files.log)
     if log:
@@ -42,12 +43,12 @@ def read_key(path: Path) -> Key:
     if about.key_digest not in (None, key.digest):
         lineage = _after_an_edit(lineage, key, candidates)
     sample = sample_design(candidates) if lineage.origin == "sample" else None
-    return require_judged(Key(key.table, lineage, sample), path)
+    return require_judged(replace(key, lineage=lineage, sample=sample), path)
 
 
-def _read_alone(files: KeyFiles) -> Key:
+def _read_alone(files: KeyFiles, reading: Reading) -> Key:
     try:
-        return read_judgments(files.key)
+        return read_judgments(files.key, reading)
     except HarnessError:
         if files.key.is_file() and files.can_be_judged:
             require_no_markers(files)

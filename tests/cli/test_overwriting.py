@@ -27,6 +27,8 @@ def files(workspace):
         ("fuse a.trec b.trec -o ratings.csv", "a key (CSV)"),
         ("fuse a.trec b.trec -o key.txt.lineage.json", "a name that belongs to a key"),
         ("fuse a.trec b.trec -o corpus.jsonl", "data or a config"),
+        ("pool a.trec ranks.txt -o ranks.txt", "an input"),
+        ("sample a.trec --dataset films --budget 20 -o old.trec", "a run"),
         ("pool a.trec b.trec -o old.trec", "a run"),
         ("pool a.trec b.trec -o ranklib.txt", "a key (RankLib's judgments)"),
         ("eval c.yaml --into key.txt", "a key"),

@@ -2,6 +2,7 @@ import csv
 from pathlib import Path
 
 import pytest
+from openpyxl import load_workbook
 
 from tests.judging.shop import done, grades, log, open_shop
 
@@ -104,3 +105,30 @@ def test_a_bad_row_is_named_and_nothing_is_imported(exported, change, cause):
     output = exported("judge", "k.qrels", "--import", "s.csv")
     assert output.status == 2 and output.err.startswith("s.csv:3: ") and cause in output.err
     assert not log()
+
+
+def test_a_workbook_goes_out_with_text_cells_and_comes_back_graded(exported):
+    done(exported, "judge", "k.qrels", "--export", "s.xlsx")
+    sheet = (book := load_workbook("s.xlsx")).active
+    assert sorted(cell.value for cell in sheet["F"][1:]) == sorted(IDS)
+    assert {cell.data_type for cell in sheet["D"]} == {"s"}
+    for row in sheet.iter_rows(min_row=2):
+        row[0].value = IDS.index(row[5].value) % 2
+    book.save("s.xlsx")
+    assert "Read 6 new grades" in exported("judge", "k.qrels", "--import", "s.xlsx").out
+    assert Path("k.qrels").read_text().count(" 1\n") == 3
+
+
+def test_a_sheet_saved_as_unicode_text_needs_only_its_encoding(exported):
+    save([row | {"grade": 1} for row in rows()], delimiter="\t")
+    Path("s.txt").write_bytes(Path("s.csv").read_text("utf-8-sig").encode("utf-16"))
+    assert "--encoding utf-16" in exported("judge", "k.qrels", "--import", "s.txt").err
+    output = exported("judge", "k.qrels", "--import", "s.txt", "--encoding", "utf-16")
+    assert "Read 6 new grades" in output.out
+
+
+def test_an_export_does_not_overwrite_the_key(exported):
+    save([row | {"grade": 1} for row in rows()])
+    done(exported, "judge", "k.qrels", "--import", "s.csv")
+    for name in ("k.qrels", "k.qrels.log.jsonl"):
+        assert exported("judge", "k.qrels", "--export", name).err.startswith(f"{name}: is ")
