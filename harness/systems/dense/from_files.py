@@ -39,12 +39,19 @@ def search_files(
         except SystemFailure:
             _require_finite(documents, block, ids[done:])
             raise
+        if not (done or similarity):
+            remarks += _assumed_cosine(block)
         done += len(block)
-    lengths = np.linalg.norm(block.astype(float), axis=1)
-    if not similarity and lengths.std() > 0.01 * lengths.mean():
-        assumed = "the vectors differ in length, and cosine similarity was assumed"
-        remarks.append(Remark(f"{assumed}; `normalize: false` scores by the inner product"))
     return Retrieval(nearest.run(queries), files=seen, remarks=tuple(remarks))
+
+
+def _assumed_cosine(vectors: Vectors) -> list[Remark]:
+    """Nothing where they are equally long, since the inner product then ranks alike."""
+    lengths = np.linalg.norm(vectors[:1000].astype(float), axis=1)
+    if lengths.std() <= 0.01 * lengths.mean():
+        return []
+    assumed = "the vectors differ in length, and cosine similarity was assumed"
+    return [Remark(f"{assumed}; `normalize: false` scores by the inner product")]
 
 
 def _document_ids(matrix: Matrix, dataset: Dataset, remarks: list[Remark]) -> pl.Series:

@@ -59,7 +59,8 @@ class Model:
     def identity(self) -> str:
         """Name and commit, or a folder's digest. Nothing is fetched for it."""
         if isinstance(self.source, Path):
-            return f"sha256:{digest_of_source(self.source)}"
+            # As the first release digested it, so that its records and cached vectors hold.
+            return f"sha256:{digest_of_source(self.source, all_text=True)}"
         if self._revision == PINNED.get(self.source):
             return f"{self.source}@{self._revision}"
         folder = self._cached()
