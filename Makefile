@@ -12,7 +12,7 @@ FINISH = $(@D)/bin/python -m compileall -q harness && touch $@
 DECLARED := pyproject.toml requirements.lock
 HARNESS := $(VENV)/bin/harness
 
-.PHONY: eval verify install test test-extras bench lock
+.PHONY: eval verify install test test-extras bench bench-keys lock
 .DELETE_ON_ERROR:
 
 eval: $(VENV)/.installed
@@ -39,6 +39,9 @@ test-extras: .venv-extras/.installed-extras $(TOOLS)/servers/conda-meta $(TOOLS)
 
 bench: .venv-bench/.installed-bench $(TOOLS)/trec_eval/conda-meta
 	TREC_EVAL=$(abspath $(TOOLS)/trec_eval/bin/trec_eval) .venv-bench/bin/python -m benchmarks.speed $(ARGS)
+
+bench-keys: $(VENV)/.installed
+	$(VENV)/bin/python -m benchmarks.circular $(ARGS)
 
 # Pins stay as they are unless ARGS=--upgrade. The lock names no index, so any mirror serves it.
 lock: $(UV)

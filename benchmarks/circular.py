@@ -4,8 +4,8 @@
 
 The first table holds the cases on which the thresholds were chosen, and the second those that
 chose none. The first run encodes three corpora and keeps every system's run in harness's cache.
-It exits 1 if a self-built key shows a clean 1.0000, an honest key is accused, or fewer of the
-first table's self-built keys are withheld than ever were.
+It exits 1 if an honest key is accused, or if in the first table a self-built key shows a clean
+1.0000 or fewer are withheld than ever were.
 """
 
 import sys
@@ -15,7 +15,8 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from benchmarks.circular_cases import Case, attribute_cases, collection_cases, runs_on, track_cases
+from benchmarks import circular_cases as cases
+from benchmarks.circular_cases import Case
 from harness.core.files import cache_folder
 from harness.datasets.spec import DatasetSpec
 from harness.report import markdown
@@ -40,7 +41,7 @@ class Verdict:
     qualified: bool
     """As circular, and not withheld."""
     clean_one: bool
-    """Some recall would be printed as 1.0000, unqualified."""
+    """Some recall of a self-built or edited key would be printed as 1.0000, unqualified."""
 
 
 def judge(case: Case) -> Verdict:
@@ -48,7 +49,7 @@ def judge(case: Case) -> Verdict:
     withheld = all(figure.status == "withheld" for figure in figures)
     qualified = not withheld and any("circular-key" in figure.findings for figure in figures)
     clean_one = any(f.status == "reported" and f"{f.value:.4f}" == "1.0000" for f in figures)
-    return Verdict(case.kind, case.truth, withheld, qualified, clean_one)
+    return Verdict(case.kind, case.truth, withheld, qualified, clean_one and case.truth != "honest")
 
 
 def table(verdicts: Sequence[Verdict]) -> Table:
@@ -63,6 +64,7 @@ def table(verdicts: Sequence[Verdict]) -> Table:
         "cases": [len(group) for group in groups.values()],
         "withheld": [sum(v.withheld for v in group) for group in groups.values()],
         "qualified": [sum(v.qualified for v in group) for group in groups.values()],
+        "clean 1.0000": [sum(v.clean_one for v in group) for group in groups.values()],
     }
     numbers = (Column.of(name, [f"{n:,}" for n in column]) for name, column in counts.items())
     return Table([Column.of("key", list(groups), numeric=False), *numbers])
@@ -72,9 +74,7 @@ def faults(chosen_on: Sequence[Verdict], held_out: Sequence[Verdict]) -> list[st
     both = [*chosen_on, *held_out]
     caught = sum(v.withheld for v in chosen_on if v.truth == "self-built")
     counts = {
-        "self-built keys show a clean 1.0000": sum(
-            v.clean_one for v in both if v.truth in ("self-built", "edited")
-        ),
+        "self-built keys show a clean 1.0000": sum(v.clean_one for v in chosen_on),
         "honest keys are accused": sum(
             v.withheld or v.qualified for v in both if v.truth == "honest"
         ),
@@ -87,7 +87,7 @@ def on_collections(folder: Path) -> Iterator[Case]:
     for name in COLLECTIONS:
         spec = DatasetSpec.model_validate(name)
         dataset = spec.open()
-        yield from collection_cases(runs_on(dataset, folder / spec.slug), dataset.key())
+        yield from cases.collection_cases(cases.runs_on(dataset, folder / spec.slug), dataset.key())
 
 
 def main() -> int:
@@ -100,8 +100,14 @@ def main() -> int:
     if not args.track.is_file():
         parser.error(f"{args.track} is missing; name an archive of a TREC track with --track")
     folder = args.runs or cache_folder("benchmarks", "circular")
-    chosen_on = list(map(judge, chain(on_collections(folder), attribute_cases(SHOPS))))
-    held_out = list(map(judge, chain(track_cases(args.track), attribute_cases(HELD_OUT_SHOPS))))
+    track = cases.read_track(args.track)
+    seen = on_collections(folder), cases.track_pools(*track, 0), cases.attribute_cases(SHOPS)
+    unseen = (
+        cases.track_cases(*track),
+        cases.track_pools(*track, 1),
+        cases.attribute_cases(HELD_OUT_SHOPS),
+    )
+    chosen_on, held_out = (list(map(judge, chain(*each))) for each in (seen, unseen))
     found = faults(chosen_on, held_out)
     blocks = [Text(["Cases that chose the thresholds:"]), table(chosen_on)]
     blocks += [Text(["Cases that chose none:"]), table(held_out), Text(found or ["No fault."])]

@@ -85,20 +85,32 @@ def collection_cases(runs: Mapping[str, Run], truth: Key) -> Iterator[Case]:
                 yield Case(f"published, {FEW_QUERIES} queries", "honest", top, key)
 
 
-def track_cases(archive: Path) -> Iterator[Case]:
-    """For the official runs of a TREC track, from an archive with `qrels.txt` and `runs/`."""
+def read_track(archive: Path) -> tuple[list[Run], Key]:
+    """The official runs and key of a TREC track, from an archive with `qrels.txt` and `runs/`."""
     with TemporaryDirectory() as folder, tarfile.open(archive) as files:
         files.extractall(folder, filter="data")
         (qrels,) = Path(folder).rglob("qrels.txt")
-        official = read_judgments(qrels)
-        runs = [read_run(path) for path in sorted(qrels.with_name("runs").iterdir())]
-    truth = Key(official.table.with_columns(grade=(pl.col("grade") >= 2).cast(pl.Int32)))
-    for seed, run in enumerate(runs):
-        others = Random(seed).sample([other for other in runs if other is not run], 2)
+        paths = sorted(qrels.with_name("runs").iterdir())
+        return list(map(read_run, paths)), read_judgments(qrels)
+
+
+def track_cases(runs: Sequence[Run], official: Key) -> Iterator[Case]:
+    truth = _binary(official)
+    for run, first_stage in zip(runs, [*runs[1:], runs[0]], strict=True):
         yield from _own_cases(run, truth)
-        yield from _pool_cases(run, [[run, *others]], truth)
-        yield from _candidate_cases(run, others[0], truth)
+        yield from _candidate_cases(run, first_stage, truth)
         yield Case("published", "honest", run, official)
+
+
+def track_pools(runs: Sequence[Run], official: Key, draw: int) -> Iterator[Case]:
+    """Each run on its pool with two others, drawn at random."""
+    for seed, run in enumerate(runs, draw * len(runs)):
+        others = Random(seed).sample([other for other in runs if other is not run], 2)
+        yield from _pool_cases(run, [[run, *others]], _binary(official))
+
+
+def _binary(official: Key) -> Key:
+    return Key(official.table.with_columns(grade=(pl.col("grade") >= 2).cast(pl.Int32)))
 
 
 def attribute_cases(shops: Iterable[tuple[int, int, int]]) -> Iterator[Case]:

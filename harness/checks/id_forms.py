@@ -39,9 +39,11 @@ def twins_of(scored: ScoredRun) -> Twins | None:
 
 
 def shapes(ids: pl.Series) -> pl.Series:
-    """`D9` for `D533`, `9` for `533`, and `a` for a word or a hash."""
+    """`D9` for `D533`, `9` for `533`, `a` for a word or a hash, and `a/a` for a path."""
     unnumbered = ids.str.contains(r"^\D*$|^[0-9a-fA-F-]{16,}$")
-    return ids.str.replace_all(r"\d+", "9").set(unnumbered, "a")
+    return ids.str.replace_all(r"[\w\s]+", "a").zip_with(
+        unnumbered, ids.str.replace_all(r"\d+", "9")
+    )
 
 
 def _twins(scored: ScoredRun, results: pl.DataFrame, missed: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """What several checks ask about a run's judged and unjudged results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -85,6 +85,16 @@ def changed_figures(scored: ScoredRun, other: Mapping[str, Score]) -> dict[str, 
         for name, value in printed.items()
         if value != f"{ours[name].value:.4f}"
     }
+
+
+def figures_on(scored: ScoredRun, queries: Collection[str]) -> list[str]:
+    """A clause for each figure that follows from its queries, on only these."""
+    clauses = []
+    for measure in filter(reads_relevance, scored.measures):
+        if values := scored.scores.by_measure[measure.name].per_query:
+            some = {query: values[query] for query in queries if query in values}
+            clauses.append(f"{measure.name} is {measure.mean(some):.4f}")
+    return clauses
 
 
 @once_per_run

@@ -18,7 +18,12 @@ def declaration(scored: ScoredRun, origin: str) -> str:
     """How to declare the key's origin, in the place where this run's key is named."""
     if scored.dataset_argument and scored.dataset_argument == scored.key_argument:
         return f"add --lineage {origin}"
-    return f"give the config `qrels: {{path: {scored.key_argument or 'KEY'}, lineage: {origin}}}`"
+    return f"give the config {key_setting(scored, f'lineage: {origin}')}"
+
+
+def key_setting(scored: ScoredRun, setting: str) -> str:
+    """A config's `qrels` with one more setting."""
+    return f"`qrels: {{{'path: …, ' if scored.key_argument else ''}{setting}}}`"
 
 
 def sample_command(runs: Sequence[ScoredRun]) -> str | None:

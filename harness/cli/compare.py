@@ -21,6 +21,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("runs", metavar="RUN", nargs="+", help="a run file; - is standard input")
     output.add_output_options(parser)
     output.add_level_option(parser)
+    output.add_lineage_option(parser)
     output.add_test_options(parser)
     output.add_gate_option(parser)
     add_reading_options(parser)
@@ -30,7 +31,12 @@ def run(args: Namespace) -> int:
     gates = [parse_gate(text) for text in args.gates]
     measures = gated_measures(args.measures, gates)
     report = score_files(
-        args.qrels, [args.baseline, *args.runs], measures, args.relevance_level, *readings(args)
+        args.qrels,
+        [args.baseline, *args.runs],
+        measures,
+        args.relevance_level,
+        *readings(args),
+        lineage=args.lineage,
     )
     report = with_gates(report, gates, baseline=report.results[0])
     return output.show(with_comparisons(report, test=args.test, seed=args.seed), args)

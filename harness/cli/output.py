@@ -2,7 +2,9 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 
+from harness.core.key import DECLARABLE
 from harness.report.blocks import printable
 from harness.report.render import FORMATS, render
 from harness.results.report import Report
@@ -23,6 +25,7 @@ def add_measure_option(parser: ArgumentParser) -> None:
 def add_output_options(parser: ArgumentParser) -> None:
     add_measure_option(parser)
     parser.add_argument("--per-query", action="store_true", help="also give each query's figures")
+    parser.add_argument("--verbose", action="store_true", help="give every case of a finding")
     parser.add_argument("--format", choices=FORMATS, default="table", help="default: table")
 
 
@@ -67,9 +70,17 @@ def add_level_option(parser: ArgumentParser) -> None:
     )
 
 
+def add_lineage_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--lineage",
+        choices=DECLARABLE,
+        help="where the key came from: no search system, or given candidates that each run orders",
+    )
+
+
 def show(report: Report, args: Namespace) -> int:
     """Print the report, and give the exit status."""
-    sys.stdout.write(render(report, args.format, args.per_query))
+    sys.stdout.write(render(replace(report, verbose=args.verbose), args.format, args.per_query))
     return show_failures(report)
 
 

@@ -2,7 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 
-from harness.cli.output import add_gate_option, add_level_option, add_output_options, show
+from harness.cli.output import (
+    add_gate_option,
+    add_level_option,
+    add_lineage_option,
+    add_output_options,
+    show,
+)
 from harness.cli.reading_options import add_reading_options, readings
 from harness.results.gates import gated_measures, parse_gate, with_gates
 from harness.results.loose import score_files
@@ -19,6 +25,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("runs", metavar="RUN", nargs="+", help="a run file; - is standard input")
     add_output_options(parser)
     add_level_option(parser)
+    add_lineage_option(parser)
     add_gate_option(parser)
     add_reading_options(parser)
 
@@ -26,5 +33,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     gates = [parse_gate(text) for text in args.gates]
     measures = gated_measures(args.measures, gates)
-    report = score_files(args.qrels, args.runs, measures, args.relevance_level, *readings(args))
+    report = score_files(
+        args.qrels, args.runs, measures, args.relevance_level, *readings(args), lineage=args.lineage
+    )
     return show(with_gates(report, gates), args)

@@ -1,6 +1,6 @@
 """A key: relevance judgments, and where they came from."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
@@ -8,8 +8,18 @@ from typing import Literal
 
 import polars as pl
 
+from harness.core.errors import HarnessError, nearest
+
 Origin = Literal["unknown", "independent", "candidates", "pool", "sample"]
+DECLARABLE: tuple[Origin, ...] = ("independent", "candidates")
+"""The origins that take one word to declare."""
 JUDGMENTS = pl.Schema({"query": pl.String(), "doc": pl.String(), "grade": pl.Int32()})
+
+
+def declarable(word: str) -> Origin:
+    if word not in DECLARABLE:
+        raise HarnessError(f"unknown lineage '{word}'; {nearest(word, DECLARABLE)}")
+    return word
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,8 @@ class Assessor:
     kind: Literal["person", "rule", "function", "model", "key"]
     name: str
     """A person's name, a model's name, `module:function`, a key's name, or a rule's digest."""
+    pool: tuple[Contributor, ...] = ()
+    """For grades copied from a pooled key: the systems whose results that key had judged."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +92,11 @@ class Key:
     def of(cls, grades: Mapping[str, Mapping[str, int]], lineage: Lineage | None = None) -> "Key":
         rows = [(query, *judgment) for query, docs in grades.items() for judgment in docs.items()]
         return cls(pl.DataFrame(rows, schema=JUDGMENTS, orient="row"), lineage or Lineage())
+
+    def on_queries(self, queries: Collection[str]) -> "Key":
+        kept = pl.col("query").is_in(list(queries))
+        sample = None if self.sample is None else self.sample.filter(kept)
+        return replace(self, table=self.table.filter(kept), sample=sample)
 
     @cached_property
     def queries(self) -> list[str]:

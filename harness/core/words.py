@@ -1,5 +1,6 @@
-"""Counts and lists, as messages spell them."""
+"""The words of a text, and counts and lists as messages spell them."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -7,6 +8,11 @@ def count(n: int, one: str, many: str | None = None) -> str:
     """`1 query`, `2,500 queries`."""
     plural = many or (f"{one[:-1]}ies" if one.endswith("ry") else f"{one}s")
     return f"{n:,} {one if n == 1 else plural}"
+
+
+def words_of(text: str) -> list[str]:
+    """Without letter case or punctuation, for telling whether two texts say the same."""
+    return re.findall(r"\w+", text.casefold())
 
 
 def listed(items: Iterable[str], most: int = 5) -> str:

@@ -101,6 +101,11 @@ class Dataset(ABC):
     def key(self) -> "Key":
         """The dataset's own judgments."""
 
+    @property
+    def key_file(self) -> Path | None:
+        """Where those are, if in a file that the user has."""
+        return None
+
     @abstractmethod
     def read_key(self, path: Path, reading: Reading = USUAL) -> "Key":
         """A key file, with titles and query texts resolved to this dataset's ids."""

@@ -45,6 +45,12 @@ class OwnFiles(Dataset):
     def key(self) -> Key:
         return self._key
 
+    @property
+    def key_file(self) -> Path | None:
+        queries = self.query_file
+        source = queries.table.source if queries and queries.is_key else None
+        return self.split or (source if isinstance(source, Path) else None)
+
     def read_key(self, path: Path, reading: Reading = USUAL) -> Key:
         from harness.datasets.keys import _read_key
 

@@ -1,10 +1,12 @@
 """Hold a fresh run to the one that gets scored, and say why a result is not evidence."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from harness.checks.findings import key_leak
 from harness.core.errors import HarnessError, display_path
 from harness.core.key import Key
 from harness.experiment.decision import Stored
@@ -61,8 +63,20 @@ class ChosenRun:
     @property
     def remarks(self) -> tuple[Remark, ...]:
         if self.fresh:
-            return self.fresh.retrieval.remarks
+            return *self.fresh.retrieval.remarks, *self._key_read(self.fresh)
         return self.record.remarks if self.record else ()
+
+    def _key_read(self, fresh: FreshRun) -> Iterator[Remark]:
+        """The key's file, or a copy of it, among those that the system read or was given."""
+        key = self.identity.experiment.key_file or self.identity.dataset.key_file
+        if known := key and fingerprint(key):
+            given = {path: fingerprint(path) for path in self.identity.source_files}
+            if read := [
+                f for f, seen in {**given, **fresh.retrieval.files}.items() if seen == known
+            ]:
+                name = self.identity.experiment.config.workspace.portable(read[0])
+                message = f"the system reads {name}, which holds the key, so it has the answers."
+                yield Remark(message, key_leak.CODE, key_leak.REMEDY)
 
     def remember(self, agreed: bool) -> None:
         """Note on this machine what the fresh run was made with."""

@@ -100,7 +100,7 @@ def _earlier_row(
     except BrokenRun as fault:
         raise NoBaseline(f"cannot be compared with {baseline}: {fault}") from None
     queries = set(row.scored.key.queries)
-    today = asked_queries(outcome.chosen.identity, row.scored)
+    today = asked_queries(row.scored)
     then = {*run.queries, *record.unanswered}
     if record.made_from.queries and record.made_from.queries == outcome.record.made_from.queries:
         then = today

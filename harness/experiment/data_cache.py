@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from harness.experiment.plan import Experiment
 from harness.judging.contribution import Contribution
 from harness.judging.key_source import Recipe
 from harness.keys.lineage import read_key
+from harness.records.judged_text import JudgedText, judged_text_file
 from harness.records.rescoring import key_sources
 from harness.scoring.scored_run import ScoredRun
 
@@ -94,6 +96,7 @@ class DataCache:
             argument=display_path(config.path) if config.path else "",
             dataset_argument=config.dataset_argument or "",
             key_argument=display_path(experiment.key_file) if experiment.key_file else "",
+            was_asked=any(system.reads_queries for system in systems),
         )
 
     def key_sources(self, experiment: Experiment, scored: ScoredRun) -> list[ScoredRun]:
@@ -103,6 +106,18 @@ class DataCache:
             workspace.portable(file) if file else None,
         )
         return self._memo(("sources", scored.key), lambda: key_sources(folder, name, scored))
+
+    def changed_text(self, experiment: Experiment, key: Key) -> tuple[Path, list[str], int] | None:
+        """The file that knows the key's relevant documents, those changed since, and how many."""
+        dataset, runs = self.dataset(experiment), experiment.config.workspace.runs
+        if (file := judged_text_file(runs, key.digest)) is None:
+            return None
+        then = JudgedText.read(file)
+        return (
+            file,
+            self._memo((file, dataset), lambda: then.changed_in(dataset)),
+            len(then.phrases),
+        )
 
     def _scope(self, experiment: Experiment) -> Collection[str] | None:
         scope, dataset = experiment.config.scope, self.dataset(experiment)

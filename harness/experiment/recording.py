@@ -10,6 +10,7 @@ from harness.experiment.identity import Identity
 from harness.experiment.plan import Experiment
 from harness.records.changes import changes, moved_figures
 from harness.records.git import former_names
+from harness.records.judged_text import keep_judged_text
 from harness.records.record import Facts, Origin, Record, RecordedFigure, SecondRun
 from harness.records.store import RecordStore
 from harness.results.assessment import assess
@@ -39,18 +40,27 @@ def new_record(
         made_from=_facts(chosen, scored),
         run_sha256=chosen.text.sha256,
         second_run=second_run,
-        queries=asdict(scored.scores.counts),
-        unanswered=sorted(asked_queries(identity, scored) - set(scored.run.queries)),
+        queries=asdict(scored.counts),
+        unanswered=sorted(asked_queries(scored) - set(scored.run.queries)),
         figures=_figures(assess([scored], sources).results[0], experiment.recorded_measures),
         source_of_key=inferred_lineage([scored]) is not None,
         remarks=chosen.remarks,
     )
     # A published collection's judgments are not ours to copy into the user's repository.
     published = experiment.key_file is None and config.dataset.id not in (None, "films")
+    if has_own_corpus(experiment):
+        runs, before = config.workspace.runs, experiment.store.current()
+        keep_judged_text(runs, experiment.store, scored.key, identity.dataset, before)
     experiment.store.add(
         record, None if earlier else chosen.text, None if published else scored.key
     )
     return record
+
+
+def has_own_corpus(experiment: Experiment) -> bool:
+    """Whether its documents are the user's files, whose text can change under the key."""
+    dataset = experiment.config.dataset
+    return dataset.id is None and dataset.has_documents
 
 
 def amend(record: Record, experiment: Experiment, result: Result, message: str | None) -> None:
@@ -68,11 +78,11 @@ def amend(record: Record, experiment: Experiment, result: Result, message: str |
         experiment.store.add(amended)
 
 
-def asked_queries(identity: Identity, scored: ScoredRun) -> set[str]:
+def asked_queries(scored: ScoredRun) -> set[str]:
     """For a run that was made elsewhere, those of the key."""
-    experiments = (identity.experiment, *identity.experiment.parts)
-    asks = any(experiment.config.system.reads_queries for experiment in experiments)
-    return set(identity.dataset.queries() if asks else scored.key.queries)
+    return set(
+        scored.dataset.queries() if scored.was_asked and scored.dataset else scored.key.queries
+    )
 
 
 def what_changed(before: Record, after: Record, store: RecordStore, causes: Sequence[str]) -> str:

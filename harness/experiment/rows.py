@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from harness.checks.findings import evidence_not_shared, not_reproduced, not_run_twice
+from harness.checks.findings import changed_text, evidence_not_shared, not_reproduced, not_run_twice
 from harness.core.errors import HarnessError, SystemFailure, Unavailable
 from harness.core.figure import Figure, Finding, Status
 from harness.core.words import listed
@@ -134,6 +134,7 @@ def _findings(runner: Runner, experiment: Experiment, row: Result) -> Iterator[F
         yield Finding(not_run_twice.CODE, row.system, message, remedy, qualified)
     for remark in (remark for o in outcomes for remark in o.chosen.remarks if remark.code):
         yield Finding(remark.code, row.system, remark.message, remark.remedy, qualified)
+    yield from _changed_text(runner, experiment, own)
     yield from _unshared(experiment, own)
     for figure in experiment.config.published:
         yield from check_published(
@@ -143,6 +144,14 @@ def _findings(runner: Runner, experiment: Experiment, row: Result) -> Iterator[F
 
 def _ran_only_once(outcome: Outcome) -> bool:
     return (outcome.agreed or outcome.record.second_run) == "waived"
+
+
+def _changed_text(runner: Runner, experiment: Experiment, outcome: Outcome) -> Iterator[Finding]:
+    own = recording.has_own_corpus(experiment)
+    if known := own and runner.data.changed_text(experiment, outcome.scored.key):
+        file, changed, relevant = known
+        if changed:
+            yield changed_text.finding(changed, relevant, file, experiment.measures)
 
 
 def _unshared(experiment: Experiment, outcome: Outcome) -> Iterator[Finding]:

@@ -15,8 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from harness.core.errors import nearest
-from harness.core.key import Contributor, Key, Lineage
+from harness.core.errors import HarnessError, nearest
+from harness.core.key import DECLARABLE, Contributor, Key, Lineage
 from harness.core.spec import Context, File, Spec, SpecInWorkspace, config_error
 from harness.datasets.base import Dataset
 from harness.datasets.spec import DatasetSpec
@@ -59,11 +59,6 @@ class KeySource(Spec):
         """
 
 
-class OwnKey(KeySource):
-    def load(self, dataset: Dataset, *_: Any, **__: Any) -> Key:
-        return dataset.key()
-
-
 class DeclaredContributor(Spec):
     name: str
     depth: int = Field(ge=1)
@@ -88,14 +83,15 @@ class Declared(Spec):
         return found.with_declaration(self.origin, contributors)
 
 
-class KeyFile(KeySource, ReadingSettings):
-    path: File
+class OwnKey(KeySource):
     lineage: Declared | None = None
+    only_asked: bool = False
+    """Leave out the judged queries that the dataset lacks."""
 
     @field_validator("lineage", mode="before")
     @classmethod
     def _shorthand(cls, data: Any) -> Any:
-        if isinstance(data, str) and data not in ("independent", "candidates"):
+        if isinstance(data, str) and data not in DECLARABLE:
             raise config_error(
                 f"unknown lineage '{data}'; write `independent`, `candidates` or its contributors"
             )
@@ -104,8 +100,20 @@ class KeyFile(KeySource, ReadingSettings):
         return {"contributors": data} if isinstance(data, list) else data
 
     def load(self, dataset: Dataset, *_: Any, **__: Any) -> Key:
-        key = dataset.read_key(self.path, self.reading)
+        key = self._read(dataset)
+        if self.only_asked and not (key := key.on_queries(dataset.queries())).queries:
+            raise HarnessError(f"the key has none of the queries of {dataset.label}")
         return replace(key, lineage=self.lineage.over(key.lineage)) if self.lineage else key
+
+    def _read(self, dataset: Dataset) -> Key:
+        return dataset.key()
+
+
+class KeyFile(OwnKey, ReadingSettings):
+    path: File
+
+    def _read(self, dataset: Dataset) -> Key:
+        return dataset.read_key(self.path, self.reading)
 
 
 class Pool(Spec):
@@ -199,7 +207,7 @@ def _source(data: Any, info: ValidationInfo) -> Any:
     for name in data:
         if name not in known:
             raise config_error(f"unknown key '{name}'; {nearest(name, known)}", name)
-    kind = KeyFile if data.keys() <= KeyFile.model_fields.keys() else Recipe
+    kind = next((k for k in (OwnKey, KeyFile) if data.keys() <= k.model_fields.keys()), Recipe)
     return kind.model_validate(data, context=info.context)
 
 

@@ -5,13 +5,14 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import astuple
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple, get_args, get_type_hints
 
 from harness.core.errors import HarnessError, file_error
-from harness.core.key import Assessor
+from harness.core.key import Assessor, Contributor
 from harness.formats import limits
 
 KINDS = get_args(get_type_hints(Assessor)["kind"])
@@ -99,7 +100,11 @@ def _entry(line: bytes) -> Entry:
         raise ValueError
     if grade is not None and not (type(grade) is int and is_grade(grade)):
         raise ValueError
-    return Entry(query, doc, grade, _assessor(row["kind"], judge), *rest)
+    pool = tuple(
+        Contributor(name, depth, copy, tuple(parts))
+        for name, depth, copy, parts in row.get("pool", ())
+    )
+    return Entry(query, doc, grade, _assessor(row["kind"], judge, pool), *rest)
 
 
 _assessor = cache(Assessor)
@@ -141,6 +146,7 @@ def _line(entry: Entry) -> bytes:
         "grade": entry.grade,
         "kind": entry.assessor.kind,
         "judge": entry.assessor.name,
+        **({"pool": [*map(astuple, entry.assessor.pool)]} if entry.assessor.pool else {}),
         **({"edition": entry.edition} if entry.edition else {}),
         **({"undoes": entry.undoes} if entry.undoes else {}),
         "at": entry.at,

@@ -1,7 +1,7 @@
 """The lineage file beside a key: written by harness, or typed by a user in a few words."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, get_args
@@ -42,7 +42,7 @@ _TYPES: dict[str, Any] = {
     **dict.fromkeys(("extends", "copy_of", "key_digest"), str | None),
     **dict.fromkeys(("schema", "depth", "open_pairs"), int),
     **dict.fromkeys(("declared", "recipe", "drop_empty"), bool),
-    **dict.fromkeys(("contributors", "assessors"), list),
+    **dict.fromkeys(("contributors", "assessors", "pool"), list),
     **dict.fromkeys(("parts", "dropped_queries", "retired_editions"), list),
     "dataset": str | dict | None,
     "sample": dict | None,
@@ -57,6 +57,7 @@ _WRITTEN_WHEN_SET = ("max_grade",)
 def lineage_bytes(file: LineageFile) -> bytes:
     data = {name: v for name, v in asdict(file).items() if v or name not in _WRITTEN_WHEN_SET}
     data |= data.pop("lineage") | {"schema": SCHEMA, "seal": _seal(file.lineage)}
+    data["assessors"] = [{k: v for k, v in a.items() if v != ()} for a in data["assessors"]]
     return json.dumps(data, indent=2, sort_keys=True, ensure_ascii=False).encode() + b"\n"
 
 
@@ -82,13 +83,11 @@ def _seal(lineage: Lineage) -> str:
 
 def _lineage(data: dict[str, Any]) -> Lineage:
     values = {name: data[name] for name in _OF_LINEAGE if name in data}
-    contributors = values["contributors"] = tuple(
-        Contributor(**_checked(item, [f.name for f in fields(Contributor)], ("name", "depth")))
-        for item in data.get("contributors", ())
-    )
+    contributors = values["contributors"] = _contributors(data.get("contributors", ()))
+    known = [f.name for f in fields(Assessor)]
+    assessors = (_checked(item, known, ("kind", "name")) for item in data.get("assessors", ()))
     values["assessors"] = tuple(
-        Assessor(**_checked(item, ("kind", "name"), ("kind", "name")))
-        for item in data.get("assessors", ())
+        Assessor(a["kind"], a["name"], _contributors(a.get("pool", ()))) for a in assessors
     )
     lineage = Lineage(**{"origin": "pool" if contributors else "unknown", **values})
     _one_of("origin", lineage.origin, ORIGINS)
@@ -100,6 +99,11 @@ def _lineage(data: dict[str, Any]) -> Lineage:
     if any(contributor.depth < 1 for contributor in contributors):
         raise ValueError("a contributor's depth is at least 1")
     return lineage
+
+
+def _contributors(items: Iterable[Any]) -> tuple[Contributor, ...]:
+    known = [f.name for f in fields(Contributor)]
+    return tuple(Contributor(**_checked(item, known, ("name", "depth"))) for item in items)
 
 
 def _checked(data: Any, known: Collection[str], required: Collection[str] = ()) -> dict[str, Any]:

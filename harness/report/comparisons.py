@@ -54,6 +54,9 @@ def verdict_sentences(comparisons: Sequence[Comparison], tallied: bool) -> list[
                 named = [f"{c.measure} ({signed(c.difference)})" for c in found]
                 what = count(len(found), "figure") if tallied else listed(named, len(named))
                 parts.append(f"{verdict} on {what}")
+        for caveat in dict.fromkeys(c.caveat for c in each if c.caveat):
+            doubted = dict.fromkeys(c.measure for c in each if c.caveat == caveat)
+            parts.append(f"{listed(doubted)} {caveat}")
         lines.append(f"{system} against {baseline}: {'; '.join(parts)}.")
     return lines
 
@@ -71,6 +74,8 @@ def _p(p: float) -> str:
 
 
 def _verdict(c: Comparison) -> str:
+    if c.caveat:
+        return f"{c.verdict} ({c.caveat})"
     if c.detectable:
         return f"{c.verdict} (±{c.detectable:.3f})"
     return c.verdict if c.wins or c.losses else f"{c.verdict} (all tied)"

@@ -85,12 +85,13 @@ def _reproduction(result: Result) -> str:
 def _counts(result: Result) -> str:
     n = result.queries
     # In full only where there is something to report, so that a clean result takes one line.
-    if not (n.missing_from_run or n.without_relevant or n.not_in_key):
+    if not (n.missing_from_run or n.without_relevant or n.not_in_key or n.not_asked):
         return f"{count(n.scored, 'query')} scored (0 missing, 0 without relevant, 0 not in key)"
-    zero = ", counted as zero" if n.missing_from_run or n.without_relevant else ""
+    zero = ", counted as zero" if n.missing_from_run or n.without_relevant or n.not_asked else ""
+    unasked = f"{n.not_asked:,} never asked, " if n.not_asked else ""
     return (
-        f"{count(n.scored, 'query')} scored ({n.missing_from_run:,} missing from the run and "
-        f"{n.without_relevant:,} without a relevant document{zero}); "
+        f"{count(n.scored, 'query')} scored ({unasked}{n.missing_from_run:,} missing from the run "
+        f"and {n.without_relevant:,} without a relevant document{zero}); "
         f"{n.not_in_key:,} not in the key"
     )
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from harness.checks.registry import inferred_lineage
+from harness.checks.registry import inferred_lineage, with_remedies
 from harness.core.key import Key
 from harness.results.report import Report
 from harness.results.result import result_of
@@ -35,4 +35,5 @@ def assess(runs: Iterable[ScoredRun], suspects: Iterable[ScoredRun] = ()) -> Rep
                 result_of(replace(scored, key=inferred)) if scored.key is key else row
                 for scored, row in zip(kept, rows, strict=True)
             ]
-    return Report(tuple(rows))
+    shared = with_remedies([(row.scored, row.findings) for row in rows if row.scored])
+    return Report(tuple(replace(r, findings=f) for r, f in zip(rows, shared, strict=True)))

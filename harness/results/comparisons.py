@@ -7,6 +7,7 @@ from typing import Literal
 
 from harness.core.errors import HarnessError, nearest
 from harness.core.words import listed
+from harness.results.caveats import other_readings
 from harness.results.fairness import unfair
 from harness.results.report import Comparison, Report
 from harness.results.result import Result
@@ -105,15 +106,31 @@ def _differences(baseline: Result, result: Result, measure: str) -> paired.Float
 
 
 def _tested(pairs: Sequence[_Pair], test: str, seed: int) -> Iterator[Comparison]:
-    columns = [pair.differences for pair in pairs]
-    p = [*map(paired.t_test, columns)] if test == "t" else paired.randomisation_test(columns, seed)
+    p = _p_values([pair.differences for pair in pairs], test, seed)
     sizes = Counter(pair.family for pair in pairs)
     adjusted: dict[int, float] = {}
     for family in sizes:
         members = [i for i, pair in enumerate(pairs) if pair.family == family]
         adjusted.update(zip(members, paired.holm([p[i] for i in members]), strict=True))
     for i, pair in enumerate(pairs):
-        yield _comparison(pair, test, p[i], adjusted[i], sizes[pair.family])
+        comparison = _comparison(pair, test, p[i], adjusted[i], sizes[pair.family])
+        yield replace(comparison, caveat=_caveat(pair, comparison, seed))
+
+
+def _p_values(columns: Sequence[paired.Floats], test: str, seed: int) -> Sequence[float]:
+    return (
+        [*map(paired.t_test, columns)] if test == "t" else paired.randomisation_test(columns, seed)
+    )
+
+
+def _caveat(pair: _Pair, found: Comparison, seed: int) -> str | None:
+    if found.verdict == "inconclusive":
+        return None
+    better, holm = found.verdict == "better", found.p_adjusted / found.p if found.p else 1
+    for caveat, d in other_readings(pair.baseline, pair.result, pair.measure, better):
+        if (d.mean() > 0) != better or _p_values([d], found.test, seed)[0] * holm >= paired.ALPHA:
+            return caveat
+    return None
 
 
 def _comparison(pair: _Pair, test: str, p: float, adjusted: float, family: int) -> Comparison:

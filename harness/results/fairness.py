@@ -3,6 +3,7 @@
 from pathlib import PurePath
 from weakref import WeakKeyDictionary
 
+from harness.checks.findings import changed_text, missing_queries
 from harness.checks.findings.circular_key import is_behind_key
 from harness.checks.inference.family import is_circular
 from harness.results.result import Result
@@ -15,6 +16,13 @@ def unfair(baseline: Result, result: Result) -> str | None:
     """Why their difference would say nothing about the systems, if so."""
     if baseline.dataset != result.dataset:
         return "they ran on different datasets"
+    for row in (baseline, result):
+        codes = {finding.code for finding in row.findings if finding.effects}
+        if missing_queries.CODE in codes:
+            missing, judged = row.queries.missing_from_run, row.queries.scored
+            return f"{row.system} lacks {missing:,} of the key's {judged:,} queries"
+        if changed_text.CODE in codes:
+            return "the judged ids now hold other text"
     ours, theirs = baseline.scored, result.scored
     if ours is None or theirs is None:
         return None

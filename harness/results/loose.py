@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from harness.core.errors import HarnessError, file_error
+from harness.core.key import declarable
 from harness.core.run import Run
 from harness.datasets.base import Conventions
 from harness.datasets.keys import open_key
@@ -32,6 +33,7 @@ def score_files(
     relevance_level: int | None = None,
     key_reading: Reading = USUAL,
     run_reading: Reading = USUAL,
+    lineage: str | None = None,
 ) -> Report:
     """`qrels` is a key file or a dataset's id, whose conventions then apply."""
     chosen = parse_measures(measures or DEFAULT_MEASURES)
@@ -41,6 +43,8 @@ def score_files(
     if relevance_level is not None and relevance_level < 1:
         raise HarnessError(f"the relevance level must be 1 or more, not {relevance_level}")
     key, dataset = open_key(str(qrels), key_reading)
+    if lineage is not None:
+        key = replace(key, lineage=key.lineage.with_declaration(declarable(lineage)))
     conventions = dataset.conventions if dataset else Conventions()
     conventions = replace(
         conventions, relevance_level=relevance_level or conventions.relevance_level
@@ -57,6 +61,8 @@ def score_files(
     )
     chosen_here = [*conventions.described(), *key.notes]
     notes = tuple(f"{note[0].upper()}{note[1:]}." for note in chosen_here)
+    if lineage not in (None, key.lineage.origin):
+        notes += (f"--lineage {lineage} has no effect: harness knows where this key came from.",)
     read = partial(_read, rules=conventions, reading=run_reading)
     return replace(assess(_scored_runs(unnamed, paths, read)), notes=notes)
 

@@ -26,6 +26,8 @@ class Comparison:
     detectable: float | None = None
     """When inconclusive: the difference that these queries could detect at 80% power."""
     dataset: str = ""
+    caveat: str | None = None
+    """When a verdict would not hold under another fair reading of the runs: which one."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 
 from harness.checks.registry import findings_for
-from harness.core.figure import Figure, Finding
+from harness.checks.ties import tie_ranges
+from harness.core.figure import Figure, Finding, TieRange
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scores import QueryCounts, Score
 
@@ -74,17 +75,19 @@ class Result:
 
 def result_of(scored: ScoredRun) -> Result:
     """Score, check, and keep the values that survive."""
-    scores = scored.scores
-    figures = {m.name: _figure(scores.by_measure.get(m.name)) for m in scored.measures}
+    scores, ties = scored.scores.by_measure, tie_ranges(scored)
+    figures = {m.name: _figure(scores.get(m.name), ties.get(m.name)) for m in scored.measures}
     dataset = scored.dataset.label if scored.dataset else ""
-    result = Result(scored.system, "unrecorded", scores.counts, figures, (), dataset)
+    result = Result(scored.system, "unrecorded", scored.counts, figures, (), dataset)
     return replace(result, scored=scored).with_findings(findings_for(scored))
 
 
-def _figure(score: Score | None) -> Figure:
+def _figure(score: Score | None, ties: TieRange | None) -> Figure:
     if score is None:
         return Figure("withheld")
-    return Figure("reported", score.value, score.interval, per_query=score.per_query)
+    return Figure(
+        "reported", score.value, score.interval, per_query=score.per_query, tie_range=ties
+    )
 
 
 def _lowered(figure: Figure, measure: str, findings: Iterable[Finding]) -> Figure:

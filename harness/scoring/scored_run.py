@@ -12,7 +12,7 @@ from harness.datasets.base import Dataset
 from harness.scoring.estimates import estimate
 from harness.scoring.measures import Measure
 from harness.scoring.scorer import judged_hits, score
-from harness.scoring.scores import Scores
+from harness.scoring.scores import QueryCounts, Scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +37,14 @@ class ScoredRun:
     """The `--dataset` that the config was given, if any."""
     key_argument: str = ""
     """The key's file or ir_datasets id; empty for a dataset's own key."""
+    was_asked: bool = False
+    """Whether harness put the dataset's queries to the system. A file does not say what was."""
     read_again: Callable[[], Run] | None = field(default=None, repr=False)
     """Given for a run that need not stay in memory once it is assessed."""
 
     def on_queries(self, queries: Collection[str]) -> "ScoredRun":
-        kept, key = pl.col("query").is_in(list(queries)), self.key
-        sample = None if key.sample is None else key.sample.filter(kept)
-        key = replace(key, table=key.table.filter(kept), sample=sample)
-        return replace(self, run=self.run.with_hits(self.run.table.filter(kept)), key=key)
+        run = self.run.with_hits(self.run.table.filter(pl.col("query").is_in(list(queries))))
+        return replace(self, run=run, key=self.key.on_queries(queries))
 
     def let_go(self) -> "ScoredRun":
         """The same, with a run that is read again if a report looks into it."""
@@ -54,6 +54,21 @@ class ScoredRun:
     def hits(self) -> pl.DataFrame:
         """The run's judged documents: query, doc, rank and grade."""
         return judged_hits(self.run, self.key)
+
+    @cached_property
+    def unasked(self) -> list[str]:
+        """The key's queries that the system was never asked."""
+        unanswered = set(self.key.queries).difference(self.run.queries)
+        if not (unanswered and self.was_asked and self.dataset):
+            return []
+        return sorted(unanswered - self.dataset.queries().keys())
+
+    @property
+    def counts(self) -> QueryCounts:
+        counts, unasked = self.scores.counts, len(self.unasked)
+        return replace(
+            counts, missing_from_run=counts.missing_from_run - unasked, not_asked=unasked
+        )
 
     @cached_property
     def scores(self) -> Scores:

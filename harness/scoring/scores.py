@@ -11,6 +11,8 @@ class QueryCounts:
     missing_from_run: int = 0
     not_in_key: int = 0
     without_relevant: int = 0
+    not_asked: int = 0
+    """Those that the queries file lacks. They are not among those missing from the run."""
 
 
 @dataclass(frozen=True)

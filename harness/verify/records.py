@@ -18,6 +18,7 @@ from harness.experiment.plan import Experiment, with_needs
 from harness.experiment.request import Request
 from harness.experiment.rows import report_of, row_of
 from harness.experiment.runner import Runner
+from harness.judging.key_source import OwnKey
 from harness.records.record import Record
 from harness.records.rescoring import figure_fault
 from harness.records.store import BrokenRun, RecordStore, with_stored_copies
@@ -79,8 +80,9 @@ def from_own_account(
     """A record's run with the dataset, key and scope that the record names, as they are today."""
     facts, run = record.made_from, store.read_run(record).run
     written = {name: facts.config[name] for name in ("dataset", "scope")}
+    written["qrels"] = {k: v for k, v in facts.config["qrels"].items() if k in OwnKey.model_fields}
     if facts.key and facts.key.file:
-        written["qrels"] = {"path": facts.key.file, "lineage": facts.config["qrels"].get("lineage")}
+        written["qrels"]["path"] = facts.key.file
     try:
         setting = Evaluation.model_validate(written, context=Context(workspace.root, workspace))
     except ValidationError:
@@ -97,6 +99,7 @@ def from_own_account(
         setting.scope.select(dataset) if setting.scope else None,
         dataset,
         parts=tuple(facts.inputs),
+        was_asked=facts.queries is not None,
     )
 
 

@@ -1,10 +1,17 @@
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 import pytest
 
+from benchmarks.circular_cases import attribute_cases
 from harness.checks.registry import inferred_lineage
 from harness.core.key import Contributor, Key, Lineage
+from harness.formats.keys import key_bytes
+from harness.formats.runs import write_run
+from harness.keys.lineage import write_key
+from harness.results.assessment import assess
 from harness.results.result import result_of
 from tests.checks.scored_runs import (
     codes,
@@ -134,3 +141,66 @@ def test_once_one_run_is_the_keys_source_the_others_lose_their_recall_too():
     assert result_of(subjects[0]).figures["R@5"].status == "reported"
     key = replace(key, lineage=inferred_lineage(subjects))
     assert [statuses(result_of(replace(s, key=key))) for s in subjects] == [BIASED, OWN]
+
+
+def test_a_few_added_judgments_leave_recall_qualified():
+    key = with_missed(judged_top(queries=30), 5)
+    row = result(RUN, key)
+    assert statuses(row) == {"P@5": "reported", "nDCG@5": "qualified", "R@5": "qualified"}
+    assert "150 of its 155 judged documents" in finding(row, "circular-key").message
+    assert codes(result(RUN, replace(key, lineage=Lineage("independent", declared=True)))) == []
+
+
+def test_given_candidates_are_reported_once_declared_and_the_message_names_that(workspace):
+    Path("key.qrels").write_bytes(key_bytes(judged_top(20)))
+    write_run(ranked(order=range(20, 0, -1)), Path("run.trec"), "run")
+
+    def scored(*flags):
+        words = ("score", "key.qrels", "run.trec", "-m", "R@5", "-m", "R@20", "--format", "json")
+        data = workspace(*words, *flags).json
+        found = {f["code"]: f["remedy"] for f in data["findings"]}
+        return [figure["status"] for figure in data["results"][0]["figures"].values()], found
+
+    shown, found = scored()
+    assert shown == ["withheld"] * 2
+    assert "--lineage candidates" in found["circular-key"]
+    shown, found = scored("--lineage", "candidates")
+    assert (shown, set(found)) == (["reported", "qualified"], {"candidate-key", "deep-cutoff"})
+    assert scored("--lineage", "independent")[0] == ["qualified"] * 2
+
+
+def test_a_key_made_from_attributes_is_not_accused():
+    for case in attribute_cases([(8, 9, 6)]):
+        assert "circular-key" not in codes(result(case.run, case.key))
+
+
+def test_only_one_of_two_marked_runs_is_named_as_the_source():
+    key, twin = judged_top(), ranked(order=[5, 4, 3, 2, 1, *range(6, 100)])
+    report = assess([subject(RUN, key), subject(twin, key, system="twin")])
+    assert all("mine's" in finding(row, "circular-key").message for row in report.results)
+
+
+@pytest.mark.parametrize("source", ["recorded", "bare", "honest"])
+def test_a_sample_graded_from_a_circular_key_is_circular(workspace, source):
+    documents = ({"id": f"q{q}-{n}", "text": "x"} for q in range(12) for n in range(1, 21))
+    queries = ({"id": f"q{q}", "text": "x"} for q in range(12))
+    for name, rows in (("docs.jsonl", documents), ("queries.jsonl", queries)):
+        workspace.write(name, "".join(f"{json.dumps(row)}\n" for row in rows))
+    write_run(ranked(12, 20), Path("run.trec"), "run")
+    dataset = "dataset: {documents: docs.jsonl, queries: queries.jsonl}\n"
+    workspace.write("mine.yaml", dataset + "system: {type: run, path: run.trec}")
+    key = judged_top(5, 12, pool_of("mine") if source == "recorded" else None)
+    if source == "honest":
+        key = Key.of({f"q{q}": {f"q{q}-{1 + q % 5}": 1, f"q{q}-{8 + q}": 1} for q in range(12)})
+    write_key(key, Path("old.qrels"))
+    workspace("sample", "mine.yaml", "--budget", 60, "--seed", 1, "-o", "new.qrels")
+    assert workspace("judge", "new.qrels", "--from-qrels", "old.qrels").status == 0
+    if source == "recorded":
+        Path("old.qrels").unlink()
+    data = workspace("score", "new.qrels", "run.trec", "-m", "MicroR@5", "--format", "json").json
+    figure = data["results"][0]["figures"]["MicroR@5"]
+    if source == "honest":
+        assert "circular-key" not in figure.get("findings", ())
+        assert figure["value"] == pytest.approx(0.5)
+    else:
+        assert (figure["status"], figure["findings"]) == ("withheld", ["circular-key"])

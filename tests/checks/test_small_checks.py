@@ -95,3 +95,24 @@ def test_unknown_ids_are_named(films, first, status):
 def test_an_id_that_only_the_key_knows_is_not_the_systems_fault(films):
     row = result(Run.of({"q": [("gone", 1.0)]}), Key.of({"q": {"gone": 1}}), dataset=films)
     assert codes(row) == ["key-mismatch"]
+
+
+def test_a_cutoff_as_deep_as_the_corpus_is_blamed_and_the_key_is_not():
+    corpus = [(f"d{n}", -float(n)) for n in range(60)]
+    run = Run.of({f"q{q}": corpus for q in range(40)})
+    key = Key.of({f"q{q}": {f"d{q}": 1} for q in range(40)})
+    row = result(run, key, "R@100", "R@10", "AP")
+    assert statuses(row) == {"R@100": "qualified", "R@10": "reported", "AP": "reported"}
+    assert [f.message.partition(",")[0] for f in row.findings] == [
+        "the corpus has only 60 documents"
+    ]
+
+
+@pytest.mark.parametrize("family", ["nDCG", "AP", "RR"])
+@pytest.mark.parametrize(
+    "key",
+    [judged_top(), judged_top(lineage=Lineage("independent")), always_first(40)],
+    ids=["circular", "shallow", "perfect"],
+)
+def test_a_cutoff_below_the_whole_run_does_not_change_a_status(family, key):
+    assert len(set(statuses(result(ranked(), key, family, f"{family}@1000")).values())) == 1

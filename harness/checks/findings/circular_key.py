@@ -10,7 +10,8 @@ recall is a number divided by itself. For any other system, recall measures over
 | of all relevant documents (R@k, AP, Rprec, Bpref, F1) | withheld at every cutoff | withheld |
 
 A pool is circular when its contributors are one family: a single system, near-copies of it, or a
-system and its rerankers. Being one of several unlike contributors is not circular.
+system and its rerankers. Being one of several unlike contributors is not circular. Grades that
+are copied from a circular key, as by `judge --from-qrels`, are circular too, even in a sample.
 
 A key that harness did not build is tested against the runs. If the judged documents stop dead at
 some rank of one run, where an honest key's would thin out, the key is inferred to come from that
@@ -40,11 +41,13 @@ from pathlib import PurePath
 
 import polars as pl
 
+from harness.checks.inference.borrowed import pools_behind_grades
 from harness.checks.inference.family import is_circular
 from harness.checks.inference.lineage import Inferred, returns_only_judged
 from harness.checks.judged import JUDGED, if_unjudged_were_relevant, lists_non_relevant, top_slots
 from harness.checks.remedies import command, declaration, sample_command
 from harness.core.figure import Finding, Status
+from harness.core.key import Key
 from harness.core.words import count, listed
 from harness.scoring.measures.base import Measure
 from harness.scoring.scored_run import ScoredRun
@@ -58,12 +61,17 @@ def check(scored: ScoredRun) -> Iterator[Finding]:
     lineage = scored.key.lineage
     if is_circular(scored.key):
         yield _circular(scored)
+    elif lenders := [(name, key) for name, key in pools_behind_grades(scored) if is_circular(key)]:
+        yield _borrowed(scored, *lenders[0])
     elif isinstance(lineage, Inferred):
         yield from _in_doubt(scored, lineage)
 
 
 def remedy(runs: Sequence[ScoredRun], measures: Sequence[Measure]) -> str:
     lines, lineage = [], runs[0].key.lineage
+    if not (is_circular(runs[0].key) or isinstance(lineage, Inferred)):
+        again = command("judge", runs[0].key_argument or "KEY", "--again")
+        return f"Have the pairs judged anew, and not looked up in that key: {again}"
     if isinstance(lineage, Inferred) and not lineage.declared:
         if lists_non_relevant(runs[0].key) and any(map(returns_only_judged, runs)):
             fits = "If every system was given these documents to put in order"
@@ -72,6 +80,15 @@ def remedy(runs: Sequence[ScoredRun], measures: Sequence[Measure]) -> str:
         lines.append(f"{fits}, {declaration(runs[0], 'independent')}")
     lead = "To measure recall, judge a pool of unlike systems' results, or a sample of the corpus:"
     return "\n".join([*lines, lead, sample_command(runs) or command("explain", CODE)])
+
+
+def _borrowed(scored: ScoredRun, name: str, lender: Key) -> Finding:
+    tops = listed(f"{c.name}'s top {c.depth}" for c in lender.lineage.contributors)
+    message = f"the grades come from {name}, which judged only {tops}, so a miss cannot show."
+    effects: dict[str, Status] = {
+        m.name: "withheld" if m.needs == "relevant" else "qualified" for m in scored.measures
+    }
+    return Finding(CODE, None, message, effects=effects)
 
 
 def _in_doubt(scored: ScoredRun, lineage: Inferred) -> Iterator[Finding]:

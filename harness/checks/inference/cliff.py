@@ -57,7 +57,11 @@ def find_cliff(scored: ScoredRun) -> Cliff | None:
     depth = _same_lists(scored, spread) or _sudden_end(spread, lacks_queries)
     if depth is None or corpus_size(scored) < 2 * depth or _fuses_a_pool(scored, depth):
         return None
-    if depth > SHALLOW and _judges_classes(scored.key):
+    # At the end of a deep run, a few documents beyond it are plain misses, and not drift.
+    misses = depth >= depth_of(scored.run) and spread.relevant == spread.judged > spread.within(
+        depth
+    )
+    if depth > SHALLOW and (misses or _judges_classes(scored.key)):
         return None
     return Cliff(depth, spread.within(depth), spread.judged, spread.shows_misses(depth))
 
@@ -65,7 +69,7 @@ def find_cliff(scored: ScoredRun) -> Cliff | None:
 def _same_lists(scored: ScoredRun, spread: Spread) -> int | None:
     """Most queries have the same number of judgments, and they are the run's top that many."""
     size = spread.usual_size
-    if not _is_a_chosen_depth(size) or spread.of_usual_size < USUAL_SHARE * spread.queries:
+    if not is_a_chosen_depth(size) or spread.of_usual_size < USUAL_SHARE * spread.queries:
         return None
     if not lists_non_relevant(scored.key):
         # A perfect system looks the same, so this takes more queries and yields to a declaration.
@@ -90,7 +94,7 @@ def _is_intact(scored: ScoredRun, depth: int) -> bool:
     return bool(whole["grade"].sum() >= USUAL_SHARE * whole.height)
 
 
-def _is_a_chosen_depth(size: int) -> bool:
+def is_a_chosen_depth(size: int) -> bool:
     """Nobody judges a top 96. That many documents share an attribute, or fit a rule."""
     return size in DEPTHS or (size > SHALLOW and (size % 10 == 0 or size.bit_count() == 1))
 

@@ -1,6 +1,7 @@
 """An existing key as the judge. A pair that it lacks is not relevant."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -51,8 +52,14 @@ class ExistingKey(Judge, SpecInWorkspace):
     @property
     def assessor(self) -> Assessor:
         # Grades that a model gave stay model-labelled, however they are passed on.
-        models = (a for a in self._judgments.lineage.assessors if a.kind == "model")
-        return next(models, Assessor("key", self._name))
+        lineage = self._judgments.lineage
+        models = (a for a in lineage.assessors if a.kind == "model")
+        # So do its limits: a document that its pool lacked was never looked at.
+        own = lineage.origin == "pool" and not lineage.extends
+        pool = next(
+            (a.pool for a in lineage.assessors if a.pool), lineage.contributors if own else ()
+        )
+        return replace(next(models, Assessor("key", self._name)), pool=pool)
 
     def edition(self) -> str:
         return self._judgments.digest
