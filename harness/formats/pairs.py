@@ -16,7 +16,7 @@ from harness.formats.query_ids import text_ids
 from harness.formats.rows import KEY, Places, Record, Rows, Wanted
 from harness.formats.typed_rows import IDS, NUMBERS, cited, column_of, kind_of
 
-_SAMPLE = 10_000
+_SAMPLE = 1000
 """How many rows of a run show what its columns hold. Of a key, all rows do."""
 
 
@@ -67,7 +67,7 @@ def _by_their_columns(rows: Rows, wanted: Wanted, named: Mapping[str, str]) -> P
     chosen = Chooser(rows, sample, names, wanted, named).choose()
     records: Iterable[Record] = chain(sample, rows.records)
     if rows.delimiter:
-        records = _without_comments(records, chosen)
+        records = _without_comments(records, names[0], chosen)
     if chosen.telling or (chosen.listed and "text" in chosen.columns):
         records = _with_query_ids(list(records), chosen)
     places = rows.places
@@ -83,13 +83,13 @@ def _by_their_columns(rows: Rows, wanted: Wanted, named: Mapping[str, str]) -> P
     return Pairs(rows.form, tables, places, chosen.columns, chain(chosen.notes, rows.notes))
 
 
-def _without_comments(records: Iterable[Record], chosen: Chosen) -> Iterator[Record]:
+def _without_comments(records: Iterable[Record], start: str, chosen: Chosen) -> Iterator[Record]:
     """`#` can start a query, so such a row is data if it has a number, or a word as others do."""
     column = next((name for ours, name in chosen.columns.items() if ours in NUMBERS), None)
     above = ""
     for place, row in records:
-        first, value = next(iter(row.values())), row[column] if column else ""
-        if not first.startswith("#") or _is_number(value):
+        first, value = row[start], row[column] if column else ""
+        if first[:1] != "#" or _is_number(value):
             above = value
         elif not first[1:2].strip() or _is_number(above):
             continue
@@ -122,10 +122,12 @@ def _used(columns: Mapping[str, str]) -> dict[str, str]:
 def _tables(
     records: Iterable[Record], columns: Mapping[str, str], places: Places
 ) -> Iterator[pl.DataFrame]:
-    remaining = iter(records)
-    while batch := list(islice(remaining, BATCH_ROWS)):
-        cells = {ours: [row.get(name) for _, row in batch] for ours, name in _used(columns).items()}
-        yield _table([place for place, _ in batch], cells, places)
+    used = _used(columns)
+    # Tuples of text, unlike the rows themselves, cost the garbage collector nothing to hold.
+    rows = ((place, *map(row.get, used.values())) for place, row in records)
+    while batch := list(islice(rows, BATCH_ROWS)):
+        at, *cells = ([row[n] for row in batch] for n in range(len(used) + 1))
+        yield _table(at, dict(zip(used, cells, strict=True)), places)
 
 
 def _table(at: Sequence[int], cells: Mapping[str, list[Any]], places: Places) -> pl.DataFrame:

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from tests.pages import run_page
+
 GERMAN = "Frage;Seite;Note\nCafé;a;gut\nCafé;b;schlecht\n".encode("cp1252")
 NAMED = ("--columns", "query=Frage,doc=Seite,grade=Note", "--grades", "gut=2,schlecht=0")
 FLAGS = ("--encoding", "windows-1252", *NAMED)
@@ -108,3 +110,8 @@ def test_the_fields_searched_are_shown_and_recorded(workspace):
     assert "d: grades are read as yes = 1." in output
     [record] = workspace.path.glob("runs/**/0001-*.json")
     assert json.loads(record.read_text())["made_from"]["searched"] == ["text"]
+
+
+def test_the_page_on_files_runs(workspace):
+    [output] = run_page("files.md", workspace)
+    assert output.err == ""
