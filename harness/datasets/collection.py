@@ -20,8 +20,9 @@ from harness.core.key import JUDGMENTS, Key, Lineage
 from harness.core.packages import install_command
 from harness.datasets.base import Conventions, Dataset, Document, Query
 from harness.datasets.downloads import downloading
-from harness.datasets.fields import as_text, joined, spelled
+from harness.datasets.fields import as_text, joined
 from harness.datasets.published import fields_of
+from harness.formats.columns import spelled
 from harness.formats.reading import USUAL, Reading
 
 SCANNABLE = 1_000_000
@@ -86,11 +87,11 @@ class Collection(Dataset):
         return self._grades.filter(pl.col("grade") < 0).drop("grade")
 
     def read_key(self, path: Path, reading: Reading = USUAL) -> Key:
-        from harness.datasets.keys import _read_key
         from harness.datasets.resolve import KeyRows, with_query_ids
         from harness.formats.keys import key_rows
+        from harness.keys.lineage import read_key
 
-        key, rows = _read_key(path, reading), KeyRows(partial(key_rows, path, reading), reading)
+        key, rows = read_key(path, reading), KeyRows(partial(key_rows, path, reading), reading)
         # Only a key that names queries by their text is worth a download of the queries.
         by_text = any(len(query.split()) > 1 for query in key.queries)
         return with_query_ids(key, self.query_texts(), rows) if by_text else key

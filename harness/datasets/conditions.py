@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, ConfigDict, RootModel, model_validator
 from harness.core.errors import HarnessError, nearest
 from harness.core.spec import Recordable, Spec, config_error
 from harness.datasets.base import Dataset, Document
-from harness.datasets.fields import spelled
+from harness.formats.columns import spelled
 
 
 def _texts(values: Any) -> Any:

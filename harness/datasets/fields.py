@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from harness.formats.columns import spelled as spelled
-
 
 def as_text(value: Any) -> str:
     """A list's items and an object's values are run together."""

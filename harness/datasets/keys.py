@@ -16,7 +16,9 @@ def open_key(argument: str, reading: Reading = USUAL) -> tuple[Key, Dataset | No
     """From a file, or from `films`, an ir_datasets id or a BEIR folder, with that dataset."""
     path = Path(argument)
     if argument == "-" or (path.exists() and not path.is_dir()):
-        return _read_key(path, reading), None
+        from harness.keys.lineage import read_key
+
+        return read_key(path, reading), None
     dataset = _dataset(argument)
     return dataset.key(), dataset
 
@@ -39,10 +41,3 @@ def _dataset(argument: str) -> Dataset:
         if get_close_matches(path.name, beside, cutoff=0.75) and not path.is_dir():
             cause = hint
         raise HarnessError(f"{no_file}; {cause}") from error
-
-
-def _read_key(path: Path, reading: Reading) -> Key:
-    from harness.formats.keys import read_judgments
-    from harness.keys.lineage import read_key
-
-    return read_key(path) if reading == USUAL else read_judgments(path, reading)

@@ -52,11 +52,11 @@ class OwnFiles(Dataset):
         return self.split or (source if isinstance(source, Path) else None)
 
     def read_key(self, path: Path, reading: Reading = USUAL) -> Key:
-        from harness.datasets.keys import _read_key
+        from harness.keys.lineage import read_key
 
         reading = reading.over(self.reading)
         rows = KeyRows(partial(key_rows, path, reading), reading)
-        return self._resolved(_read_key(path, reading), rows)
+        return self._resolved(read_key(path, reading), rows)
 
     def searched_fields(self) -> tuple[str, ...]:
         if isinstance(self.corpus, DocumentFiles):

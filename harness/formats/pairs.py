@@ -124,7 +124,9 @@ def _tables(
 ) -> Iterator[pl.DataFrame]:
     used = _used(columns)
     # Tuples of text, unlike the rows themselves, cost the garbage collector nothing to hold.
-    rows = ((place, *map(row.get, used.values())) for place, row in records)
+    rows: Iterator[tuple[Any, ...]] = (
+        (place, *map(row.get, used.values())) for place, row in records
+    )
     while batch := list(islice(rows, BATCH_ROWS)):
         at, *cells = ([row[n] for row in batch] for n in range(len(used) + 1))
         yield _table(at, dict(zip(used, cells, strict=True)), places)

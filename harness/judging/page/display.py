@@ -7,8 +7,8 @@ from typing import Any
 
 from harness.core.errors import HarnessError, nearest
 from harness.datasets.base import Document, Query
-from harness.datasets.fields import as_text, spelled
-from harness.formats.columns import DOCUMENT_ID, TITLE
+from harness.datasets.fields import as_text
+from harness.formats.columns import DOCUMENT_ID, TITLE, spelled
 from harness.judging.judges.base import Pair
 from harness.judging.terms import marked, query_terms
 
