@@ -3,6 +3,7 @@
 import getpass
 import shlex
 from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
 from pathlib import Path
 
 from harness.cli.key_options import dataset_in, dataset_of, whole_number
@@ -14,6 +15,7 @@ from harness.core.key import Assessor
 from harness.core.words import count
 from harness.core.workspace import Workspace
 from harness.datasets.base import Dataset
+from harness.formats.reading import Reading
 from harness.judging.agreement import agreements
 from harness.judging.grading import judge_key
 from harness.judging.judges.base import AnyJudge
@@ -85,7 +87,7 @@ def _judge(args: Namespace, dataset: Dataset | None) -> list[str]:
         judge = (
             load_spec(args.judge, AnyJudge, Workspace())
             if args.judge
-            else _existing(args.from_qrels)
+            else _existing(args.from_qrels, reading)
         )
         judge_key(args.key, judge, dataset, args.again)
         return []
@@ -111,8 +113,8 @@ def _assignment(args: Namespace, store: JudgmentStore, person: Assessor) -> Assi
     return AllPairs.resumed(store, person) if args.again else OpenPairs(person)
 
 
-def _existing(name: str) -> ExistingKey:
-    return ExistingKey(type="qrels", key=name)
+def _existing(name: str, reading: Reading) -> ExistingKey:
+    return ExistingKey(type="qrels", key=name, **asdict(reading))
 
 
 def _dataset(args: Namespace, store: JudgmentStore) -> Dataset | None:

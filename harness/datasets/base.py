@@ -114,6 +114,10 @@ class Dataset(ABC):
         """The fields that make a document's text, where they have names."""
         return ()
 
+    def reading_corrections(self) -> tuple[Correction, ...]:
+        """Where these very files are now read in another way than the first release read them."""
+        return ()
+
     def notes(self, searched: bool = True) -> list[str]:
         """What harness chose in reading it. A key has notes of its own.
 

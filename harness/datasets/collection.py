@@ -1,8 +1,10 @@
 """A collection from ir_datasets, streamed."""
 
+import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from importlib.metadata import version
@@ -22,6 +24,7 @@ from harness.datasets.base import Conventions, Dataset, Document, Query
 from harness.datasets.downloads import downloading
 from harness.datasets.fields import as_text, joined
 from harness.datasets.published import fields_of
+from harness.formats import limits
 from harness.formats.columns import spelled
 from harness.formats.reading import USUAL, Reading
 
@@ -35,6 +38,16 @@ def _parquet_rows(path: str) -> Iterator[dict[str, Any]]:
 # Their own readers need pyarrow, which is as large as polars and would do the same.
 ir_datasets.datasets.nano_beir.parquet_iter = _parquet_rows
 ir_datasets.datasets.bright.parquet_iter = _parquet_rows
+
+
+@contextmanager
+def _csv_limit_kept() -> Iterator[None]:
+    """ir_datasets lifts the whole process's limit on CSV cells, and needs that while it reads."""
+    limit = csv.field_size_limit(limits.WHOLE_BYTES - 1)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(limit)
 
 
 def unknown_collection(name: str) -> str | None:
@@ -184,7 +197,7 @@ class Collection(Dataset):
         items = None
         while True:
             try:
-                with downloading(self.id, download):
+                with _csv_limit_kept(), downloading(self.id, download):
                     items = iter(start()) if items is None else items
                     batch = list(islice(items, 1000))
             except HarnessError:

@@ -1,10 +1,12 @@
 """From a dataset's settings to the dataset."""
 
+from collections.abc import Collection as Codes
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.datasets import beir
 from harness.datasets.base import Conventions, Dataset
+from harness.formats.reading import NONE, Reading
 
 if TYPE_CHECKING:
     from harness.datasets.spec import DatasetSpec, Source
@@ -13,7 +15,7 @@ FILMS = Path(__file__).parent / "films"
 
 
 def open_dataset(
-    spec: "DatasetSpec", label: str, conventions: Conventions, download: bool
+    spec: "DatasetSpec", label: str, conventions: Conventions, download: bool, without: Codes[str]
 ) -> Dataset:
     collection = None
     if spec.id and spec.id != "films":
@@ -25,11 +27,13 @@ def open_dataset(
         if not spec.queries:
             return collection
     from harness.datasets.documents import DocumentFiles
-    from harness.datasets.own import OwnFiles
+    from harness.datasets.own import TENANTS, OwnFiles
     from harness.datasets.queries import QueryFile
 
     documents, queries, split = _files(spec)
     reading = spec.reading
+    if TENANTS.code in without:
+        reading = Reading(columns={"tenant": NONE}).over(reading)
     files = (
         DocumentFiles(documents, spec.fields, spec.id_field, spec.encoding) if documents else None
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
+from harness.core.correction import Correction
 from harness.core.errors import HarnessError
 from harness.core.key import Key, Lineage
 from harness.datasets.base import Conventions, Dataset, Document, Query
@@ -15,6 +16,9 @@ from harness.formats.keys import key_of, key_rows
 from harness.formats.reading import USUAL, Reading
 from harness.formats.rows import KEY
 from harness.formats.text_layouts import SMART
+
+TOTALS = Correction("totals-row", "a last row of totals is not a document")
+TENANTS = Correction("query-fields", "one text with different fields is several queries")
 
 
 @dataclass(eq=False)
@@ -62,6 +66,14 @@ class OwnFiles(Dataset):
         if isinstance(self.corpus, DocumentFiles):
             return tuple(self.corpus.searched)
         return self.corpus.searched_fields() if self.corpus else ()
+
+    def reading_corrections(self) -> tuple[Correction, ...]:
+        files = self.corpus if isinstance(self.corpus, DocumentFiles) else None
+        found = {
+            TOTALS: files and not files.table.is_folder and files.table.notes,
+            TENANTS: self.query_file and self.query_file.namesakes,
+        }
+        return tuple(correction for correction, applies in found.items() if applies)
 
     def notes(self, searched: bool = True) -> list[str]:
         notes = self.query_file.notes() if self.query_file else []

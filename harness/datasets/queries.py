@@ -58,11 +58,15 @@ class QueryFile:
             for name, rows in self._rows.items()
         }
 
+    @property
+    def namesakes(self) -> list[Query]:
+        """Those that share a text, and that only their fields tell apart."""
+        named = (q for q in self.queries.values() if self._lacks_id(self._rows[q.id][0]))
+        return [query for query in named if as_seen(query.id) != as_seen(query.text)]
+
     def notes(self) -> list[str]:
-        notes, queries = self.table.notes, self.queries.values()
-        if not self.id_column and (
-            twins := [q for q in queries if as_seen(q.id) != as_seen(q.text)]
-        ):
+        notes = self.table.notes
+        if twins := self.namesakes:
             shared = count(len({query.text for query in twins}), "text")
             notes.append(
                 f"{len(twins):,} queries share {shared}, and have ids like {twins[0].id!r}"

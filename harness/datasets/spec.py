@@ -122,11 +122,11 @@ class DatasetSpec(ReadingSettings):
     def open(self, download: bool = True, without: Collection[str] = ()) -> Dataset:
         """With download=False, what is not on this machine raises `Unavailable`.
 
-        `without` names corrections to leave out of its conventions.
+        `without` names corrections to leave out of its conventions and its reading.
         """
         from harness.datasets.opening import open_dataset
 
-        return open_dataset(self, self._label, self._conventions(without), download)
+        return open_dataset(self, self._label, self._conventions(without), download, without)
 
     @property
     def _beir(self) -> bool:

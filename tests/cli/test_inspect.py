@@ -115,3 +115,13 @@ def test_the_fields_searched_are_shown_and_recorded(workspace):
 def test_the_page_on_files_runs(workspace):
     [output] = run_page("files.md", workspace)
     assert output.err == ""
+
+
+def test_a_key_that_judges_or_starts_a_pool_takes_the_flags_too(workspace):
+    (workspace.path / "k.csv").write_bytes(GERMAN)
+    workspace.write("r.trec", "Café Q0 a 1 2 t\n")
+    assert workspace("pool", "r.trec", "--extend", "k.csv", "-o", "a.qrels", *FLAGS).status == 0
+    assert workspace("pool", "r.trec", "-o", "b.qrels").status == 0
+    assert workspace("judge", "b.qrels", "--from-qrels", "k.csv", *FLAGS).status == 0
+    for name in ("a.qrels", "b.qrels"):
+        assert "Café 0 a 2" in (workspace.path / name).read_text(encoding="utf-8")

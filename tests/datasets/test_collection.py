@@ -1,3 +1,4 @@
+import csv
 import re
 import socket
 import sys
@@ -196,3 +197,9 @@ def test_a_reader_that_needs_a_package_gives_the_command_for_this_environment(
         next(opened("test-warc").documents())
     said = str(failure.value).replace(sys.executable, "PY").replace(str(workspace.path), "ROOT")
     assert said == f"test-warc needs another package: {start} 'ir_datasets[warc]'"
+
+
+def test_a_collection_that_lifts_the_limit_on_csv_cells_gives_it_back():
+    before = csv.field_size_limit()
+    lifting = opened("cranfield")._stream(lambda: [csv.field_size_limit(before + 1)], False)
+    assert (len(list(lifting)), csv.field_size_limit()) == (1, before)

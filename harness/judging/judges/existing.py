@@ -12,10 +12,11 @@ from harness.core.key import Assessor, Key
 from harness.core.spec import Context, SpecInWorkspace
 from harness.datasets.base import Dataset
 from harness.datasets.keys import open_key
+from harness.formats.settings import ReadingSettings
 from harness.judging.judges.base import Judge, Pair
 
 
-class ExistingKey(Judge, SpecInWorkspace):
+class ExistingKey(Judge, SpecInWorkspace, ReadingSettings):
     key: Path | str | None = None
     """A key file or a dataset's id; by default the dataset's own key."""
 
@@ -40,9 +41,9 @@ class ExistingKey(Judge, SpecInWorkspace):
         if self.key is not None:
             ready._name = self._portable(self.key) or ""
             if dataset is not None and isinstance(self.key, Path):
-                ready._judgments = dataset.read_key(self.key)
+                ready._judgments = dataset.read_key(self.key, self.reading)
             else:
-                ready._judgments = open_key(str(self.key))[0]
+                ready._judgments = open_key(str(self.key), self.reading)[0]
         elif dataset is not None:
             ready._name, ready._judgments = dataset.label, dataset.key()
         else:
