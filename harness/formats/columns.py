@@ -93,7 +93,9 @@ GRADE = _column(
 )
 SCORE = _column("score", "score similarity", "scores")
 RANK = _column("rank", "rank position", "doc_position result_position pos")
-TENANT = _column("tenant", "tenant tenant_id", "locale market")
+TENANT = _column("tenant", "tenant tenant_id")
+MAYBE_TENANT = _column("tenant", "locale market site shop store customer user_id")
+"""Among judgments these could as well describe the document or the judge."""
 SUBTOPIC = _column("subtopic", "subtopic subtopic_id intent iteration")
 
 # Of a file of queries.

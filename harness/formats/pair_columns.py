@@ -58,6 +58,10 @@ class Chooser:
         if "text" in chosen and self.named.get("tenant") != NONE:
             tenant = self._one("tenant", columns.TENANT, others)
             telling = [tenant] if tenant else others if listed and is_key else []
+            maybe = [] if telling or not is_key else columns.MAYBE_TENANT.all_in(others)
+            if name := next((n for n in maybe if self._varies(n, chosen["query"])), None):
+                apart = self._how(f"tenant={name}", " to tell them apart")
+                notes.append(f"rows with one text and another '{name}' are one query; {apart}")
         return Chosen(chosen, listed, telling, notes)
 
     def _query(self, doc: str, listed: bool) -> dict[str, str]:
@@ -82,7 +86,10 @@ class Chooser:
             return self._named("doc"), []
         plain = columns.PLAIN_DOC.candidates(self.names)
         found = self._one("doc", lists, self.names)
-        if found and (not plain or any(map(is_list, self._cells(found)))):
+        # `ratings` or `ranking` can be a number beside one document and its grade or score.
+        numbers = [c for c in (columns.GRADE, columns.SCORE, columns.RANK) if c.all_in(self.names)]
+        single = plain or (numbers and columns.DOC.all_in(self.names))
+        if found and (not single or any(map(is_list, self._cells(found)))):
             return found, []
         if not plain and (judged := columns.RELEVANT.candidates(self.names)):
             raise self._error(f"'{judged[0]}' lists judgments; {SWAPPED}")

@@ -332,3 +332,17 @@ def test_a_refusal_gives_the_real_cause(workspace, read, content, message):
 def test_a_swap_is_named_in_these_forms_too(workspace, read, content):
     with pytest.raises(HarnessError, match="swapped"):
         read(saved(content))
+
+
+def test_a_number_in_a_column_named_like_a_list_is_no_document(workspace):
+    key = read_judgments(saved("query,url,ratings,grade\nq,a,31,1\n"))
+    assert key.table.rows() == [("q", "a", 1)]
+    assert read_run(saved("query,title,ranking,score\nq,a,1,3.5\n")).ranking("q") == ["a"]
+
+
+def test_a_column_that_may_be_a_tenant_is_pointed_out(workspace):
+    key = saved("query,doc,grade,locale\nq,a,1,en\nq,b,1,de\n")
+    [note] = read_judgments(key).notes
+    assert "`--columns tenant=locale`" in note
+    apart = read_judgments(key, Reading(columns={"tenant": "locale"}))
+    assert (apart.queries, apart.notes) == (["q [de]", "q [en]"], ())
