@@ -14,6 +14,7 @@ from harness.datasets.in_memory import InMemory
 from harness.datasets.table import Table
 from harness.formats import columns
 from harness.formats.columns import Column, quoted, spelled
+from harness.formats.grades import is_grade
 from harness.formats.json_rows import GOLDEN
 from harness.formats.listed import is_list
 from harness.formats.query_ids import as_seen, text_ids
@@ -37,7 +38,9 @@ class QueryFile:
     @property
     def is_key(self) -> bool:
         """Whether it holds judgments too."""
-        return bool(self._answers or spelled("source", self.table.columns))
+        grades = columns.GRADE.candidates(self.table.columns)
+        graded = any(is_grade(as_text(self.table.first_row.get(name))) for name in grades)
+        return bool(self._answers or graded or spelled("source", self.table.columns))
 
     @property
     def key_reading(self) -> Reading:

@@ -218,3 +218,11 @@ def test_llamaindexs_one_file_is_documents_queries_and_key(workspace):
     dataset = opened("qa.json")
     assert [(doc.id, doc.text) for doc in dataset.documents()] == [("n", "bear")]
     assert (dataset.query_texts(), judgments(dataset.key())) == ({"q": "fur"}, [("q", "n", 1)])
+
+
+def test_judgments_with_an_unknown_document_column_are_not_split_into_queries(workspace):
+    workspace.write("q.csv", "query,page,grade\nhat,a,1\nhat,b,0\n")
+    dataset = opened(queries="q.csv")
+    assert dataset.query_texts() == {"hat": "hat"}
+    with pytest.raises(HarnessError, match="no document column"):
+        dataset.key()
