@@ -9,7 +9,7 @@ from harness.audit.probe_scorer import ProbeScorer
 from harness.audit.probes import PROBES
 from harness.audit.responses import Response, responses
 from harness.audit.uniques import Shift, leave_out_uniques
-from harness.checks.findings import insensitive_measure, lenient_judge
+from harness.checks.findings import deep_cutoff, insensitive_measure, lenient_judge
 from harness.checks.judged import reads_relevance
 from harness.checks.remedies import command
 from harness.config.variants import Variants
@@ -20,6 +20,7 @@ from harness.experiment.rows import result_for
 from harness.experiment.runner import Runner
 from harness.judging.key_source import KeyFile, Recipe
 from harness.results.report import Report
+from harness.scoring.measures import parse_measure
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ def _insensitive(
             message += f", nor across {count(len(cells), 'variant')}"
         cause = "circular-key" if scorer.rebuilds else code
         remedy = f"Do not quote it on this key: {command('explain', cause)}"
+        remedy = _smaller_cutoff(scorer, measure) or remedy
         yield Finding(code, scorer.scored.system, f"{message}.", remedy, fails=True)
 
 
@@ -81,7 +83,16 @@ def _lenient(scorer: ProbeScorer, lowest: Sequence[Floor]) -> Iterator[Finding]:
             f"beside {scorer.scored.system}'s {floor.system:.4f}."
         )
         remedy = f"Judge more strictly, or charge for wrong answers: {command('explain', code)}"
+        remedy = _smaller_cutoff(scorer, floor.measure) or remedy
         yield Finding(code, scorer.scored.system, message, remedy, fails=True)
+
+
+def _smaller_cutoff(scorer: ProbeScorer, name: str) -> str | None:
+    """The remedy where the cutoff is at fault, and neither the key nor its judge."""
+    measure, size = parse_measure(name), len(scorer.documents)
+    if measure.sees_order or (measure.cutoff or 0) < size:
+        return None
+    return f"The cutoff takes in all {size:,} documents: {command('explain', deep_cutoff.CODE)}"
 
 
 def _notes(scorer: ProbeScorer, variants: Variants) -> Iterator[str]:

@@ -4,9 +4,17 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from harness.checks.findings import changed_text, evidence_not_shared, not_reproduced, not_run_twice
+from harness.checks.findings import (
+    changed_text,
+    evidence_not_shared,
+    not_reproduced,
+    not_run_twice,
+    rank_order,
+)
+from harness.checks.judged import changed_figures
 from harness.core.errors import HarnessError, SystemFailure, Unavailable
 from harness.core.figure import Figure, Finding, Status
+from harness.core.run import Run
 from harness.core.words import listed
 from harness.experiment import recording
 from harness.experiment.agreement import NotEvidence
@@ -93,7 +101,7 @@ def _row(result: Result, outcome: Outcome) -> Result:
         result,
         reproduction=_state(outcome),
         runs=(chosen.fresh is not None) + (not chosen.record and outcome.agreed != "waived"),
-        notes=(*result.notes, *_notes(outcome)),
+        notes=(*result.notes, *_notes(outcome), *_by_its_scores(result, outcome)),
         latency=Latency.of(seconds) if seconds else None,
         record=experiment.config.workspace.portable(experiment.store.record_path(record)),
         run_sha256=record.run_sha256,
@@ -121,6 +129,16 @@ def _notes(outcome: Outcome) -> Iterator[str]:
     if before := outcome.replaced:
         yield recording.what_changed(before, outcome.record, experiment.store, chosen.causes)
     yield from (remark.message for remark in chosen.remarks if not remark.code)
+
+
+def _by_its_scores(result: Result, outcome: Outcome) -> Iterator[str]:
+    """Only a fresh run has the scores that an unsorted answer came with."""
+    fresh, codes = outcome.chosen.fresh, {remark.code for remark in outcome.chosen.remarks}
+    if fresh and result.scored and rank_order.CODE in codes:
+        other = replace(result.scored, run=Run.by_score(fresh.retrieval.run.table))
+        changed = changed_figures(result.scored, other.scores.by_measure)
+        if shown := [text for m, text in changed.items() if result.figures[m].status != "withheld"]:
+            yield f"sorted by its scores, highest first, {listed(shown)}"
 
 
 def _findings(runner: Runner, experiment: Experiment, row: Result) -> Iterator[Finding]:

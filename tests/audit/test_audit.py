@@ -192,3 +192,9 @@ def test_leave_out_uniques_is_the_same_from_a_recipe_and_from_a_pools_files(audi
     from_files = as_json(audit, "pool.qrels", measures="[P@20]")[1]
     assert from_files["leave_out_uniques"] == data["leave_out_uniques"]
     assert "The order of the systems" in audit("pool.qrels").out
+
+
+def test_a_cutoff_as_deep_as_the_corpus_is_blamed_in_place_of_the_judge(audit):
+    findings = as_json(audit, "true.qrels", measures="[Success@200]")[1]["findings"]
+    assert findings
+    assert all("takes in all 120 documents" in finding["remedy"] for finding in findings)

@@ -288,3 +288,10 @@ def test_judged_ids_that_now_hold_other_text_are_named_until_the_user_vouches(as
     lab.edit("key.qrels", "q0 0 d0 1\n", "q0 0 d0 1\nq0 0 d12 1\n")
     Path(ask("eval mine").found["changed-text"]["remedy"].split()[-1]).unlink()
     assert ask("eval mine").found == {}
+
+
+def test_a_functions_unsorted_pairs_give_the_figure_under_the_other_reading(ask, lab):
+    lab.edit("mine.py", "(doc, 10.0 - i)", "(doc, 7.0 * i % 10)")
+    report = ask("eval mine")
+    assert report["P@5"] == ("qualified", 0.4)
+    assert "sorted by its scores, highest first, P@5 is 0.0000" in str(report.data["results"])

@@ -51,7 +51,7 @@ def _likeness(scored: ScoredRun) -> str | None:
     key, grades = scored.key, scored.hits["grade"]
     if len(grades) < FEWEST_JUDGED or is_published(key):
         return None
-    if scored.run.table.select(((pl.col("score") - grades).abs() < 1).all()).item():
+    if scored.run.table.select(((pl.col("score") - grades).abs() < 0.01).all()).item():
         return "with their grades as its scores"
     if (scored.hits["rank"] == grades).all():
         return "with their grades as its ranks"
