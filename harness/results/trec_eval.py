@@ -3,11 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-import polars as pl
-
 from harness.checks.findings import sampled_key
 from harness.core.figure import Finding, Status
-from harness.core.key import Key
 from harness.core.words import count
 from harness.results.assessment import assess
 from harness.results.report import Report
@@ -27,7 +24,7 @@ def assess_lines(program: TrecEval, scored: ScoredRun, depth: int | None) -> Rep
     }
     scored = replace(scored, measures=tuple(dict.fromkeys(measures.values())))
     if missing and not program.complete:
-        scored = replace(scored, key=_on_queries(scored.key, scored.run.queries))
+        scored = replace(scored, key=scored.key.on_queries(scored.run.queries))
     # A key can come from ranks that -M cuts off.
     cut, suspects = (
         (replace(scored, run=scored.run.top(depth)), [scored]) if depth else (scored, [])
@@ -35,12 +32,6 @@ def assess_lines(program: TrecEval, scored: ScoredRun, depth: int | None) -> Rep
     report = assess([cut], suspects)
     row = _relabelled(report.results[0], {label: m.name for label, m in measures.items()})
     return Report((_without_estimates(row),), notes=tuple(_notes(program, missing)))
-
-
-def _on_queries(key: Key, queries: list[str]) -> Key:
-    kept = pl.col("query").is_in(queries)
-    sample = None if key.sample is None else key.sample.filter(kept)
-    return replace(key, table=key.table.filter(kept), sample=sample)
 
 
 def _relabelled(row: Result, names: Mapping[str, str]) -> Result:

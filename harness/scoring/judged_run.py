@@ -41,11 +41,12 @@ class GradedRankings:
 
     def by_trec_eval(self, name: str) -> dict[str, float]:
         values = dict.fromkeys(self.queries, 0.0)
-        values.update((query, row[name]) for query, row in self._trec_eval.items())
+        number_of, rows = self._trec_eval
+        values.update((query, rows[number][name]) for query, number in number_of.items())
         return values
 
     @cached_property
-    def _trec_eval(self) -> dict[str, Mapping[str, float]]:
+    def _trec_eval(self) -> tuple[dict[str, int], list[Mapping[str, float]]]:
         """One call for all the measures. A ranking with nothing relevant scores zero in each."""
         numbers: dict[GradedRanking, int] = {}
         number_of = {
@@ -53,8 +54,7 @@ class GradedRankings:
             for query, ranking in self.found.items()
             if max(ranking.grades) > 0
         }
-        rows = trec.evaluate(list(numbers), self.trec_names)
-        return {query: rows[number] for query, number in number_of.items()}
+        return number_of, trec.evaluate(list(numbers), self.trec_names)
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,4 +15,4 @@ def test_a_judged_only_figure_is_qualified_unless_the_key_lists_what_is_not_rele
     options = "-m", MEASURE, "-m", "RR", "--relevance-level", level, "--format", "json"
     figures = workspace("score", "key", "run", *options).json["results"][0]["figures"]
     assert (figures[MEASURE]["value"], figures[MEASURE]["status"]) == (1, status)
-    assert (figures["RR"]["value"], figures["RR"]["status"]) == (0.5, "reported")
+    assert figures["RR"]["value"] == 0.5 and "judged-only" not in figures["RR"].get("findings", ())

@@ -6,17 +6,6 @@ from harness.report.blocks import BETTER, QUALIFIED, WORSE, Table
 from harness.results.report import Comparison
 from harness.scoring.measures import parse_measure
 
-_PLAIN = {
-    "P": "The share of {top} that is relevant.",
-    "R": "The share of a query's relevant documents that is in {top}.",
-    "MicroR": "The share of all queries' relevant documents that is in {top}.",
-    "Success": "The share of queries with something relevant in {top}.",
-    "RR": "How soon the first relevant document comes in {top}: 1 if first, ½ if second.",
-    "AP": "How many of the relevant documents are in {top}, and how early; 1 is perfect.",
-    "nDCG": "How near the order of {top} is to the best possible order; 1 is perfect.",
-    "Judged": "The share of {top} that has been judged at all.",
-}
-
 
 def measure_terms(names: Iterable[str]) -> dict[str, str]:
     key = "The judgments that say which documents are relevant to each query."
@@ -49,9 +38,9 @@ def mark_terms(table: Table, comparisons: Sequence[Comparison]) -> dict[str, str
 
 def _meaning(name: str) -> str:
     measure = parse_measure(name)
-    if measure.family in _PLAIN:
+    if measure.in_plain_words:
         top = f"the top {measure.cutoff:,}" if measure.cutoff else "the results"
-        meaning = _PLAIN[measure.family].format(top=top)
+        meaning = measure.in_plain_words.format(top=top)
     else:
         meaning = f"{measure.definition[0].upper()}{measure.definition[1:]}."
     level = f" Relevant is grade {measure.rel} and up." if measure.rel else ""

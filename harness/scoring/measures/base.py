@@ -25,6 +25,8 @@ class Measure:
     family: ClassVar[str]
     """Its name without parameters or a cutoff."""
     aliases: ClassVar[tuple[str, ...]] = ()
+    in_plain_words: ClassVar[str] = ""
+    """For a reader from outside the field, with `{top}` for the results that it reads."""
     parameters: ClassVar[Mapping[str, Reader]] = {"rel": whole, "judged_only": flag}
     """The fields that a name may state, in the order that it states them."""
     takes_cutoff: ClassVar[Literal["optional", "required", "never"]] = "optional"
@@ -119,7 +121,8 @@ class Measure:
 
     def mean(self, values: Mapping[str, float], weights: Weights = None) -> float:
         """The figure for these queries."""
-        return total(values, weights) / (total(dict.fromkeys(values, 1.0), weights) or 1)
+        size = len(values) if weights is None else fsum(weights[query] for query in values)
+        return total(values, weights) / (size or 1)
 
     def score(self, judged: JudgedRun, weights: Weights = None) -> Score:
         values = self.per_query(judged)

@@ -67,6 +67,7 @@ class NormalisedDCG(_CumulativeGain, TrecMeasure):
     family = "nDCG"
     aliases = ("ndcg_cut",)
     definition = "grades discounted by log2(rank + 1), over those of the ideal ranking"
+    in_plain_words = "How near the order of {top} is to the best possible order; 1 is perfect."
     in_trec_eval = "ndcg_cut_{k}"
     needs = "ideal"
 

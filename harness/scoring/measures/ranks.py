@@ -16,6 +16,7 @@ class ReciprocalRank(TrecMeasure):
     family = "RR"
     aliases = ("MRR", "recip_rank")
     definition = "1 over the rank of the first relevant document"
+    in_plain_words = "How soon the first relevant document comes in {top}: 1 if first, ½ if second."
     in_trec_eval = "recip_rank"
     needs = "returned"
     stops_at_first = True
@@ -25,6 +26,7 @@ class AveragePrecision(TrecMeasure):
     family = "AP"
     aliases = ("MAP", "map_cut")
     definition = "precision at each relevant document found, summed, over all relevant"
+    in_plain_words = "How many of the relevant documents are in {top}, and how early; 1 is perfect."
     in_trec_eval = "map"
 
 

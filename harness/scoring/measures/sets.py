@@ -22,6 +22,7 @@ class Precision(TrecMeasure, WeightedSum, OfTotals):
     family = "P"
     aliases = ("Precision", "Prec")
     definition = "relevant in the top k, over k"
+    in_plain_words = "The share of {top} that is relevant."
     in_trec_eval = "P_{k}"
     takes_cutoff = "required"
     sees_order = False
@@ -37,6 +38,7 @@ class Recall(TrecMeasure):
     family = "R"
     aliases = ("Recall",)
     definition = "relevant in the top k, over all relevant"
+    in_plain_words = "The share of a query's relevant documents that is in {top}."
     in_trec_eval = "recall_{k}"
     takes_cutoff = "required"
     sees_order = False
@@ -57,6 +59,7 @@ class MicroRecall(OfTotals):
     family = "MicroR"
     aliases = ("MicroRecall",)
     definition = "relevant in every query's top k, over all relevant of every query"
+    in_plain_words = "The share of all queries' relevant documents that is in {top}."
     takes_cutoff = "required"
     sees_order = False
     is_mean = False
@@ -74,6 +77,7 @@ class Success(TrecMeasure):
     family = "Success"
     aliases = ("Hit", "HitRate")
     definition = "1 if the top k holds a relevant document"
+    in_plain_words = "The share of queries with something relevant in {top}."
     in_trec_eval = "success_{k}"
     takes_cutoff = "required"
     needs = "returned"
@@ -83,6 +87,7 @@ class Success(TrecMeasure):
 class Judged(Measure):
     family = "Judged"
     definition = "share of the documents returned in the top k that have a grade of 0 or more"
+    in_plain_words = "The share of {top} that has been judged at all."
     parameters: ClassVar[dict[str, Reader]] = {}
     needs = "returned"
     sees_order = False
