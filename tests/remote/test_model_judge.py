@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
@@ -6,6 +8,8 @@ from harness.datasets.base import Document
 from harness.judging.judges.base import AnyJudge, Pair
 from harness.judging.judges.model_prompt import grade_in
 from tests.loopback import AWKWARD, Response
+
+DATA = "dataset: {documents: docs.csv, queries: queries.csv}\n"
 
 
 @pytest.fixture
@@ -152,3 +156,136 @@ def test_a_mistaken_judge_is_refused(judge, workspace, settings, message):
     workspace.write("p.txt", "{query} {doc}")
     with pytest.raises(ValidationError, match=message):
         judge(**settings)
+
+
+def test_grades_that_the_first_release_stored_belong_to_the_same_edition(judge):
+    assert judge(max_tokens=5).edition()[:12] == "e697bc36f783"
+
+
+def refusal(status, message):
+    return Response({"error": {"message": message}}, status)
+
+
+@pytest.mark.parametrize("concurrency", [1, 4])
+@pytest.mark.parametrize(
+    ("reply", "remedy"),
+    [
+        (refusal(400, "'temperature' does not support 0 with this model"), "`temperature: null`"),
+        (refusal(400, "'max_tokens' is not supported with this model"), "take out `max_tokens`"),
+        (refusal(404, "The model `m` does not exist"), "check `model`\\."),
+        (refusal(400, "Invalid model: m"), "check `model`\\."),
+        (refusal(401, "Incorrect API key"), "`api_key_env`"),
+        (refusal(400, "Your credit balance is too low"), "check the account"),
+        (refusal(429, "Slow down"), "lower `concurrency`"),
+        (refusal(400, "The maximum context length is 8 tokens"), "larger context window"),
+        (refusal(400, "No."), "check `model`, `temperature` and `prompt`"),
+        (Response(b"404 page not found", 404), "`url`"),
+        (Response(b"<html>Welcome</html>"), "`url`"),
+        ({"hits": []}, "`url`"),
+        (said("The document is about bears."), "change `prompt` or `model`.*about bears"),
+        (said("<think>Let me", "length"), "raise `max_tokens`"),
+    ],
+)
+def test_it_stops_early_and_names_the_setting(server, judge, reply, remedy, concurrency):
+    server.script(reply)
+    with pytest.raises(SystemFailure, match=f"graded 0 of 515 pairs .* stopped; .*{remedy}"):
+        grades(judge(retries=0, concurrency=concurrency), 515)
+    assert len(server.received) < 10 + concurrency
+
+
+def test_it_stops_when_replies_turn_bad_for_a_pair_that_it_had_graded(server, judge):
+    server.script(said("1"), said("Sorry."))
+    with pytest.raises(SystemFailure, match="graded 1 of 515 pairs in 12 calls"):
+        grades(judge(), 515)
+
+
+def prompt_of(sent):
+    return sent.json["messages"][0]["content"]
+
+
+def test_a_query_that_the_model_refuses_does_not_stop_the_others(server, judge):
+    server.script(lambda sent: said("No." if "bears" in prompt_of(sent) else "1"))
+    others = [Pair("r", "honey", Document("d", "text", {}))]
+    assert [pair for pair, _ in judge().grade(pairs(30) + others)] == others
+
+
+def test_pairs_that_stay_open_do_not_fail_a_later_command(server, judge, workspace):
+    workspace.write("docs.csv", "id,text\n" + "".join(f"d{i:02},text {i}\n" for i in range(25)))
+    workspace.write("queries.csv", "id,query\nq1,honey\n")
+    workspace.write("all.trec", "".join(f"q1 Q0 d{i:02} {i} {-i} all\n" for i in range(25)))
+    workspace.write("data.yaml", DATA + "system: {type: run, path: all.trec}\n")
+    workspace.write("judge.yaml", f"{{type: model, url: '{server.url}', model: m, concurrency: 1}}")
+    workspace("pool", "all.trec", "--depth", "25", "--dataset", "data.yaml", "-o", "k.qrels")
+    server.script(lambda sent: said("No." if re.search(r"text [1-9]", prompt_of(sent)) else "1"))
+    for graded in (1, 0):
+        output = workspace("judge", "k.qrels", "--judge", "judge.yaml")
+        assert (output.status, f"graded {graded} of" in output.err) == (0, True), output.err
+        assert "24 left open by a reply" in output.err
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        [{"type": "text", "text": "Grade: "}, {"type": "text", "text": "2"}],
+        [{"type": "thinking", "thinking": [{"text": "0?"}]}, {"type": "text", "text": "2"}],
+        [{"type": "reasoning", "text": "0?"}, {"type": "output_text", "text": "2"}],
+        "It could be 0 or 1.\n</think>\n\n2",
+        "##final score: 2",
+    ],
+)
+def test_a_grade_is_read_from_parts_and_after_a_closing_tag_alone(server, judge, content):
+    server.script(said(content))
+    assert grades(judge(), 1) == {"d0": 2}
+
+
+def with_window(size, cuts, read):
+    """A model that finds honey relevant, behind a server whose tokens are four characters."""
+
+    def respond(sent):
+        prompt = prompt_of(sent)
+        if len(prompt) > 4 * size and not cuts:
+            return refusal(400, "the request exceeds the available context size")
+        read.append(prompt := prompt[: 4 * size])
+        usage = {"usage": {"prompt_tokens": len(prompt) // 4}}
+        return said("2" if "honey" in prompt else "0") | usage
+
+    return respond
+
+
+def long_pair(words, end="honey"):
+    text = " ".join(["Forests", *(f"w{i}" for i in range(words)), end])
+    return Pair("q", "bears", Document(f"{words}{end}", text, {"title": "Forests"}))
+
+
+@pytest.mark.parametrize("cuts", [True, False])
+@pytest.mark.parametrize("words", [1500, 2000, 20_000])
+def test_a_long_document_is_graded_on_all_of_its_parts(server, judge, capsys, cuts, words):
+    server.script(with_window(2048, cuts, read := []))
+    long = [long_pair(words), long_pair(words, "stones")]
+    assert [grade for _, grade in judge().grade(long)] == [2, 0]
+    assert set(long[0].document.text.split()) <= {word for text in read for word in text.split()}
+    assert all("Forests" in prompt for prompt in read)
+    assert "2 pairs too long for the model" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("cuts", [True, False])
+def test_documents_that_fit_are_graded_whole_for_one_more_call(server, judge, capsys, cuts):
+    server.script(with_window(2048, cuts, []))
+    assert len(list(judge().grade([long_pair(1200 + i) for i in range(20)]))) == 20
+    assert len(server.received) == 21
+    assert "too long" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("settings", [{}, {"max_calls": 3}])
+def test_a_document_with_an_ungraded_part_stays_open(server, judge, settings):
+    window = with_window(1000, False, [])
+    end = "w1199 honey\n"
+    server.script(lambda s: said("?") if end in prompt_of(s)[:4000] and not settings else window(s))
+    assert list(judge(**settings).grade([long_pair(1200 + 800 * len(settings))])) == []
+
+
+def test_a_short_document_that_the_server_cuts_stays_open(server, judge, workspace, capfd):
+    prompt = workspace.write("prompt.txt", "Be fair. " * 2000 + "{query} {document}")
+    server.script(with_window(2048, True, []))
+    assert grades(judge(prompt=prompt), 1) == {}
+    assert "read only the 2,048 tokens that fit its context window" in capfd.readouterr().err
