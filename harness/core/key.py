@@ -9,6 +9,7 @@ from typing import Literal
 import polars as pl
 
 from harness.core.errors import HarnessError, nearest
+from harness.core.passages import Passages
 
 Origin = Literal["unknown", "independent", "candidates", "pool", "sample"]
 DECLARABLE: tuple[Origin, ...] = ("independent", "candidates")
@@ -87,6 +88,13 @@ class Key:
     """For a sampled key, every pair drawn: query, doc, stratum, and that stratum's size."""
     notes: tuple[str, ...] = ()
     """What harness chose in reading it, such as the grades that words stand for."""
+    passages: Passages | None = None
+    """For a key of passages. `table` then grades each document by its best passage."""
+
+    @classmethod
+    def of_passages(cls, passages: Passages) -> "Key":
+        table = passages.table.group_by("query", "doc", maintain_order=True).agg(pl.max("grade"))
+        return cls(table, passages=passages)
 
     @classmethod
     def of(cls, grades: Mapping[str, Mapping[str, int]], lineage: Lineage | None = None) -> "Key":
@@ -96,7 +104,8 @@ class Key:
     def on_queries(self, queries: Collection[str]) -> "Key":
         kept = pl.col("query").is_in(list(queries))
         sample = None if self.sample is None else self.sample.filter(kept)
-        return replace(self, table=self.table.filter(kept), sample=sample)
+        passages = self.passages and self.passages.on_queries(queries)
+        return replace(self, table=self.table.filter(kept), sample=sample, passages=passages)
 
     @cached_property
     def queries(self) -> list[str]:
@@ -106,4 +115,6 @@ class Key:
     def digest(self) -> str:
         """Of the judgments alone, in any order and from any file format."""
         rows = self.table.select(*JUDGMENTS).sort("query", "doc")
+        if self.passages:
+            rows = self.passages.table.sort("query", "doc", "start", "end")
         return sha256(rows.write_csv(quote_style="always").encode()).hexdigest()

@@ -30,6 +30,13 @@ class Document:
     def title(self) -> str:
         return str(self.fields.get("title") or "")
 
+    @property
+    def body(self) -> str:
+        """The text that a passage's offsets count in: as the file has it, without a title."""
+        untitled = self.text.removeprefix(f"{self.title.strip()}\n")
+        written = {value.strip(): value for value in self.fields.values() if isinstance(value, str)}
+        return written.get(self.text) or written.get(untitled, untitled)
+
 
 @dataclass(frozen=True)
 class Query:
@@ -160,6 +167,11 @@ class Dataset(ABC):
     @cached_property
     def ids(self) -> frozenset[str]:
         return frozenset(doc.id for doc in self.documents())
+
+    @cached_property
+    def bodies(self) -> Mapping[str, str]:
+        """Every document's, in memory. Only work on passages asks for them."""
+        return {doc.id: doc.body for doc in self.documents()}
 
     def lookup(self, ids: Collection[str]) -> dict[str, Document]:
         """These documents, less those that the corpus lacks."""

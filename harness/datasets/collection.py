@@ -100,10 +100,13 @@ class Collection(Dataset):
         return self._grades.filter(pl.col("grade") < 0).drop("grade")
 
     def read_key(self, path: Path, reading: Reading = USUAL) -> Key:
+        from harness.datasets.passage_keys import read_passage_key
         from harness.datasets.resolve import KeyRows, with_query_ids
         from harness.formats.keys import key_rows
         from harness.keys.lineage import read_key
 
+        if key := read_passage_key(path, reading, self):
+            return key
         key, rows = read_key(path, reading), KeyRows(partial(key_rows, path, reading), reading)
         # Only a key that names queries by their text is worth a download of the queries.
         by_text = any(len(query.split()) > 1 for query in key.queries)

@@ -10,6 +10,7 @@ from harness.core.errors import HarnessError
 from harness.core.key import Key, Lineage
 from harness.datasets.base import Conventions, Dataset, Document, Query
 from harness.datasets.documents import DocumentFiles
+from harness.datasets.passage_keys import passage_key, read_passage_key
 from harness.datasets.queries import QueryFile
 from harness.datasets.resolve import KeyRows, with_document_ids, with_query_ids
 from harness.formats.keys import key_of, key_rows
@@ -59,6 +60,8 @@ class OwnFiles(Dataset):
         from harness.keys.lineage import read_key
 
         reading = reading.over(self.reading)
+        if key := read_passage_key(path, reading, self):
+            return key
         rows = KeyRows(partial(key_rows, path, reading), reading)
         return self._resolved(read_key(path, reading), rows)
 
@@ -102,6 +105,8 @@ class OwnFiles(Dataset):
         table, reading = self.query_file.table, self.query_file.key_reading
         if isinstance(table.source, Path) and not self.built_in:
             return self.read_key(table.source, reading)
+        if self.query_file.passage_columns:
+            return passage_key(table.read(KEY), reading, self)
         rows = KeyRows(partial(table.read, KEY), reading)
         key = self._resolved(key_of(rows.read(), reading), rows)
         return replace(key, lineage=Lineage("independent")) if self.built_in else key

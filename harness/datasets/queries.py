@@ -18,6 +18,7 @@ from harness.formats.grades import is_grade
 from harness.formats.json_rows import GOLDEN
 from harness.formats.listed import is_list
 from harness.formats.query_ids import as_seen, text_ids
+from harness.formats.quotations import passage_columns
 from harness.formats.reading import NONE, USUAL, Reading
 from harness.formats.rows import QUERIES
 from harness.formats.typed_rows import cited
@@ -42,11 +43,15 @@ class QueryFile:
         graded = any(is_grade(as_text(self.table.first_row.get(name))) for name in grades)
         return bool(self._answers or graded or spelled("source", self.table.columns))
 
+    @cached_property
+    def passage_columns(self) -> list[str]:
+        return passage_columns(self.table.first_row, self._reading)
+
     @property
     def key_reading(self) -> Reading:
         """How to read it as a key that has these same queries."""
         named = dict(self._reading.columns)
-        if self._text_field or self._id_field:
+        if self._text_field or self._id_field or self.passage_columns:
             named["query"] = self.id_column or self.text_column
         if self.id_column == self.text_column:
             named["tenant"] = NONE
@@ -153,6 +158,9 @@ class QueryFile:
         names = self.table.columns
         named = list(filter(None, map(self._named, ("doc", "grade"))))
         grades = columns.GRADE.all_in(names)
+        if self.passage_columns:
+            stating = (columns.QUOTATION, columns.START, columns.END, columns.PLAIN_DOC)
+            return [*self.passage_columns, *named, *(n for c in stating for n in c.all_in(names))]
         if self._lists:
             return [*self._lists, *(g for g in grades if is_list(self.table.first_row.get(g)))]
         if self._is_graded:

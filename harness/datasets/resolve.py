@@ -77,7 +77,7 @@ def _resolved(key: Key, column: str, names: Mapping[str, str], rows: KeyRows) ->
     values = key.table[column].unique(maintain_order=True).to_list()
     if all(value in names for value in values):
         return key
-    matches = _matches(values, names)
+    matches = ids_by_name(values, names)
     ids = {}
     for value in _meant_as_names(values, names, matches, partial(rows.error, column)):
         if len(matches[value]) > 1:
@@ -98,7 +98,7 @@ def _resolved(key: Key, column: str, names: Mapping[str, str], rows: KeyRows) ->
     return replace(key, table=table)
 
 
-def _matches(values: list[str], names: Mapping[str, str]) -> dict[str, list[str]]:
+def ids_by_name(values: list[str], names: Mapping[str, str]) -> dict[str, list[str]]:
     """The ids that each value is the name of: exactly, or else loosely."""
     loosely = defaultdict(list)
     for id_, name in names.items():

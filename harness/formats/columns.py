@@ -98,6 +98,13 @@ MAYBE_TENANT = _column("tenant", "locale market site shop store customer user_id
 """Among judgments these could as well describe the document or the judge."""
 SUBTOPIC = _column("subtopic", "subtopic subtopic_id intent iteration")
 
+# Of a key of passages.
+QUOTATION = _column("quotation", "quotation quotations quote quotes reference_contexts", "excerpt")
+PASSAGES = _column("list of passages", f"references passages spans excerpts quotes {_RELEVANT}")
+START = _column("start", "start start_index start_char start_offset char_start start_char_idx")
+END = _column("end", "end end_index end_char end_offset char_end end_char_idx")
+PASSAGE_GRADE = _column("grade", "grade relevance rel")
+
 # Of a file of queries.
 TOPIC_ID = _column("query's id", _QUERY_ID, "id num number")
 TOPIC_TEXT = _column(

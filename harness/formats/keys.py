@@ -6,12 +6,15 @@ from pathlib import Path
 import polars as pl
 
 from harness.core.key import JUDGMENTS, Key
+from harness.core.passages import PASSAGE_ID, PLACES, Passages, with_spans
+from harness.core.spans import MARK
 from harness.formats.columns import bare
 from harness.formats.grades import whole_grades
 from harness.formats.ids import escape_all
 from harness.formats.json_rows import BY_QUERY
 from harness.formats.pairs import Pairs, empty, pairs_of
 from harness.formats.query_ids import one_spelling
+from harness.formats.quotations import of_passages, stated_passages
 from harness.formats.reader import read_rows
 from harness.formats.reading import USUAL, Reading
 from harness.formats.rows import KEY, Places, Rows
@@ -29,7 +32,14 @@ def key_rows(path: Path, reading: Reading) -> Rows:
 
 
 def key_of(rows: Rows, reading: Reading = USUAL) -> Key:
+    rows, holds_passages = of_passages(rows, reading)
+    if holds_passages:
+        return _as_stated(rows, reading)
     table, pairs = judgments_in(rows, reading)
+    if MARK in table["doc"][0] and not (places := with_spans(table))["start"].has_nulls():
+        group = pl.col("iteration") if "iteration" in table.columns else pl.lit(0)
+        group = group.cast(pl.Int64, strict=False).fill_null(0)
+        return Key.of_passages(Passages(places.with_columns(group=group).select(*PLACES)))
     return Key(table.select(*JUDGMENTS), notes=tuple(pairs.notes))
 
 
@@ -60,10 +70,26 @@ def judgments_in(rows: Rows, reading: Reading) -> tuple[pl.DataFrame, Pairs]:
 
 
 def key_bytes(key: Key) -> bytes:
-    rows = key.table.sort("query", "doc")
+    """A passage's `group` stands in the second column."""
+    rows = key.table.with_columns(group=0)
+    if key.passages:
+        rows = key.passages.table.with_columns(doc=PASSAGE_ID)
+    rows = rows.sort("query", "doc")
     query, doc = (escape_all(rows[name]) for name in IDS)
-    lines = pl.DataFrame([query, pl.zeros(len(rows), pl.UInt8, eager=True), doc, rows["grade"]])
+    lines = pl.DataFrame([query, rows["group"], doc, rows["grade"]])
     return lines.write_csv(separator=" ", include_header=False, quote_style="never").encode()
+
+
+def _as_stated(rows: Rows, reading: Reading) -> Key:
+    """Without the documents, offsets are taken on trust, and a quotation stands for its own."""
+    stated = stated_passages(rows, reading)
+    if unplaced := next((passage for passage in stated if not passage.doc), None):
+        cause = "a quotation can be found only in its documents; name them in a config, with "
+        raise rows.places.error(unplaced.place, cause + "`dataset: {documents: …, queries: …}`")
+    if len(spans := {p: [p.span] for p in stated if p.span}) == len(set(stated)):
+        return Key.of_passages(Passages.of(spans))
+    table = pl.DataFrame([(p.query, p.doc, p.grade) for p in stated], JUDGMENTS, orient="row")
+    return Key(table.group_by(*IDS, maintain_order=True).max())
 
 
 def _is_smart(table: pl.DataFrame) -> bool:

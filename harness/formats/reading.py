@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from harness.core.errors import HarnessError, nearest
 
-COLUMNS = ("query", "doc", "grade", "score", "rank", "tenant")
+COLUMNS = ("query", "doc", "grade", "score", "rank", "tenant", "quotation")
 NONE = "none"
 """As the grade's column: every pair is relevant. As the tenant's: one text is one query."""
 

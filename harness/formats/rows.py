@@ -103,7 +103,7 @@ class Wanted:
 
 KEY = Wanted(
     "key",
-    [columns.QUERY, columns.DOC, columns.JUDGED, columns.GRADE],
+    [columns.QUERY, columns.DOC, columns.JUDGED, columns.GRADE, columns.QUOTATION],
     ("qrels", "judgments", "judgements", "ratings", "labels"),
     pairs=True,
 )

@@ -1,0 +1,77 @@
+"""The passages that a key judges: as its file states them, and where they stand."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from harness.core.spans import ID, MARK, Span
+
+PLACES = pl.Schema(
+    {
+        "query": pl.String(),
+        "group": pl.Int64(),
+        "doc": pl.String(),
+        "start": pl.Int64(),
+        "end": pl.Int64(),
+        "grade": pl.Int32(),
+    }
+)
+PASSAGE_ID = pl.format(f"{{}}{MARK}{{}},{{}}", "doc", "start", "end")
+
+
+@dataclass(frozen=True)
+class Stated:
+    """One judgment of a passage. It has a quotation, or a document and offsets, or all of them."""
+
+    query: str
+    quotation: str = ""
+    doc: str = ""
+    offsets: tuple[int, int] | None = None
+    grade: int = 1
+    place: int = field(default=0, compare=False)
+    """Of its row, for messages."""
+
+    @property
+    def span(self) -> Span | None:
+        return Span(self.doc, *self.offsets) if self.doc and self.offsets else None
+
+
+@dataclass(frozen=True)
+class Lost:
+    """A stated passage that the documents do not hold, and what is most like it."""
+
+    passage: Stated
+    nearest: Span | None = None
+    nearest_text: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Passages:
+    table: pl.DataFrame
+    """`PLACES`. Rows of a query that share a `group` above 0 are one passage in several places."""
+    lost: tuple[Lost, ...] = ()
+    stated: tuple[Stated, ...] = ()
+
+    @classmethod
+    def of(cls, places: Mapping[Stated, Sequence[Span]], lost: tuple[Lost, ...] = ()) -> "Passages":
+        """The same table in whatever order the judgments come."""
+        judged = sorted({(p.query, tuple(sorted(spans)), -p.grade) for p, spans in places.items()})
+        rows = [
+            (query, number * (len(spans) > 1), *span, -grade)
+            for number, (query, spans, grade) in enumerate(judged, 1)
+            for span in spans
+        ]
+        table = pl.DataFrame(rows, PLACES, orient="row")
+        table = table.unique(["query", "doc", "start", "end"], keep="first", maintain_order=True)
+        return cls(table, lost, tuple(places))
+
+    def on_queries(self, queries: Collection[str]) -> "Passages":
+        return replace(self, table=self.table.filter(pl.col("query").is_in(list(queries))))
+
+
+def with_spans(table: pl.DataFrame) -> pl.DataFrame:
+    """With each passage's id taken apart into doc, start and end. A document has no offsets."""
+    parts = table["doc"].str.extract_groups(ID).struct.unnest()
+    offsets = parts.select(pl.col("start", "end").cast(pl.Int64))
+    return table.with_columns(parts["doc"].fill_null(table["doc"]), *offsets)

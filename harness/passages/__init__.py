@@ -1,0 +1,1 @@
+"""Quoted text, found in the documents that it came from."""
