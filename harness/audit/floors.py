@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from harness.audit.guesses import fixed_list, random_lists, wide_guess
-from harness.audit.probe_scorer import ProbeScorer, figure_on
+from harness.audit.probe_scorer import ProbeScorer
 from harness.core.run import Run
 from harness.scoring.measures import Measure, parse_measure
 
@@ -69,7 +69,7 @@ def _values(scorer: ProbeScorer, run: Run) -> Mapping[str, float]:
     values = dict.fromkeys((measure.name for measure in scorer.scored.measures), 0.0)
     for measure in scorer.scored.measures:
         if score := scores.get(measure.name):
-            values[measure.name] = figure_on(queries, measure, score)
+            values[measure.name] = scorer.figure_on(queries, measure, score)
     return values
 
 

@@ -58,6 +58,13 @@ class ProbeScorer:
             return {measure.name: nothing for measure in self.scored.measures}
         return replace(self.scored, run=run, key=key).scores.by_measure
 
+    def figure_on(self, queries: Sequence[str], measure: Measure, score: Score) -> float:
+        """Over these of the system's queries, with zero for any that the score lacks."""
+        if score.per_query is None:
+            return score.value
+        values = {query: score.per_query.get(query, 0.0) for query in queries}
+        return measure.mean(values, self.scored.weights)
+
     def _is_own(self, contribution: Contribution) -> bool:
         return contribution.run.table.equals(self.scored.run.table)
 
@@ -66,13 +73,6 @@ class ProbeScorer:
         key = self.scored.key
         grades = {(query, doc): grade for query, doc, grade in key.table.iter_rows()}
         return StoredGrades.model_construct(type="stored", grades=grades, digest=key.digest)
-
-
-def figure_on(queries: Sequence[str], measure: Measure, score: Score) -> float:
-    """Over these queries, with zero for any that the score lacks."""
-    if score.per_query is None:
-        return score.value
-    return measure.mean({query: score.per_query.get(query, 0.0) for query in queries})
 
 
 class StoredGrades(Judge):

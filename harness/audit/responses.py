@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from harness.audit.probe_scorer import ProbeScorer, figure_on
+from harness.audit.probe_scorer import ProbeScorer
 from harness.audit.probes import Probe
 from harness.checks.judged import reads_relevance
 from harness.core.key import Key
@@ -48,7 +48,7 @@ def responses(scorer: ProbeScorer, probe: Probe, withheld: Collection[str]) -> I
         outcome = _outcome(probe, measure, before, after, harmed, len(queries))
         change = None
         if before and measure.name not in withheld:
-            old, new = (figure_on(queries, measure, scores[measure.name]) for scores in own)
+            old, new = (scorer.figure_on(queries, measure, scores[measure.name]) for scores in own)
             change = new - old
         yield Response(probe.name, measure.name, outcome, len(queries), change)
 

@@ -132,5 +132,5 @@ def rescored(
     hits: pl.DataFrame | None = None,
 ) -> Mapping[str, Score]:
     """The scores with another run, key or set of judged results in the place of its own."""
-    level, scope = scored.relevance_level, scored.scope
-    return score(run or scored.run, key or scored.key, measures, level, scope, hits).by_measure
+    settings = scored.relevance_level, scored.scope, hits, scored.weights
+    return score(run or scored.run, key or scored.key, measures, *settings).by_measure

@@ -14,7 +14,7 @@ from harness.checks.judged import reads_relevance, rescored
 from harness.checks.memo import once_per_run
 from harness.core.figure import TieRange
 from harness.core.run import Run
-from harness.scoring.measures.base import Measure
+from harness.scoring.measures.base import Measure, Weights
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scores import Score
 
@@ -99,7 +99,10 @@ def _scores(
     if moved.all():
         return fresh
     changed = set(placed["query"].to_list())
-    return {m.name: _patched(m, stored[m.name], fresh[m.name], changed) for m in measures}
+    return {
+        m.name: _patched(m, stored[m.name], fresh[m.name], changed, scored.weights)
+        for m in measures
+    }
 
 
 def _with_ranks(run: Run, hits: pl.DataFrame) -> Run:
@@ -111,10 +114,12 @@ def _with_ranks(run: Run, hits: pl.DataFrame) -> Run:
     return Run.in_order(pl.concat(placed).sort(slot).with_columns(score=pl.lit(0.0)))
 
 
-def _patched(measure: Measure, whole: Score, part: Score, changed: set[str]) -> Score:
+def _patched(
+    measure: Measure, whole: Score, part: Score, changed: set[str], weights: Weights
+) -> Score:
     assert whole.per_query is not None and part.per_query is not None
     values = {**whole.per_query, **{query: part.per_query[query] for query in changed}}
-    return Score(measure.mean(values), values)
+    return Score(measure.mean(values, weights), values)
 
 
 def _range(worst: Score, best: Score) -> TieRange:

@@ -40,6 +40,7 @@ def _as_list(value: Any) -> Any:
 OneOrMore = BeforeValidator(_as_list)
 MeasureName = Annotated[str, AfterValidator(_measure)]
 Measures = Annotated[tuple[MeasureName, ...], Field(min_length=1), OneOrMore]
+Fields = Annotated[tuple[str, ...], OneOrMore]
 
 
 class Published(Spec):
@@ -62,6 +63,8 @@ class Evaluation(Spec):
     measures: Measures = DEFAULT_MEASURES
     gates: Annotated[tuple[Annotated[str, AfterValidator(_gate)], ...], OneOrMore] = ()
     baseline: str | None = None
+    slices: Fields = ()
+    weight: str | None = Field(None, min_length=1)
 
 
 class ConfigFile(Evaluation):
@@ -83,6 +86,8 @@ class Config:
     measures: tuple[str, ...] = DEFAULT_MEASURES
     gates: tuple[str, ...] = ()
     baseline: str | None = None
+    slices: tuple[str, ...] = ()
+    weight: str | None = None
     published: tuple[Published, ...] = ()
     """Those of the file's figures that were measured on `dataset`."""
     variants: Variants = field(default_factory=Variants)

@@ -33,6 +33,8 @@ class Experiment:
     label: str = ""
     """Its row's name: `name`, unless another row has that one."""
     in_suite: bool = False
+    slices: tuple[str, ...] = ()
+    """The fields to show slices for."""
 
     @property
     def recorded_measures(self) -> tuple[Measure, ...]:
@@ -61,8 +63,14 @@ class Experiment:
 class Planner:
     """Plans the systems that share one config's dataset and key, each of them once."""
 
-    def __init__(self, setting: Config, measures: Sequence[str], in_suite: bool = False) -> None:
-        self._setting, self._in_suite = setting, in_suite
+    def __init__(
+        self,
+        setting: Config,
+        measures: Sequence[str],
+        in_suite: bool = False,
+        slices: Sequence[str] = (),
+    ) -> None:
+        self._setting, self._in_suite, self._slices = setting, in_suite, tuple(slices)
         self._measures = parse_measures(measures or setting.measures)
         self._planned: list[tuple[str, Experiment]] = []
         self._contributors: list[Experiment] = []
@@ -84,7 +92,7 @@ class Planner:
                 return known
         setting, own = self._setting, part.config
         namesakes = sum(name == part.name for name, _ in self._planned)
-        if own and not namesakes and (own.qrels, own.scope) == (setting.qrels, setting.scope):
+        if own and not namesakes and _scoring(own) == _scoring(setting):
             return self._plan(part.name, own, self._runs / folder_name(part.name))
         name = f"{part.name}-{namesakes + 1}" if namesakes else part.name
         config = replace(
@@ -103,14 +111,14 @@ class Planner:
             config.name, config, RecordStore(folder), self._measures, self._key_path
         )
         experiment.contributors, experiment.label = self._contributors, config.name
-        experiment.in_suite = self._in_suite
+        experiment.in_suite, experiment.slices = self._in_suite, self._slices
         self._planned.append((given_name, experiment))
         experiment.inputs = tuple(map(self.add, config.system.inputs))
         return experiment
 
 
-def plan(config: Config, measures: Sequence[str] = ()) -> Experiment:
-    planner = Planner(config, measures)
+def plan(config: Config, measures: Sequence[str] = (), slices: Sequence[str] = ()) -> Experiment:
+    planner = Planner(config, measures, slices=slices)
     experiment = planner.root()
     planner.add_contributors([experiment])
     return experiment
@@ -149,7 +157,11 @@ def distinct_rows(experiments: Iterable[Experiment]) -> list[Experiment]:
 def _declared(experiment: Experiment) -> object:
     config = experiment.config
     key = experiment.key_path if isinstance(config.qrels, Recipe) else config.qrels
-    return config.system.model_dump(), config.dataset, key, config.scope
+    return config.system.model_dump(), config.dataset, key, config.scope, config.weight
+
+
+def _scoring(config: Config) -> object:
+    return config.qrels, config.scope, config.weight
 
 
 def folder_name(name: str) -> str:

@@ -10,7 +10,7 @@ from harness.core.errors import HarnessError
 from harness.core.workspace import Workspace
 from harness.experiment.plan import Experiment, Planner, plan
 from harness.results.comparisons import ComparisonOptions
-from harness.results.gates import parse_gate
+from harness.results.gates import Gate, gated_slices, parse_gate
 from harness.suites.suite import SuitePart, suite_parts
 from harness.suites.tuning import Tune
 
@@ -33,6 +33,7 @@ class Request:
     dataset: str | None = None
     measures: tuple[str, ...] = ()
     verdicts: ComparisonOptions = field(default_factory=ComparisonOptions)
+    slices: tuple[str, ...] = ()
 
     def plan(self, workspace: Workspace) -> list[DatasetPlan]:
         if not self.configs:
@@ -43,14 +44,16 @@ class Request:
                 raise suite.error(["systems"], "a suite is evaluated alone; list the others in it")
             return [self._suite_plan(part) for part in suite_parts(suite, self.dataset)]
         configs = [config_from(file, self.dataset) for file in files]
-        return [DatasetPlan(tuple(plan(config, self._measures(configs)) for config in configs))]
+        cells = (plan(c, self._measures(configs), self._slices(configs, c)) for c in configs)
+        return [DatasetPlan(tuple(cells))]
 
     def cells(self, workspace: Workspace) -> list[Experiment]:
         return [cell for part in self.plan(workspace) for cell in part.cells]
 
     def _suite_plan(self, part: SuitePart) -> DatasetPlan:
         setting, tuned_on = part.setting, part.tune.measure if part.tune else None
-        planner = Planner(setting, [*self._measures([setting]), *filter(None, [tuned_on])], True)
+        measures = [*self._measures([setting]), *filter(None, [tuned_on])]
+        planner = Planner(setting, measures, True, self._slices([setting], setting))
         groups = [(name, tuple(map(planner.add, inputs))) for name, inputs in part.systems]
         cells = tuple(dict.fromkeys(cell for _, group in groups for cell in group))
         planner.add_contributors(cells)
@@ -59,6 +62,15 @@ class Request:
         return DatasetPlan(cells, tuple(group for group in groups if len(group[1]) > 1), part.tune)
 
     def _measures(self, configs: Sequence[Config]) -> list[str]:
-        gates = (*self.verdicts.gates, *(gate for config in configs for gate in config.gates))
         named = self.measures or (name for config in configs for name in config.measures)
-        return [*named, *(parse_gate(gate).measure.name for gate in gates)]
+        return [*named, *(gate.measure.name for gate in self._gates(configs))]
+
+    def _slices(self, configs: Sequence[Config], own: Config) -> list[str]:
+        """Another dataset's queries have other fields."""
+        alike = [config for config in configs if config.dataset == own.dataset]
+        named = self.slices or [field for config in alike for field in config.slices]
+        return gated_slices(named, self._gates(alike))
+
+    def _gates(self, configs: Sequence[Config]) -> list[Gate]:
+        texts = (*self.verdicts.gates, *(gate for config in configs for gate in config.gates))
+        return [parse_gate(text) for text in texts]

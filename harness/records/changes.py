@@ -31,6 +31,8 @@ def changes(old: Facts, new: Facts, store: RecordStore, key: Key | None = None) 
     ]
     found += _content("corpus", "document", old.corpus, new.corpus)
     found += _content("queries", "query", old.queries, new.queries)
+    if old.weights and new.weights and (moved := [*_differing(old.weights, new.weights)]):
+        found.append(f"weights: {count(len(moved), 'query')} edited")
     if old.key and new.key:
         found += _key(old.key, new.key, store, key)
     found += [

@@ -42,11 +42,11 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """The first column names the rows."""
-
     columns: Sequence[Column]
     splits: bool = False
     """Whether its columns still make sense when dealt over several tables."""
+    naming: int = 1
+    """How many of the first columns name the rows."""
 
     @property
     def rows(self) -> list[tuple[Cell, ...]]:
@@ -73,15 +73,15 @@ class Table:
         if not self.splits:
             yield self
             return
-        first, part = self.columns[0], list[Column]()
-        for name, group in Table(self.columns[1:]).groups:
-            whole = bool(name) and Table([first, *group]).width <= limit
+        first, part = self.columns[: self.naming], list[Column]()
+        for name, group in Table(self.columns[self.naming :]).groups:
+            whole = bool(name) and Table([*first, *group]).width <= limit
             for piece in [group] if whole else [[column] for column in group]:
-                if part and Table([first, *part, *piece]).width > limit:
-                    yield replace(self, columns=[first, *part])
+                if part and Table([*first, *part, *piece]).width > limit:
+                    yield replace(self, columns=[*first, *part])
                     part = []
                 part += piece
-        yield replace(self, columns=[first, *part])
+        yield replace(self, columns=[*first, *part])
 
 
 @dataclass(frozen=True)

@@ -23,18 +23,34 @@ COLUMNS = (
     *(*_COMPARED, "difference_low", "difference_high", "detectable"),
     *("findings", "messages", "notes"),
 )
+_WHERE_USED = ("slice", "effective_queries")
 
 
 def render(report: Report, per_query: bool) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, COLUMNS, lineterminator="\n")
+    rows = list(_rows(report, per_query))
+    further = [name for name in _WHERE_USED if any(name in row for row in rows)]
+    writer = csv.DictWriter(text, [*COLUMNS, *further], lineterminator="\n")
     writer.writeheader()
-    for row in _rows(report, per_query):
+    for row in rows:
         writer.writerow({name: _inert(value) for name, value in row.items()})
     return text.getvalue()
 
 
 def _rows(report: Report, per_query: bool) -> Iterator[Row]:
+    yield from _figure_rows(report, per_query)
+    for slice_ in report.slices:
+        rows = _figure_rows(report.on_slice(slice_), per_query=False)
+        yield from (row | {"slice": str(slice_)} for row in rows)
+    for system, figures in report.averages.items():
+        for measure, figure in figures.items():
+            yield {"dataset": "average", "system": system, "measure": measure, **_figure(figure)}
+    for failure in report.failures:
+        name = {"dataset": failure.dataset, "system": failure.system}
+        yield name | {"status": "failed", "messages": failure.message}
+
+
+def _figure_rows(report: Report, per_query: bool) -> Iterator[Row]:
     verdicts = {(c.dataset, c.system, c.measure): _verdict(c) for c in report.comparisons}
     for result in report.results:
         for measure, figure in result.figures.items():
@@ -44,12 +60,6 @@ def _rows(report: Report, per_query: bool) -> Iterator[Row]:
             values = (per_query and figure.per_query) or {}
             for query in in_natural_order(set(values)):
                 yield name | {"query": query, "value": values[query], "status": figure.status}
-    for system, figures in report.averages.items():
-        for measure, figure in figures.items():
-            yield {"dataset": "average", "system": system, "measure": measure, **_figure(figure)}
-    for failure in report.failures:
-        name = {"dataset": failure.dataset, "system": failure.system}
-        yield name | {"status": "failed", "messages": failure.message}
 
 
 def _figure(figure: Figure) -> Row:
@@ -76,6 +86,7 @@ def _context(report: Report, result: Result, measure: str) -> Row:
         **asdict(result.queries),
         "reproduction": result.reproduction,
         **(asdict(result.latency) if result.latency else {}),
+        **({"effective_queries": result.weight.effective_queries} if result.weight else {}),
         "findings": " ".join(dict.fromkeys(finding.code for finding in findings)),
         "messages": _said(findings),
         "notes": " ".join([*result.notes, *report.notes]),

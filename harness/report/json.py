@@ -1,13 +1,15 @@
 """JSON for scripts. Values are not rounded."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 from harness.core.figure import Figure, Finding
 from harness.report.sentences import placed_findings
-from harness.results.report import Report
+from harness.results.report import Comparison, Report
 from harness.results.result import Result
+from harness.scoring.query_fields import Slice
 
 SCHEMA = 1
 
@@ -25,7 +27,7 @@ def as_data(report: Report, per_query: bool = False) -> dict[str, Any]:
         "schema": SCHEMA,
         "results": [_result(result, per_query) for result in report.results],
         "findings": findings,
-        "comparisons": [asdict(comparison) for comparison in report.comparisons],
+        "comparisons": [_comparison(comparison) for comparison in report.comparisons],
         "averages": {
             system: {measure: _figure(figure, False) for measure, figure in figures.items()}
             for system, figures in report.averages.items()
@@ -40,15 +42,36 @@ def _result(result: Result, per_query: bool) -> dict[str, Any]:
         "system": result.system,
         "dataset": result.dataset,
         "reproduction": result.reproduction,
-        "queries": asdict(result.queries),
-        "figures": {name: _figure(figure, per_query) for name, figure in result.figures.items()},
+        **_scores(result, per_query),
         **_present(
             latency=result.latency and asdict(result.latency),
             record=result.record,
             run_sha256=result.run_sha256,
             notes=result.notes,
+            slices=_nested({s: _scores(part, per_query) for s, part in result.slices.items()}),
         ),
     }
+
+
+def _scores(result: Result, per_query: bool) -> dict[str, Any]:
+    return {
+        "queries": asdict(result.queries),
+        "figures": {name: _figure(figure, per_query) for name, figure in result.figures.items()},
+        **_present(weight=result.weight and asdict(result.weight)),
+    }
+
+
+def _comparison(comparison: Comparison) -> dict[str, Any]:
+    own = {name: value for name, value in vars(comparison).items() if name != "slices"}
+    parts = {slice_: _comparison(part) for slice_, part in comparison.slices.items()}
+    return own | _present(slices=_nested(parts))
+
+
+def _nested(by_slice: Mapping[Slice, object]) -> dict[str, dict[str, object]]:
+    fields: dict[str, dict[str, object]] = {}
+    for (field, value), entry in by_slice.items():
+        fields.setdefault(field, {})[value] = entry
+    return fields
 
 
 def _figure(figure: Figure, per_query: bool) -> dict[str, Any]:

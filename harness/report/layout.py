@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 
+from harness.checks.findings import hidden_loss
+from harness.core.figure import Finding
 from harness.report import comparisons as verdicts
 from harness.report import sentences
 from harness.report.blocks import BETTER, QUALIFIED, WORSE, Block, Table, Text
+from harness.report.slices import slice_legend, slice_tables
 from harness.report.tables import figures_table, per_query_tables
 from harness.results.report import Report
 
@@ -19,6 +22,7 @@ def layout(report: Report, per_query: bool = False) -> list[Block]:
     elif report.comparisons:
         blocks.append(verdicts.verdict_table(report.comparisons))
         blocks.append(Text(verdicts.verdict_legend(report.comparisons)))
+    blocks += [*slice_tables(report), Text(slice_legend(report))]
     return _filled([*blocks, *sentences.notices(report), Text(sentences.notes(report))])
 
 
@@ -30,7 +34,8 @@ def stable_layout(report: Report) -> list[Block]:
         *verdicts.verdict_sentences(report.comparisons, tallied=len(report.datasets) > 1),
         *legend(report, table),
     ]
-    return [table, Text(lines), *sentences.notices(_with_effects_only(report))]
+    sliced = _filled([*slice_tables(report), Text(slice_legend(report))])
+    return [table, Text(lines), *sliced, *sentences.notices(_with_stable_findings(report))]
 
 
 def failures(report: Report) -> list[Block]:
@@ -54,10 +59,14 @@ def legend(report: Report, table: Table) -> list[str]:
     return [f"{'; '.join(parts)}."] if parts else []
 
 
-def _with_effects_only(report: Report) -> Report:
-    rows = (replace(r, findings=tuple(f for f in r.findings if f.effects)) for r in report.results)
-    general = tuple(finding for finding in report.general_findings if finding.effects)
+def _with_stable_findings(report: Report) -> Report:
+    rows = (replace(r, findings=tuple(filter(_is_stable, r.findings))) for r in report.results)
+    general = tuple(finding for finding in report.general_findings if _is_stable(finding))
     return replace(report, results=tuple(rows), general_findings=general)
+
+
+def _is_stable(finding: Finding) -> bool:
+    return bool(finding.effects) or finding.code == hidden_loss.CODE
 
 
 def _filled(blocks: list[Block]) -> list[Block]:

@@ -9,17 +9,21 @@ from harness.stats import paired
 
 def other_readings(
     baseline: Result, result: Result, measure: str, better: bool
-) -> Iterator[tuple[str, paired.Floats]]:
+) -> Iterator[tuple[str, dict[str, float]]]:
     """The queries' differences under each other fair reading, with the caveat if it disagrees."""
     theirs, ours = baseline.figures[measure], result.figures[measure]
     queries = sorted(ours.per_query or {})
     if ours.tie_range or theirs.tie_range:
         before, after = _values(theirs, queries, better), _values(ours, queries, not better)
-        yield "not under every order of ties", paired.differences(after, before)
+        yield "not under every order of ties", _moves(queries, before, after)
     lacking = _lacking(baseline) | _lacking(result)
     if lacking and len(shared := [query for query in queries if query not in lacking]) > 1:
         before, after = _values(theirs, shared), _values(ours, shared)
-        yield "not on the queries that both runs have", paired.differences(after, before)
+        yield "not on the queries that both runs have", _moves(shared, before, after)
+
+
+def _moves(queries: list[str], before: list[float], after: list[float]) -> dict[str, float]:
+    return dict(zip(queries, paired.differences(after, before).tolist(), strict=True))
 
 
 def _values(figure: Figure, queries: list[str], best: bool | None = None) -> list[float]:

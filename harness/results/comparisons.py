@@ -1,17 +1,23 @@
 """Verdicts: each system against its dataset's baseline."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+
+from harness.checks.findings import hidden_loss
+from harness.checks.remedies import command
 from harness.core.errors import HarnessError, nearest
+from harness.core.figure import Finding
 from harness.core.words import listed
 from harness.results.caveats import other_readings
 from harness.results.fairness import unfair
 from harness.results.report import Comparison, Report
 from harness.results.result import Result
 from harness.scoring.measures import parse_measure
+from harness.scoring.query_fields import Slice
 from harness.stats import paired
 
 TESTS = {"t": "t", "randomisation": "randomisation", "randomization": "randomisation"}
@@ -31,10 +37,34 @@ class _Pair:
     result: Result
     measure: str
     differences: paired.Floats
+    weights: paired.Floats | None
+
+    @classmethod
+    def of(cls, baseline: Result, result: Result, measure: str, moves: Mapping[str, float] | None = None) -> "_Pair":
+        """A query that weighs nothing takes no part."""
+        moves, weights = moves or query_differences(baseline, result, measure), result.weights
+        queries = [query for query in moves if weights is None or weights[query]]
+        kept = None if weights is None else np.array([weights[query] for query in queries])
+        return cls(baseline, result, measure, np.array([moves[query] for query in queries]), kept)
 
     @property
     def family(self) -> tuple[str, str]:
         return self.result.dataset, self.measure
+
+    @property
+    def weighted(self) -> paired.Floats:
+        """Differences whose plain mean is the weighted one."""
+        return self.differences * (
+            1 if self.weights is None else self.weights / self.weights.mean()
+        )
+
+    def on_slices(self) -> dict[Slice, "_Pair"]:
+        bases, measure = self.baseline.slices, self.measure
+        return {
+            slice_: _Pair.of(bases[slice_], part, measure)
+            for slice_, part in self.result.slices.items()
+            if part.figures and slice_ in bases and not no_verdict(bases[slice_], part, measure)
+        }
 
 
 def with_comparisons(
@@ -54,7 +84,7 @@ def with_comparisons(
             if reason := no_verdict(base, result, measure):
                 measures_by_reason[reason].append(measure)
             else:
-                pairs.append(_Pair(base, result, measure, _differences(base, result, measure)))
+                pairs.append(_Pair.of(base, result, measure))
         for reason, measures in measures_by_reason.items():
             what = "" if measures == shared else f" on {listed(measures)}"
             where = f" ({result.dataset})" if len(report.datasets) > 1 else ""
@@ -63,8 +93,24 @@ def with_comparisons(
         f"No verdict for {listed(systems)} against {base}{what}: {reason}."
         for (base, what, reason), systems in refused.items()
     ]
-    comparisons = tuple(_tested(pairs, TESTS[test], seed))
-    return replace(report, comparisons=comparisons, notes=(*report.notes, *notes))
+    comparisons = tuple(_tested_with_slices(pairs, TESTS[test], seed))
+    rows = tuple(with_hidden_losses(row, comparisons) for row in report.results)
+    return replace(report, results=rows, comparisons=comparisons, notes=(*report.notes, *notes))
+
+
+def with_hidden_losses(row: Result, comparisons: Sequence[Comparison]) -> Result:
+    """Note each of the row's gains behind which a slice is significantly worse."""
+    findings = []
+    for c in comparisons:
+        lost = [f"{s} ({p.difference:+.4f})" for s, p in c.slices.items() if p.verdict == "worse"]
+        if lost and c.difference > 0 and (c.system, c.dataset) == (row.system, row.dataset):
+            message = (
+                f"{c.measure} gains {c.difference:.4f} on {c.baseline} overall, "
+                f"and is worse for {listed(lost)}."
+            )
+            remedy = f"A gate can hold a slice: {command('explain', hidden_loss.CODE)}"
+            findings.append(Finding(hidden_loss.CODE, row.system, message, remedy))
+    return row.with_findings(findings) if findings else row
 
 
 def against_baseline(report: Report, baseline: str | None) -> Iterator[tuple[Result, Result]]:
@@ -95,18 +141,22 @@ def no_verdict(baseline: Result, result: Result, measure: str) -> str | None:
 
 def query_differences(baseline: Result, result: Result, measure: str) -> dict[str, float]:
     """For figures that can have a verdict: how far each query moved from the baseline."""
-    queries = sorted(baseline.figures[measure].per_query or {})
-    return dict(zip(queries, _differences(baseline, result, measure).tolist(), strict=True))
-
-
-def _differences(baseline: Result, result: Result, measure: str) -> paired.Floats:
     before, after = (row.figures[measure].per_query or {} for row in (baseline, result))
     queries = sorted(before)
-    return paired.differences([after[q] for q in queries], [before[q] for q in queries])
+    moves = paired.differences([after[q] for q in queries], [before[q] for q in queries])
+    return dict(zip(queries, moves.tolist(), strict=True))
+
+
+def _tested_with_slices(pairs: Sequence[_Pair], test: str, seed: int) -> Iterator[Comparison]:
+    """The slices are a family of their own, so asking for them changes no other verdict."""
+    parts = [pair.on_slices() for pair in pairs]
+    on_slices = _tested([part for each in parts for part in each.values()], test, seed)
+    for whole, each in zip(_tested(pairs, test, seed), parts, strict=True):
+        yield replace(whole, slices={slice_: next(on_slices) for slice_ in each})
 
 
 def _tested(pairs: Sequence[_Pair], test: str, seed: int) -> Iterator[Comparison]:
-    p = _p_values([pair.differences for pair in pairs], test, seed)
+    p = _p_values(pairs, test, seed)
     sizes = Counter(pair.family for pair in pairs)
     adjusted: dict[int, float] = {}
     for family in sizes:
@@ -117,35 +167,39 @@ def _tested(pairs: Sequence[_Pair], test: str, seed: int) -> Iterator[Comparison
         yield replace(comparison, caveat=_caveat(pair, comparison, seed))
 
 
-def _p_values(columns: Sequence[paired.Floats], test: str, seed: int) -> Sequence[float]:
-    return (
-        [*map(paired.t_test, columns)] if test == "t" else paired.randomisation_test(columns, seed)
-    )
+def _p_values(pairs: Sequence[_Pair], test: str, seed: int) -> Sequence[float]:
+    if test == "t":
+        return [paired.t_test(pair.differences, pair.weights) for pair in pairs]
+    return paired.randomisation_test([pair.weighted for pair in pairs], seed)
 
 
 def _caveat(pair: _Pair, found: Comparison, seed: int) -> str | None:
     if found.verdict == "inconclusive":
         return None
     better, holm = found.verdict == "better", found.p_adjusted / found.p if found.p else 1
-    for caveat, d in other_readings(pair.baseline, pair.result, pair.measure, better):
-        if (d.mean() > 0) != better or _p_values([d], found.test, seed)[0] * holm >= paired.ALPHA:
+    for caveat, moves in other_readings(pair.baseline, pair.result, pair.measure, better):
+        other = _Pair.of(pair.baseline, pair.result, pair.measure, moves)
+        agrees = other.differences.any() and (other.weighted.mean() > 0) == better
+        if not agrees or _p_values([other], found.test, seed)[0] * holm >= paired.ALPHA:
             return caveat
     return None
 
 
 def _comparison(pair: _Pair, test: str, p: float, adjusted: float, family: int) -> Comparison:
-    d = pair.differences
+    d, weights = pair.differences, pair.weights
+    difference, detectable = paired.mean(d, weights), None
     verdict: Literal["better", "worse", "inconclusive"] = "inconclusive"
     if adjusted < paired.ALPHA:
-        verdict = "better" if d.mean() > 0 else "worse"
-    # At Holm's strictest step, which is the one that a lone real difference has to pass.
-    detectable = paired.detectable(d, paired.ALPHA / family) if verdict == "inconclusive" else None
+        verdict = "better" if difference > 0 else "worse"
+    else:
+        # At Holm's strictest step, which is the one that a lone real difference has to pass.
+        detectable = paired.detectable(d, paired.ALPHA / family, weights)
     return Comparison(
         baseline=pair.baseline.system,
         system=pair.result.system,
         measure=pair.measure,
-        difference=float(d.mean()),
-        interval=paired.interval(d),
+        difference=difference,
+        interval=paired.interval(d, weights),
         p=p,
         p_adjusted=adjusted,
         verdict=verdict,

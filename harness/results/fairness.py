@@ -32,6 +32,8 @@ def unfair(baseline: Result, result: Result) -> str | None:
         return "they were scored at different relevance levels"
     if _scope(ours) != _scope(theirs):
         return "they were scored within different scopes"
+    if ours.weighting != theirs.weighting:
+        return "their queries were weighted differently"
     if builder := _sole_builder(ours, theirs):
         return f"the key was built from the results of {builder.system} and not of the other"
     return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from harness.checks.findings import gate_missed, published_mismatch
 from harness.checks.remedies import command
-from harness.core.errors import HarnessError
+from harness.core.errors import HarnessError, nearest
 from harness.core.figure import Finding
 from harness.core.words import count, listed, printed
 from harness.results.comparisons import no_verdict, query_differences
@@ -14,10 +14,11 @@ from harness.results.fairness import unfair
 from harness.results.report import Report
 from harness.results.result import Result
 from harness.scoring.measures import DEFAULT_MEASURES, Measure, parse_measure
+from harness.scoring.query_fields import Slice
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?"
 _GATE = re.compile(
-    rf"(?P<measure>[^<>]+)>=\s*"
+    rf"(?P<measure>[^<>\[]+)(?:\[(?P<field>[^=]+)=(?P<value>.+)\]\s*)?>=\s*"
     rf"(?:(?P<least>{_NUMBER})|baseline\s*(?:(?P<sign>[+-])\s*(?P<margin>{_NUMBER}))?)",
     re.IGNORECASE,
 )
@@ -31,12 +32,17 @@ class Gate:
     threshold: float
     relative: bool = False
     """Whether the threshold is added to the baseline's figure."""
+    slice: Slice | None = None
+
+    @property
+    def figure(self) -> str:
+        return f"{self.measure.name}[{self.slice}]" if self.slice else self.measure.name
 
     def __str__(self) -> str:
         if not self.relative:
-            return f"{self.measure.name} >= {self.threshold:.12g}"
+            return f"{self.figure} >= {self.threshold:.12g}"
         margin = f" {'-' if self.threshold < 0 else '+'} {abs(self.threshold):.12g}"
-        return f"{self.measure.name} >= baseline{margin if self.threshold else ''}"
+        return f"{self.figure} >= baseline{margin if self.threshold else ''}"
 
 
 def parse_gate(text: str) -> Gate:
@@ -44,14 +50,16 @@ def parse_gate(text: str) -> Gate:
     if match is None:
         raise HarnessError(
             f"cannot read the gate '{text}'; "
-            "write 'nDCG@10 >= 0.70' or 'nDCG@10 >= baseline - 0.01', in quotes"
+            "write 'nDCG@10 >= 0.70', 'nDCG@10 >= baseline - 0.01' or "
+            "'nDCG@10[tenant=acme] >= 0.70', in quotes"
         )
     threshold = float(match["least"] or f"{match['sign'] or ''}{match['margin'] or 0}")
     measure = parse_measure(match["measure"].strip())
     if abs(threshold) > measure.highest:
         span = f"{measure.name} runs from 0 to {measure.highest:g}"
         raise HarnessError(f"the gate '{text}' is out of range: {span}")
-    return Gate(measure, threshold, relative=not match["least"])
+    slice_ = Slice(match["field"].strip(), match["value"].strip()) if match["field"] else None
+    return Gate(measure, threshold, not match["least"], slice_)
 
 
 def check_gates(
@@ -65,6 +73,11 @@ def check_gates(
 def gated_measures(measures: Sequence[str], gates: Iterable[Gate]) -> list[str]:
     """The measures to score: those asked for, and those that the gates need."""
     return [*(measures or DEFAULT_MEASURES), *(gate.measure.name for gate in gates)]
+
+
+def gated_slices(fields: Sequence[str], gates: Iterable[Gate]) -> list[str]:
+    """The fields to slice by: those asked for, and those that the gates name."""
+    return [*fields, *(gate.slice.field for gate in gates if gate.slice)]
 
 
 def with_gates(report: Report, gates: Sequence[Gate], baseline: Result | None = None) -> Report:
@@ -118,6 +131,11 @@ def _miss(
     """The message and the remedy."""
     name, least, origin = gate.measure.name, gate.threshold, ""
     unchecked = f"the gate '{gate}' cannot be checked, because"
+    if gate.slice:
+        if result.slices and gate.slice not in result.slices:
+            known = [s.value for s in result.slices if s.field == gate.slice.field]
+            return f"{unchecked} no query has {gate.slice}; {nearest(gate.slice.value, known)}", ""
+        result, baseline = _on(result, gate.slice), baseline and _on(baseline, gate.slice)
     if (value := _value(result, name)) is None:
         return f"{unchecked} {_absence(result, name)}.", ""
     if gate.relative:
@@ -131,8 +149,14 @@ def _miss(
     if value >= least - _ROUNDING:
         return None
     short = f"{gap:.2g}" if (gap := least - value) < 10 else f"{gap:,.0f}"
-    message = f"{name} is {printed(value)}, {short} short of the gate '{gate}'{origin}."
+    message = f"{gate.figure} is {printed(value)}, {short} short of the gate '{gate}'{origin}."
     return message, _losses(result, baseline, name, flag) if baseline else ""
+
+
+def _on(result: Result, slice_: Slice) -> Result:
+    """A row that lacks the slice keeps only what it withholds."""
+    withheld = {name: f for name, f in result.figures.items() if f.status == "withheld"}
+    return result.slices.get(slice_) or replace(result, figures=withheld)
 
 
 def _losses(result: Result, baseline: Result, measure: str, flag: str | None) -> str:

@@ -7,6 +7,7 @@ from harness.results.comparisons import no_verdict, with_comparisons
 from harness.results.fairness import unfair
 from harness.results.report import Comparison, Report
 from harness.results.result import Result
+from harness.scoring.measures import parse_measure
 
 
 @dataclass(frozen=True)
@@ -17,14 +18,15 @@ class Standing:
     clear: bool = False
     """Whether the best beats the runner-up on the measure, by a test."""
     loses_on: Sequence[str] = ()
-    """The other measures on which the runner-up beats the best."""
+    """The other measures, and the slices, on which the runner-up beats the best."""
     untested: str | None = None
     """Why the first two could not be tested, if so."""
 
 
 def standing(rows: Sequence[Result], comparisons: Sequence[Comparison]) -> Standing | None:
-    """By the first measure that ranks the most rows. None when every figure is withheld."""
-    measures = dict.fromkeys(measure for row in rows for measure in row.figures)
+    """By the first measure that ranks the most rows. None when no figure can rank any."""
+    names = dict.fromkeys(measure for row in rows for measure in row.figures)
+    measures = [name for name in names if parse_measure(name).rates_quality]
     rankings = {measure: _ranked(rows, measure) for measure in measures}
     if not any(rankings.values()):
         return None
@@ -34,8 +36,11 @@ def standing(rows: Sequence[Result], comparisons: Sequence[Comparison]) -> Stand
     if reason := no_verdict(ranked[0], ranked[1], measure):
         return Standing(measure, ranked, untested=reason)
     winners = {
-        c.measure: c.system if c.verdict == "better" else c.baseline
-        for c in _between_first_two(ranked, comparisons)
+        f"{c.measure} for {slice_}" if slice_ else c.measure: (
+            c.system if c.verdict == "better" else c.baseline
+        )
+        for whole in _between_first_two(ranked, comparisons)
+        for slice_, c in [(None, whole), *whole.slices.items()]
         if c.verdict != "inconclusive"
     }
     losses = [name for name, winner in winners.items() if winner != ranked[0].system]

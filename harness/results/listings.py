@@ -53,10 +53,11 @@ def listings(
 
 
 def query_texts(results: Sequence[Result]) -> Mapping[str, str]:
-    """Empty for loose files, and for a collection whose queries are not at hand."""
+    """Empty for loose files alone, and for a collection whose queries are not at hand."""
     dataset = _dataset_at_hand(results)
+    given = next((result.scored.query_texts for result in results if result.scored), {})
     try:
-        return dataset.query_texts() if dataset else {}
+        return given or (dataset.query_texts() if dataset else {})
     except HarnessError:
         return {}
 

@@ -1,11 +1,12 @@
 """The one object that every rendering is made from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from harness.core.figure import Figure, Finding
 from harness.results.result import Result
+from harness.scoring.query_fields import Slice
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Comparison:
     dataset: str = ""
     caveat: str | None = None
     """When a verdict would not hold under another fair reading of the runs: which one."""
+    slices: Mapping[Slice, "Comparison"] = field(default_factory=dict, hash=False)
+    """The same comparison on each slice of the queries."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,23 @@ class Report:
         return {
             name: [r for r in self.results if r.dataset == name] for name in dict.fromkeys(names)
         }
+
+    @property
+    def slices(self) -> list[Slice]:
+        return list(dict.fromkeys(slice_ for row in self.results for slice_ in row.slices))
+
+    def on_dataset(self, dataset: str) -> "Report":
+        """Its rows and verdicts alone."""
+        compared = (c for c in self.comparisons if c.dataset == dataset)
+        return Report(tuple(self.datasets[dataset]), tuple(compared))
+
+    def on_slice(self, slice_: Slice) -> "Report":
+        """Its rows and verdicts alone."""
+        rows = (row.slices[slice_] for row in self.results if slice_ in row.slices)
+        compared = (c.slices[slice_] for c in self.comparisons if slice_ in c.slices)
+        return replace(
+            self, results=tuple(rows), comparisons=tuple(compared), failures=(), averages={}
+        )
 
     @property
     def findings(self) -> list[Finding]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -9,6 +10,9 @@ import numpy as np
 from harness.checks.registry import findings_for
 from harness.checks.ties import tie_ranges
 from harness.core.figure import Figure, Finding, TieRange
+from harness.results.slices import Weight, sliced, weight_of
+from harness.scoring.measures.base import Weights
+from harness.scoring.query_fields import Slice
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scores import QueryCounts, Score
 
@@ -52,6 +56,31 @@ class Result:
     """For reports that look into queries. None when the run itself is not evidence."""
     runs: int = field(default=0, compare=False)
     """How many times this command ran the system."""
+    weight: Weight | None = None
+    """What its means are weighted by, if anything."""
+    slice: Slice | None = None
+    """Set on each of a row's `slices`."""
+
+    @property
+    def weights(self) -> Weights:
+        return self.scored.weights if self.scored else None
+
+    @cached_property
+    def slices(self) -> Mapping[Slice, "Result"]:
+        """The row on each slice. They follow from its figures, so none shows what it withholds."""
+        scored = self.scored
+        if scored is None or self.slice or not scored.slices:
+            return {}
+        return {
+            slice_: replace(
+                self,
+                slice=slice_,
+                queries=counts,
+                figures=sliced(self.figures, scored, slice_),
+                weight=weight_of(scored, scored.slices[slice_]),
+            )
+            for slice_, counts in scored.slice_counts.items()
+        }
 
     def with_findings(self, findings: Iterable[Finding]) -> "Result":
         """A finding can only lower a figure's status."""
@@ -65,7 +94,8 @@ class Result:
             return self
         name = name or self.system
         part = result_of(replace(self.scored.on_queries(queries), system=name))
-        kept = {f: getattr(part, f) for f in ("system", "queries", "figures", "findings", "scored")}
+        fields = ("system", "queries", "figures", "findings", "scored", "weight")
+        kept = {field: getattr(part, field) for field in fields}
         # What all the queries showed stays true of some, though fewer may not prove it again.
         found = {finding.code for finding in part.findings}
         return replace(self, **kept).with_findings(
@@ -79,7 +109,8 @@ def result_of(scored: ScoredRun) -> Result:
     figures = {m.name: _figure(scores.get(m.name), ties.get(m.name)) for m in scored.measures}
     dataset = scored.dataset.label if scored.dataset else ""
     result = Result(scored.system, "unrecorded", scored.counts, figures, (), dataset)
-    return replace(result, scored=scored).with_findings(findings_for(scored))
+    result = replace(result, scored=scored, weight=weight_of(scored, scored.key.queries))
+    return result.with_findings(findings_for(scored))
 
 
 def _figure(score: Score | None, ties: TieRange | None) -> Figure:

@@ -6,6 +6,7 @@ an estimate for the part that was not drawn. The interval comes from draws of th
 
 import math
 from collections.abc import Collection, Sequence
+from statistics import fmean
 from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
@@ -15,9 +16,10 @@ from numpy.typing import NDArray
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.scoring.measures import Measure
-from harness.scoring.measures.base import OfTotals
+from harness.scoring.measures.base import OfTotals, Weights
 from harness.scoring.scorer import score
 from harness.scoring.scores import Score, Scores
+from harness.stats.paired import effective_number
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -36,19 +38,22 @@ def estimate(
     measures: Sequence[Measure],
     relevance_level: int = 1,
     scope: Collection[str] | None = None,
+    weights: Weights = None,
 ) -> Scores:
     """Leaves out what the sample cannot give, which is everything while a pair is open."""
     pairs = _weighted(key)
     exact = [m for m in measures if _needs_no_estimate(m, run, key)]
-    scores = score(run, key, exact, relevance_level, scope)
+    scores = score(run, key, exact, relevance_level, scope, weights=weights)
     if pairs["grade"].has_nulls():
         return Scores(scores.counts)
     by_measure = dict(scores.by_measure)
+    pairs = pairs.with_columns(share=_query_share(weights)).filter(pl.col("share") > 0)
     for measure in measures:
         if measure not in exact and _estimable(measure):
             slots = _slots(run, pairs, measure.cutoff)
             if scope is not None:
                 slots = slots.filter(pl.col("doc").is_in(list(scope)))
+            slots = slots.with_columns(share=_query_share(weights))
             by_measure[measure.name] = _estimated(measure, slots, pairs, relevance_level)
     return Scores(scores.counts, by_measure)
 
@@ -76,6 +81,14 @@ def _weighted(key: Key) -> pl.DataFrame:
     return drawn.join(key.table, on=_PAIR, how="left", maintain_order="left")
 
 
+def _query_share(weights: Weights) -> pl.Expr:
+    """The weight of a row's query, where 1 is the mean of those that weigh anything."""
+    if weights is None:
+        return pl.lit(1.0)
+    usual = fmean(filter(None, weights.values()))
+    return pl.col("query").replace_strict(weights, default=0, return_dtype=pl.Float64) / usual
+
+
 def _slots(run: Run, pairs: pl.DataFrame, cutoff: int | None) -> pl.DataFrame:
     top = run.top(cutoff) if cutoff else run
     return top.table.join(pairs, on="query", how="semi").select(_PAIR)
@@ -97,7 +110,8 @@ def _estimated(measure: OfTotals, slots: pl.DataFrame, pairs: pl.DataFrame, leve
     random = np.random.default_rng(0)
     pairs = pairs.with_columns(relevant=pl.col("grade") >= measure.lowest_grade(level))
     returned = pairs.join(slots, on=_PAIR, how="semi", maintain_order="left")
-    found, found_draws = _found(returned, slots.height - returned.height, random)
+    undrawn = slots.join(pairs, on=_PAIR, how="anti")["share"].to_numpy()
+    found, found_draws = _found(returned, undrawn, random)
     others = pairs.join(slots, on=_PAIR, how="anti", maintain_order="left")
     missed, missed_draws = _missed(others, random)
     if measure.needs == "relevant" and found + missed == 0:
@@ -107,27 +121,29 @@ def _estimated(measure: OfTotals, slots: pl.DataFrame, pairs: pl.DataFrame, leve
     return _with_interval(value, measure.of_totals(found_draws, missed_draws, queries))
 
 
-def _found(returned: pl.DataFrame, undrawn: int, random: "Generator") -> Estimate:
+def _found(returned: pl.DataFrame, undrawn: NDArray[np.float64], random: "Generator") -> Estimate:
     """The returned documents that were not drawn are relevant as often as those that were."""
-    relevant = returned["relevant"].to_numpy()
-    stands_for = returned["weight"].to_numpy() - 1
+    relevant, share = returned["relevant"].to_numpy(), returned["share"].to_numpy()
+    stands_for = (returned["weight"].to_numpy() - 1) * share
     rate = effective = 0.0
     if (mass := float(stands_for.sum())) > 0:
         rate = min(float(stands_for[relevant].sum()) / mass, 1.0)
         effective = mass**2 / float((stands_for**2).sum())
     rates = random.beta(effective * rate + _PRIOR, effective * (1 - rate) + _PRIOR, _DRAWS)
-    seen = float(relevant.sum())
-    return seen + undrawn * rate, seen + random.binomial(undrawn, rates).astype(np.float64)
+    seen, unseen = float(share[relevant].sum()), float(undrawn.sum())
+    trials = round(effective_number(undrawn)) if unseen else 0
+    return seen + unseen * rate, seen + random.binomial(trials, rates) * (unseen / (trials or 1))
 
 
 def _missed(others: pl.DataFrame, random: "Generator") -> Estimate:
     """The weighted count, with a gamma posterior on what each stratum hides."""
-    total = float(others["relevant"].sum())
+    total = float(others.filter("relevant")["share"].sum())
     draws = np.full(_DRAWS, total)
     thinned = others.filter(pl.col("weight") > 1 + 1e-9).partition_by("stratum", as_dict=True)
     for _, stratum in sorted(thinned.items()):
         weight, relevant = stratum["weight"].to_numpy(), stratum["relevant"].to_numpy()
-        hidden, spread = weight - 1, weight * (weight - 1)
+        share = stratum["share"].to_numpy()
+        hidden, spread = (weight - 1) * share, weight * (weight - 1) * share**2
         mean = hidden[relevant].sum() + _PRIOR * hidden.mean()
         variance = spread[relevant].sum() + _PRIOR * spread.mean()
         total += float(hidden[relevant].sum())

@@ -1,18 +1,23 @@
 """What a check looks at."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 import polars as pl
 
+from harness.core.errors import HarnessError
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.datasets.base import Dataset
 from harness.scoring.estimates import estimate
+from harness.scoring.graded_rankings import Grading, tallies
 from harness.scoring.measures import Measure
+from harness.scoring.measures.base import Weights
+from harness.scoring.query_fields import Slice, Weighting
 from harness.scoring.scorer import judged_hits, score
-from harness.scoring.scores import QueryCounts, Scores
+from harness.scoring.scores import QueryCounts, Score, Scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +46,11 @@ class ScoredRun:
     """Whether harness put the dataset's queries to the system. A file does not say what was."""
     read_again: Callable[[], Run] | None = field(default=None, repr=False)
     """Given for a run that need not stay in memory once it is assessed."""
+    weighting: Weighting | None = None
+    slices: Mapping[Slice, Collection[str]] = field(default_factory=dict, repr=False)
+    """The queries of each, in the key or not."""
+    query_texts: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """For a run without a dataset."""
 
     def on_queries(self, queries: Collection[str]) -> "ScoredRun":
         run = self.run.with_hits(self.run.table.filter(pl.col("query").is_in(list(queries))))
@@ -71,10 +81,47 @@ class ScoredRun:
         )
 
     @cached_property
+    def weights(self) -> Weights:
+        """One for each query of the key."""
+        if self.weighting is None:
+            return None
+        weights = {query: self.weighting.by_query.get(query, 0.0) for query in self.key.queries}
+        if not any(weights.values()):
+            raise HarnessError(f"cannot weight by '{self.weighting.field}': every weight is 0")
+        return weights
+
+    @cached_property
     def scores(self) -> Scores:
+        scoring = self.run, self.key, self.measures, self.relevance_level, self.scope
         if self.key.sample is not None:
-            return estimate(self.run, self.key, self.measures, self.relevance_level, self.scope)
-        return score(self.run, self.key, self.measures, self.relevance_level, self.scope, self.hits)
+            return estimate(*scoring, self.weights)
+        return score(*scoring, self.hits, self.weights)
+
+    @cached_property
+    def slice_counts(self) -> dict[Slice, QueryCounts]:
+        """For the slices that have a query of the key."""
+        judged, ran, unasked = set(self.key.queries), set(self.run.queries), set(self.unasked)
+        answerable = tallies(self.key, Grading(self.relevance_level)).keys()
+        return {
+            slice_: QueryCounts(
+                scored=len(own),
+                missing_from_run=len(own - ran - unasked),
+                not_in_key=len(ran.intersection(queries) - own),
+                without_relevant=len(own - answerable),
+                not_asked=len(own & unasked),
+            )
+            for slice_, queries in self.slices.items()
+            if (own := judged.intersection(queries))
+        }
+
+    @cached_property
+    def slice_scores(self) -> dict[Slice, Mapping[str, Score]]:
+        """For figures that are not a mean over queries. A slice that got no results has none."""
+        scores: dict[Slice, Mapping[str, Score]] = {slice_: {} for slice_ in self.slices}
+        for slice_, queries in self.slices.items():
+            with suppress(HarnessError):
+                scores[slice_] = self.on_queries(queries).scores.by_measure
+        return scores
 
 
 class _RunOnDisk(Run):

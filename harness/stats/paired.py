@@ -25,33 +25,44 @@ def differences(system: Sequence[float], baseline: Sequence[float]) -> Floats:
     return np.where(np.abs(raw) > TOLERANCE, raw, 0.0)
 
 
-def t_test(d: Floats) -> float:
-    """The two-sided p of the paired t-test."""
+def effective_number(weights: Sequence[float] | Floats) -> float:
+    """Kish's: the square of the weights' sum, over the sum of their squares."""
+    scaled = np.divide(weights, np.max(weights) or 1)
+    return float(scaled.sum() ** 2 / (np.sum(scaled**2) or 1))
+
+
+def mean(d: Floats, weights: Floats | None = None) -> float:
+    return float(np.average(d, weights=weights))
+
+
+def t_test(d: Floats, weights: Floats | None = None) -> float:
+    """The two-sided p of the paired t-test. Any weights are above zero."""
     from scipy.special import stdtr
 
-    if error := _standard_error(d):
-        return float(2 * stdtr(len(d) - 1, -abs(d.mean()) / error))
+    if (freedom := _freedom(d, weights)) < 1:
+        return 1.0
+    if error := _standard_error(d, weights):
+        return float(2 * stdtr(freedom, -abs(mean(d, weights)) / error))
     # With no variance t is infinite, and two queries would prove anything. Count signs instead.
     return 2.0 ** (1 - len(d)) if d.any() else 1.0
 
 
-def interval(d: Floats) -> tuple[float, float]:
+def interval(d: Floats, weights: Floats | None = None) -> tuple[float, float]:
     """The 95% t interval of the mean. On a scale from 0 to 1, one query rules nothing out."""
     from scipy.special import stdtrit
 
-    if len(d) < 2:
+    if (freedom := _freedom(d, weights)) < 1:
         return -1.0, 1.0
-    margin = stdtrit(len(d) - 1, 1 - ALPHA / 2) * _standard_error(d)
-    return float(d.mean() - margin), float(d.mean() + margin)
+    margin = float(stdtrit(freedom, 1 - ALPHA / 2) * _standard_error(d, weights))
+    return mean(d, weights) - margin, mean(d, weights) + margin
 
 
-def detectable(d: Floats, alpha: float = ALPHA) -> float | None:
+def detectable(d: Floats, alpha: float = ALPHA, weights: Floats | None = None) -> float | None:
     """The true difference that the t-test finds 80% of the time, given this spread."""
     from scipy.special import nctdtrinc, stdtrit
 
-    if not (error := _standard_error(d)):
+    if (freedom := _freedom(d, weights)) < 1 or not (error := _standard_error(d, weights)):
         return None
-    freedom = len(d) - 1
     size = float(nctdtrinc(freedom, 1 - POWER, stdtrit(freedom, 1 - alpha / 2)) * error)
     return size if math.isfinite(size) else None
 
@@ -77,8 +88,20 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def _standard_error(d: Floats) -> float:
-    return float(d.std(ddof=1) / math.sqrt(len(d))) if np.ptp(d) > TOLERANCE else 0.0
+def _freedom(d: Floats, weights: Floats | None) -> float:
+    return (len(d) if weights is None else effective_number(weights)) - 1
+
+
+def _standard_error(d: Floats, weights: Floats | None) -> float:
+    """With weights, the larger of Kish's and the jackknife's: either alone gives false winners."""
+    if np.ptp(d) <= TOLERANCE:
+        return 0.0
+    if weights is None:
+        return float(d.std(ddof=1) / math.sqrt(len(d)))
+    shares, squares = weights / weights.sum(), (d - mean(d, weights)) ** 2
+    kish = shares @ squares / _freedom(d, weights)
+    jackknife = (shares / (1 - shares)) ** 2 @ squares * (len(d) - 1) / len(d)
+    return math.sqrt(max(kish, jackknife))
 
 
 def _enumerated(d: Floats) -> float:

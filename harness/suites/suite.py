@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from harness.config.load import Includes, dataset_at, dataset_named
-from harness.config.model import Config, Evaluation, Measures, OneOrMore
+from harness.config.model import Config, Evaluation, Fields, Measures, OneOrMore
 from harness.config.yaml_file import Location, YamlFile
 from harness.core.spec import Context, Spec
 from harness.datasets.conditions import Condition
@@ -33,6 +33,8 @@ class DatasetEntry(Spec):
     qrels: Qrels | None = None
     scope: Condition | None = None
     measures: Measures | None = None
+    slices: Fields = ()
+    weight: str | None = None
 
 
 @dataclass(frozen=True)

@@ -103,8 +103,8 @@ def _best(rows: Sequence[Result], measure: str, dev: Collection[str]) -> Result:
     figures = [(row, values) for row in rows if (values := row.figures[measure].per_query)]
     if not figures:
         raise HarnessError(f"cannot tune on {measure}: it is withheld, or not a mean over queries")
-    mean = parse_measure(measure).mean
-    return max(figures, key=lambda pair: mean({query: pair[1][query] for query in dev}))[0]
+    mean, weights = parse_measure(measure).mean, figures[0][0].weights
+    return max(figures, key=lambda pair: mean({q: pair[1][q] for q in dev}, weights))[0]
 
 
 def _listed_queries(path: Path, known: Collection[str]) -> set[str]:

@@ -124,6 +124,7 @@ def _figures(body: str) -> list[str]:
 def _rewrite(table: Table, path: Path) -> str:
     request, verdicts = table.request, table.request.verdicts
     flags = [("--dataset", request.dataset), *(("-m", name) for name in request.measures)]
+    flags += [("--slice", field) for field in request.slices]
     flags += [("--baseline", verdicts.baseline), *(("--gate", gate) for gate in verdicts.gates)]
     flags += [("--test", verdicts.test if verdicts.test != "t" else None)]
     flags += [("--seed", str(verdicts.seed or "")), ("--into", display_path(path))]

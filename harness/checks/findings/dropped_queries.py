@@ -35,7 +35,7 @@ def check(scored: ScoredRun) -> Iterator[Finding]:
     included = [
         f"{m.name} is {scores.by_measure[m.name].value * kept / (kept + dropped):.4f}"
         for m in measures
-        if m.needs == "returned" and _chose_them(scored)
+        if m.needs == "returned" and not scored.weighting and _chose_them(scored)
     ]
     message = (
         f"{dropped:,} of {count(kept + dropped, 'query')} fell out of the key "

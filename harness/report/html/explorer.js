@@ -48,10 +48,11 @@ function side(data, system, query) {
 }
 
 function valueColumn(system, measure, key) {
-  const { status, values } = system.figures[measure];
+  const { status, values, counts } = system.figures[measure];
+  const printed = counts ? (value) => value.toLocaleString("en") : fixed;
   const cell = (query) => values[query] === null
     ? make("td", "number absent", status === "withheld" ? status : "–")
-    : make("td", "number", fixed(values[query]) + (status === "qualified" ? "*" : ""));
+    : make("td", "number", printed(values[query]) + (status === "qualified" ? "*" : ""));
   return { key, name: system.name, value: (query) => values[query], cell };
 }
 
@@ -74,7 +75,7 @@ function explorer(section) {
   const key = (name) => section.dataset.prefix + name;
   const chosen = (name) => choices.get(key(name)) ?? "";
   const names = data.systems.map((system) => system.name);
-  const options = { baseline: names, system: names, measure: data.measures };
+  const options = { baseline: names, system: names, measure: data.measures, slice: data.slices.map(([name]) => name) };
   const searchable = data.queries.map((query) => folded(query.join(" ")));
 
   function choose(changes) {
@@ -121,7 +122,7 @@ function explorer(section) {
   }
 
   function draw(whole = false) {
-    const [baseline, system, measure] = Object.keys(options).map(selected);
+    const [baseline, system, measure, slice] = Object.keys(options).map(selected);
     const systems = [...new Set([baseline, system])].map((row) => data.systems[row]);
     const unfair = data.systems[system].unfair[baseline];
     const values = systems.map((one, i) => valueColumn(one, measure, i ? "system" : "baseline"));
@@ -133,15 +134,17 @@ function explorer(section) {
     const ascending = chosen("order") === "up";
     const place = (query) => by.value(query) === null ? Number.MAX_VALUE : by.value(query) * (ascending ? 1 : -1);
     const find = folded(chosen("find").trim());
-    const found = [...data.queries.keys()].filter((query) => searchable[query].includes(find));
+    const members = data.slices[slice][1] ?? [...data.queries.keys()];
+    const found = members.filter((query) => searchable[query].includes(find));
     const opened = choices.getAll(key("open"));
     const listed = found.sort((a, b) => place(a) - place(b))
       .filter((query, i) => whole || chosen("all") || i < FIRST_ROWS || opened.includes(data.queries[query][0]));
 
     for (const name in options) part(`[name=${name}]`).selectedIndex = selected(name);
     part("[name=find]").value = chosen("find");
+    const among = slice ? ` with ${options.slice[slice]}` : "";
     part(".showing").textContent = [
-      found.length ? `${data.measures[measure]} for ${listed.length} of ${data.queries.length} queries.` : "",
+      found.length ? `${data.measures[measure]} for ${listed.length} of ${members.length} queries${among}.` : "",
       find && `${found.length || "No query"} ${found.length > 1 ? "match" : "matches"} “${chosen("find")}”.`,
       unfair && `No difference is shown, as ${unfair}.`,
       data.note,

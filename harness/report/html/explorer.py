@@ -44,6 +44,7 @@ def explorer(results: Sequence[Result], baseline: int, budget: int) -> dict[str,
         "measures": measures,
         "note": f"There are no values by query for {listed(unlisted)}." if unlisted else "",
         "queries": [_labelled(query, texts) for query in queries],
+        "slices": [["all queries", None], *_slices(results, queries)],
         "docs": [_labelled(doc, titles) for doc in places],
         "systems": [
             {
@@ -66,7 +67,17 @@ def _defaults(results: Sequence[Result], baseline: int, measures: Sequence[str])
     """The baseline beside the last row, on the first measure that both can show."""
     system = max((row for row in range(len(results)) if row != baseline), default=baseline)
     shown = [sum(bool(_values(results[row], m)) for row in (baseline, system)) for m in measures]
-    return {"baseline": baseline, "system": system, "measure": shown.index(max(shown))}
+    return {"baseline": baseline, "system": system, "measure": shown.index(max(shown)), "slice": 0}
+
+
+def _slices(results: Sequence[Result], queries: Sequence[str]) -> list[list[Any]]:
+    """Each by its name, with the places of its queries."""
+    places = {query: place for place, query in enumerate(queries)}
+    members = {s: r.scored.slices[s] for r in results if r.scored for s in r.slices}
+    return [
+        [printable(str(slice_)), sorted(places[query] for query in each if query in places)]
+        for slice_, each in members.items()
+    ]
 
 
 def _names(results: Sequence[Result]) -> Iterator[str]:
@@ -104,6 +115,7 @@ def _figure(result: Result, measure: str, queries: Sequence[str]) -> dict[str, A
     values = _values(result, measure)
     return {
         "status": result.figures[measure].status if measure in result.figures else None,
+        "counts": all(isinstance(value, int) for value in values.values()),
         "values": [values.get(query) for query in queries],
     }
 

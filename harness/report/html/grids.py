@@ -37,10 +37,10 @@ class Grid:
 def grids(table: Table) -> list[Grid]:
     """The table, in as many parts as the page's width requires."""
     narrowed = replace(table, columns=[_narrowed(column) for column in table.columns])
-    first, rest = table.columns[0], iter(table.columns[1:])
+    first, rest = table.columns[: table.naming], iter(table.columns[table.naming :])
     return [
         Grid(
-            Table([first, *(next(rest) for _ in part.columns[1:])]),
+            Table([*first, *(next(rest) for _ in part.columns[table.naming :])]),
             part.width,
             part.columns[0].text_width,
         )

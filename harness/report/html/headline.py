@@ -14,7 +14,7 @@ def headline(rows: Sequence[Result], standing: Standing | None) -> str:
     if not rows:
         return "No system could run, so there is nothing to choose from."
     if standing is None:
-        return "Decide nothing on this report: every figure is withheld, for the reasons below."
+        return "Decide nothing on this report: it has no figure of quality that is evidence."
     claim = _alone(rows, standing) if len(standing.ranked) == 1 else _lead(rows, standing)
     caveats = _caveats(standing)
     return f"{claim}; but {listed(caveats)}." if caveats else f"{claim}."
@@ -50,7 +50,7 @@ def _alone(rows: Sequence[Result], standing: Standing) -> str:
     if len(rows) == 1:
         return (
             f"{only.system} scores {_value(only, measure)} on {measure} over "
-            f"{count(only.queries.scored, 'query')}, with no second system to compare it with"
+            f"{_queries(only)}, with no second system to compare it with"
         )
     other = next(row for row in rows if row is not only)
     reason = unfair(only, other) or f"{other.system} has no {measure} to show"
@@ -60,7 +60,7 @@ def _alone(rows: Sequence[Result], standing: Standing) -> str:
 def _lead(rows: Sequence[Result], standing: Standing) -> str:
     (best, second, *_), measure = standing.ranked, standing.measure
     figures = f"{measure} {_value(best, measure)} against {_value(second, measure)}"
-    queries = count(best.queries.scored, "query")
+    queries = _queries(best)
     among = f"of the {len(standing.ranked)} systems that can be compared, "
     among = among if len(standing.ranked) < len(rows) else ""
     rival = f"the runner-up, {second.system}," if len(standing.ranked) > 2 else second.system
@@ -92,6 +92,11 @@ def _caveats(standing: Standing) -> list[str]:
     if any(row.figures[standing.measure].status == "qualified" for row in shown):
         caveats.append(f"{standing.measure} could mislead here, as a finding below says")
     return caveats
+
+
+def _queries(row: Result) -> str:
+    weighted = f" weighted by {row.weight.field}" if row.weight else ""
+    return count(row.queries.scored, "query") + weighted
 
 
 def _value(row: Result, measure: str) -> str:

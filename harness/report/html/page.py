@@ -8,13 +8,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from harness.core.words import count, listed
 from harness.report import comparisons as verdicts
 from harness.report import sentences
-from harness.report.blocks import printable
+from harness.report.blocks import Column, Table, printable
 from harness.report.html import glossary, plots
 from harness.report.html.explorer import MOST_LISTINGS, explorer
 from harness.report.html.grids import grids, with_pictures
 from harness.report.html.headline import headline, suite_headline
 from harness.report.html.panels import panels
 from harness.report.layout import failure_lines
+from harness.report.slices import slice_legend, slice_tables
 from harness.report.tables import figures_table, measures_of
 from harness.results.leaders import Standing, standing
 from harness.results.report import Comparison, Report
@@ -74,14 +75,16 @@ def _title(report: Report) -> str:
 
 
 def _section(report: Report, dataset: str, leaders: Standing | None) -> dict[str, Any]:
-    results = report.datasets[dataset]
-    compared = [c for c in report.comparisons if c.dataset == dataset]
+    own = report.on_dataset(dataset)
+    results, compared = own.results, own.comparisons
     baselines = list(dict.fromkeys(c.baseline for c in compared))
     first = [result.system for result in results].index(baselines[0]) if baselines else 0
     return {
         "dataset": dataset,
         "headline": headline(results, leaders),
         "differences": [_differences([c for c in compared if c.baseline == b]) for b in baselines],
+        "slices": list(slice_tables(own)),
+        "slice_legend": slice_legend(own),
         "panels": panels(results, compared),
         "explorer": explorer(results, first, MOST_LISTINGS // len(report.datasets)),
     }
@@ -90,9 +93,19 @@ def _section(report: Report, dataset: str, leaders: Standing | None) -> dict[str
 def _differences(compared: Sequence[Comparison]) -> dict[str, Any]:
     measures = list(dict.fromkeys(c.measure for c in compared))
     rows = sorted(compared, key=lambda c: measures.index(c.measure))
-    table = verdicts.verdict_table(rows)
+    parts = [(str(slice_), part) for c in rows for slice_, part in c.slices.items()]
     return {
         "baseline": rows[0].baseline,
-        "table": with_pictures(table, "difference", "← worse | better →", plots.intervals(rows)),
+        "table": _drawn(rows),
+        "by_slice": parts and _by_slice(*zip(*parts, strict=True)),
         "legend": verdicts.verdict_legend(rows),
     }
+
+
+def _drawn(compared: Sequence[Comparison]) -> Table:
+    table = verdicts.verdict_table(compared)
+    return with_pictures(table, "difference", "← worse | better →", plots.intervals(compared))
+
+
+def _by_slice(names: Sequence[str], compared: Sequence[Comparison]) -> Table:
+    return Table([Column.of("slice", names, numeric=False), *_drawn(compared).columns])
