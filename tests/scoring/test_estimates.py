@@ -65,3 +65,19 @@ def test_the_interval_holds_the_true_recall_of_a_contributor_and_of_a_stranger()
         assert measured.covered >= 0.9
         assert abs(measured.bias) < 0.015
         assert measured.width < 0.25
+
+
+def test_a_query_of_twice_the_weight_counts_as_two():
+    def estimated(queries, weights=None):
+        table = pl.concat(
+            TABLE.with_columns(query=pl.lit(query), grade=pl.col("grade").shift(n, fill_value=1))
+            for query, n in queries.items()
+        )
+        key = Key(table["query", "doc", "grade"], Lineage("sample"), table.drop("grade"))
+        run = Run.of({q: [(doc, -rank) for rank, doc in enumerate("abcdefgh")] for q in queries})
+        scores = estimate(run, key, parse_measures(["MicroR@2", "P@2"]), weights=weights)
+        return [score.value for score in scores.by_measure.values()]
+
+    weighted = estimated({"q": 0, "r": 2, "ignored": 1}, {"q": 10, "r": 5, "ignored": 0})
+    assert weighted == pytest.approx(estimated({"q": 0, "twin": 0, "r": 2}))
+    assert weighted != pytest.approx(estimated({"q": 0, "r": 2}))

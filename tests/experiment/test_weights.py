@@ -1,0 +1,101 @@
+"""Slices and weights in configs, suites and records."""
+
+import json
+from collections import Counter
+
+import pytest
+
+from harness.datasets.spec import DatasetSpec
+from tests.lab import QUERIES
+
+MINE = "{type: python, function: 'mine:search'}"
+WEIGHTED = "measures: [P@5]\nweight: traffic\n"
+
+
+@pytest.fixture
+def shop(lab):
+    """P@5 is 0.6 for q0, which is the one head query, and 0.4 for the others."""
+    rows = (
+        {"id": f"q{n}", "text": f"query {n}", "kind": "tail" if n else "head", "traffic": 1 if n else 7}
+        for n in range(QUERIES)
+    )
+    lab.write("queries.jsonl", "\n".join(map(json.dumps, rows)))
+    lab.edit("key.qrels", "q0 0 d15", "q0 0 d1")
+    return lab
+
+
+def precision(entry):
+    return pytest.approx(entry["figures"]["P@5"]["value"])
+
+
+def test_slices_need_no_new_record_and_reach_a_fusions_inputs(shop):
+    shop.eval("fused")
+    shop.config("fused", "{type: rrf, of: [mine.yaml, other.yaml]}", "measures: P@5\nslices: kind")
+    rows = shop.eval("fused", "--rescore").json["results"]
+    assert [list(row["slices"]["kind"]) for row in rows] == [["head", "tail"]] * 3
+    assert [precision(part) for part in rows[0]["slices"]["kind"].values()] == [0.6, 0.4]
+    assert len(shop.records("fused")) == len(shop.records("mine")) == 1
+
+
+def test_a_weight_makes_a_new_record_which_verify_holds_to_its_weights(shop):
+    assert precision(shop.eval("mine").json["results"][0]) == 3.4 / 8
+    shop.config("mine", MINE, WEIGHTED)
+    (row,) = shop.eval("mine").json["results"]
+    assert (precision(row), row["weight"]["effective_queries"]) == (0.5, pytest.approx(3.5))
+    assert "weight: none → traffic" in row["notes"][-1]
+    assert shop.run("verify").status == 0
+
+    shop.edit("queries.jsonl", '"traffic": 7', '"traffic": 21')
+    failed = shop.run("verify")
+    assert failed.status == 1 and "weights: 1 query edited" in " ".join(failed.out.split())
+    assert precision(shop.eval("mine").json["results"][0]) == 0.55
+    history = shop.run("history", "mine")
+    assert history.status == 0
+    assert all(value in history.out for value in ("0.4250", "0.5000", "0.5500"))
+    (shop.path / "configs" / "mine.yaml").unlink()
+    assert shop.run("verify", "--rescore").status == 0
+
+
+def test_a_weighted_fusion_weights_its_inputs_and_leaves_their_records_alone(shop):
+    shop.eval("mine")
+    shop.config("fused", "{type: rrf, of: [mine.yaml, other.yaml]}", WEIGHTED)
+    data = shop.eval("fused").json
+    assert precision(data["results"][0]) == 0.5 and len(data["comparisons"]) == 2
+    assert len(shop.records("mine")) == 1
+
+
+def test_systems_that_are_weighted_differently_get_no_verdict(shop):
+    shop.config("mine", MINE, WEIGHTED)
+    data = shop.eval("mine", "other").json
+    assert data["comparisons"] == [] and "weighted differently" in data["notes"][-1]
+
+
+@pytest.mark.parametrize("setting", ["weight: trafic", "slices: [trafic]"])
+def test_an_unknown_field_is_refused_before_the_system_runs(shop, setting):
+    shop.config("mine", MINE, setting)
+    output = shop.eval("mine")
+    assert output.status == 2 and "did you mean 'traffic'?" in output.err
+    assert shop.calls() == 0
+
+
+def test_a_gate_on_a_slice_holds_against_the_previous_record(shop):
+    shop.eval("mine")
+    shop.edit("mine.py", "i * 1", "i * 2")
+    gates = "--baseline", "previous", "--gate", "P@5[kind=tail] >= baseline", "--gate"
+    output = shop.eval("mine", *gates, "P@5[kind=head] >= baseline")
+    (missed,) = (f["message"] for f in output.json["findings"] if f["fails"])
+    assert missed.startswith("P@5[kind=head] is 0.4000, 0.2 short")
+    assert output.json["comparisons"][0]["slices"]["kind"]["head"]["losses"] == 1
+
+
+def test_a_documents_table_of_slices_is_verified(shop):
+    shop.run("eval", "mine", "--slice", "kind", "--into", "results.md")
+    assert shop.run("verify", "results.md").status == 0
+    shop.edit("results.md", "0.6000", "0.7000")
+    failed = shop.run("verify", "results.md")
+    assert failed.status == 1 and "--slice kind" in failed.out
+
+
+def test_half_of_the_films_queries_are_paraphrased():
+    queries = DatasetSpec.model_validate("films").open().queries().values()
+    assert Counter(query.fields["style"] for query in queries) == {"keyword": 28, "paraphrased": 28}
