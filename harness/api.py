@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.core.workspace import Workspace
 from harness.results.comparisons import ComparisonOptions, with_comparisons
-from harness.results.loose import score_files
+from harness.results.loose import QueryFields, score_files
 from harness.results.report import Report
 
 StrPath = str | PathLike[str]
@@ -17,6 +17,7 @@ def evaluate(
     *,
     dataset: str | None = None,
     measures: Sequence[str] = (),
+    slices: Sequence[str] = (),
     baseline: str | None = None,
     accept: bool = False,
     strict: bool = False,
@@ -29,7 +30,9 @@ def evaluate(
     from harness.experiment.evaluation import run_request
     from harness.experiment.request import Request
 
-    request = Request(_each(configs), dataset, _each(measures), ComparisonOptions(baseline))
+    request = Request(
+        _each(configs), dataset, _each(measures), ComparisonOptions(baseline), _each(slices)
+    )
     return run_request(
         request,
         Workspace(Path(workspace).absolute()),
@@ -38,10 +41,17 @@ def evaluate(
 
 
 def score(
-    qrels: StrPath, runs: StrPath | Sequence[StrPath], *, measures: Sequence[str] = ()
+    qrels: StrPath,
+    runs: StrPath | Sequence[StrPath],
+    *,
+    measures: Sequence[str] = (),
+    queries: StrPath | None = None,
+    slices: Sequence[str] = (),
+    weight: str | None = None,
 ) -> Report:
     """`harness score`. `qrels` is a key file or a dataset's id."""
-    return score_files(fspath(qrels), _each(runs), _each(measures))
+    fields = QueryFields(Path(queries) if queries else None, _each(slices), weight)
+    return score_files(fspath(qrels), _each(runs), _each(measures), fields=fields)
 
 
 def compare(
@@ -50,11 +60,21 @@ def compare(
     runs: StrPath | Sequence[StrPath],
     *,
     measures: Sequence[str] = (),
+    queries: StrPath | None = None,
+    slices: Sequence[str] = (),
+    weight: str | None = None,
     test: str = "t",
     seed: int = 0,
 ) -> Report:
     """`harness compare`. `test` is `t` or `randomisation`."""
-    report = score(qrels, [baseline, *_each(runs)], measures=measures)
+    report = score(
+        qrels,
+        [baseline, *_each(runs)],
+        measures=measures,
+        queries=queries,
+        slices=slices,
+        weight=weight,
+    )
     return with_comparisons(report, None, test, seed)
 
 

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from harness.cli import output
+from harness.cli.field_options import add_field_options, query_fields
 from harness.cli.reading_options import add_reading_options, readings
 from harness.results.comparisons import with_comparisons
 from harness.results.gates import gated_measures, parse_gate, with_gates
@@ -24,6 +25,7 @@ def configure(parser: ArgumentParser) -> None:
     output.add_lineage_option(parser)
     output.add_test_options(parser)
     output.add_gate_option(parser)
+    add_field_options(parser)
     add_reading_options(parser)
 
 
@@ -37,6 +39,7 @@ def run(args: Namespace) -> int:
         args.relevance_level,
         *readings(args),
         lineage=args.lineage,
+        fields=query_fields(args, gates),
     )
     report = with_gates(report, gates, baseline=report.results[0])
     return output.show(with_comparisons(report, test=args.test, seed=args.seed), args)

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from harness.cli.field_options import add_slice_option
 from harness.cli.output import add_comparison_options, add_output_options, show
 from harness.core.workspace import Workspace
 from harness.experiment.decision import Mode
@@ -31,6 +32,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--message", metavar="TEXT", help="a line for the record to carry, which history shows")
     add("--into", type=Path, metavar="FILE", help="also write the table into a Markdown document")
     add_output_options(parser)
+    add_slice_option(parser)
     add_comparison_options(parser)
     add = parser.add_argument_group("suites").add_argument
     add("--rerun", action="store_true", help="run finished cells again too")
@@ -44,7 +46,9 @@ def run(args: Namespace) -> int:
     if args.into:
         refuse_to_overwrite(args.into, "document", args.configs)
     verdicts = ComparisonOptions(args.baseline, args.test, args.seed, tuple(args.gates))
-    request = Request(tuple(args.configs), args.dataset, tuple(args.measures), verdicts)
+    request = Request(
+        tuple(args.configs), args.dataset, tuple(args.measures), verdicts, tuple(args.slices)
+    )
     mode = Mode(
         accept=args.accept,
         strict=args.strict,

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from harness.cli.field_options import add_field_options, query_fields
 from harness.cli.output import (
     add_gate_option,
     add_level_option,
@@ -27,6 +28,7 @@ def configure(parser: ArgumentParser) -> None:
     add_level_option(parser)
     add_lineage_option(parser)
     add_gate_option(parser)
+    add_field_options(parser)
     add_reading_options(parser)
 
 
@@ -34,6 +36,12 @@ def run(args: Namespace) -> int:
     gates = [parse_gate(text) for text in args.gates]
     measures = gated_measures(args.measures, gates)
     report = score_files(
-        args.qrels, args.runs, measures, args.relevance_level, *readings(args), lineage=args.lineage
+        args.qrels,
+        args.runs,
+        measures,
+        args.relevance_level,
+        *readings(args),
+        lineage=args.lineage,
+        fields=query_fields(args, gates),
     )
     return show(with_gates(report, gates), args)

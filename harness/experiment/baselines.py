@@ -14,7 +14,7 @@ from harness.records.git import commit_named, store_at
 from harness.records.record import Record
 from harness.records.store import BrokenRun
 from harness.results.assessment import assess
-from harness.results.comparisons import ComparisonOptions, with_comparisons
+from harness.results.comparisons import ComparisonOptions, with_comparisons, with_hidden_losses
 from harness.results.gates import gated, parse_gate
 from harness.results.report import Report
 from harness.results.result import Result
@@ -71,6 +71,7 @@ def with_verdicts(
                 note = f"{row.system} {reason}."
             report = replace(report, notes=(*report.notes, note))
         held = gated(row, gates, base, paired, baseline)
+        held = with_hidden_losses(held, report.comparisons) if paired else held
         report = replace(report, results=tuple(held if r is row else r for r in report.results))
     return report
 

@@ -1,6 +1,6 @@
 """What experiments read: each dataset, key and scope once, however many systems share it."""
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +18,7 @@ from harness.judging.key_source import Recipe
 from harness.keys.lineage import read_key
 from harness.records.judged_text import JudgedText, judged_text_file
 from harness.records.rescoring import key_sources
+from harness.scoring.query_fields import Slice, Weighting, slices, weighting
 from harness.scoring.scored_run import ScoredRun
 
 T = TypeVar("T")
@@ -75,13 +76,16 @@ class DataCache:
     def key_before_running(self, experiment: Experiment) -> Key | None:
         """A recipe's key is as it was last built, if it was."""
         if not isinstance(experiment.config.qrels, Recipe):
-            return self.key(experiment)
+            key = self.key(experiment)
+            self.query_fields(experiment, key)  # A faulty weight or slice shows now too.
+            return key
         with suppress(HarnessError, OSError):
             return self._memo(experiment.key_path, lambda: read_key(experiment.key_path))
         return None
 
     def scored(self, experiment: Experiment, run: Run, key: Key) -> ScoredRun:
         config, dataset = experiment.config, self.dataset(experiment)
+        weighted, sliced = self.query_fields(experiment, key)
         systems = [part.config.system for part in (*experiment.parts, experiment)]
         return ScoredRun(
             system=experiment.label,
@@ -91,12 +95,23 @@ class DataCache:
             relevance_level=dataset.conventions.relevance_level,
             scope=self._scope(experiment),
             dataset=dataset,
+            weighting=weighted,
+            slices=sliced,
             parts=tuple(part.name for part in experiment.parts),
             components=tuple(name for system in systems for name in system.components()),
             argument=display_path(config.path) if config.path else "",
             dataset_argument=config.dataset_argument or "",
             key_argument=display_path(experiment.key_file) if experiment.key_file else "",
             was_asked=any(system.reads_queries for system in systems),
+        )
+
+    def query_fields(
+        self, experiment: Experiment, key: Key
+    ) -> tuple[Weighting | None, Mapping[Slice, Collection[str]]]:
+        field, fields = experiment.config.weight, experiment.slices
+        queries = self.dataset(experiment).queries() if field or fields else {}
+        return weighting(queries, field, key.queries) if field else None, slices(
+            queries, fields, key.queries
         )
 
     def key_sources(self, experiment: Experiment, scored: ScoredRun) -> list[ScoredRun]:

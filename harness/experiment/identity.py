@@ -18,6 +18,7 @@ from harness.judging.key_source import Recipe
 from harness.records.files_read import edited_files
 from harness.records.record import Content, Facts, KeyContent, Record
 from harness.scoring.measures import parse_measures
+from harness.scoring.query_fields import weighting
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Identity:
                 "scope": self._declared(config.scope),
                 "relevance_level": self.dataset.conventions.relevance_level,
             }
+            | ({"weights": [config.weight, self._weights(key)]} if config.weight else {})
         )
 
     @cached_property
@@ -91,13 +93,15 @@ class Identity:
         judge = config.qrels.judge if isinstance(config.qrels, Recipe) else None
         added = plugins.versions([config.system, judge, *parse_measures(config.measures)])
         return Facts(
-            config={name: part and part.recorded(config.workspace) for name, part in parts.items()},
+            config={name: part and part.recorded(config.workspace) for name, part in parts.items()}
+            | ({"weight": config.weight} if config.weight else {}),
             sources=self.sources | {portable(f): d for f, d in config.qrels.sources().items()},
             inputs={name: run for name, (_, run) in self.inputs.items()},
             corpus=_content(self.dataset.corpus_digest) if corpus else None,
             queries=_content(self.dataset.queries_digest) if queries else None,
             key=key and self._key_content(key),
             environment={**scorers, **added, **config.system.environment()},
+            weights=key and self._weights(key),
             searched=searched or None,
             corrections={correction.code: correction.what for correction in self.corrections},
         )
@@ -139,6 +143,12 @@ class Identity:
 
     def _declared(self, spec: Recordable | None) -> Any:
         return spec and spec.recorded(self.experiment.config.workspace, declared=True)
+
+    def _weights(self, key: Key) -> dict[str, float] | None:
+        field = self.experiment.config.weight
+        return (
+            dict(weighting(self.dataset.queries(), field, key.queries).by_query) if field else None
+        )
 
     def _key_content(self, key: Key) -> KeyContent:
         file = self.experiment.key_file

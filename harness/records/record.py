@@ -75,6 +75,8 @@ class Facts(Part):
     """Those that harness made it with. The first release's records have neither field."""
     searched: list[str] | None = None
     """The documents' fields that make the text which was searched."""
+    weights: dict[str, float] | None = None
+    """Each scored query's, where the config has a `weight`."""
 
 
 class Origin(Part):

@@ -35,6 +35,8 @@ def summary(report: Report, reproduction: bool = True) -> list[str]:
         if len(counts) == len(states) == 1:
             counts, states = [f"{counts[0]}; {states[0]}"], []
         said = [*counts, "; ".join(states)] if states else counts
+        if any(result.weight for result in results):
+            said += _by_saying(results, _weight)
         lines += [f"{dataset}: {line}." if dataset else f"{line}." for line in said]
     return lines
 
@@ -94,6 +96,13 @@ def _counts(result: Result) -> str:
         f"and {n.without_relevant:,} without a relevant document{zero}); "
         f"{n.not_in_key:,} not in the key"
     )
+
+
+def _weight(result: Result) -> str:
+    if result.weight is None:
+        return "not weighted"
+    field, effective = result.weight.field, result.weight.effective_queries
+    return f"weighted by {field}, which leaves {effective:,.1f} effective queries"
 
 
 def _by_saying(results: Sequence[Result], say: Callable[[Result], str]) -> list[str]:

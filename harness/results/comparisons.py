@@ -40,7 +40,13 @@ class _Pair:
     weights: paired.Floats | None
 
     @classmethod
-    def of(cls, baseline: Result, result: Result, measure: str, moves: Mapping[str, float] | None = None) -> "_Pair":
+    def of(
+        cls,
+        baseline: Result,
+        result: Result,
+        measure: str,
+        moves: Mapping[str, float] | None = None,
+    ) -> "_Pair":
         """A query that weighs nothing takes no part."""
         moves, weights = moves or query_differences(baseline, result, measure), result.weights
         queries = [query for query in moves if weights is None or weights[query]]
@@ -157,14 +163,15 @@ def _tested_with_slices(pairs: Sequence[_Pair], test: str, seed: int) -> Iterato
 
 def _tested(pairs: Sequence[_Pair], test: str, seed: int) -> Iterator[Comparison]:
     p = _p_values(pairs, test, seed)
+    safe = [*map(_safe_p, pairs, p)]
     sizes = Counter(pair.family for pair in pairs)
     adjusted: dict[int, float] = {}
     for family in sizes:
         members = [i for i, pair in enumerate(pairs) if pair.family == family]
-        adjusted.update(zip(members, paired.holm([p[i] for i in members]), strict=True))
+        adjusted.update(zip(members, paired.holm([safe[i] for i in members]), strict=True))
     for i, pair in enumerate(pairs):
         comparison = _comparison(pair, test, p[i], adjusted[i], sizes[pair.family])
-        yield replace(comparison, caveat=_caveat(pair, comparison, seed))
+        yield replace(comparison, caveat=_caveat(pair, comparison, safe[i], seed))
 
 
 def _p_values(pairs: Sequence[_Pair], test: str, seed: int) -> Sequence[float]:
@@ -173,14 +180,21 @@ def _p_values(pairs: Sequence[_Pair], test: str, seed: int) -> Sequence[float]:
     return paired.randomisation_test([pair.weighted for pair in pairs], seed)
 
 
-def _caveat(pair: _Pair, found: Comparison, seed: int) -> str | None:
+def _safe_p(pair: _Pair, p: float) -> float:
+    """On small slices the t-test alone gives false winners, so the exact test has to agree."""
+    if pair.result.slice is None or np.count_nonzero(pair.differences) > paired.EXACT_UP_TO:
+        return p
+    return max(p, *paired.randomisation_test([pair.weighted]))
+
+
+def _caveat(pair: _Pair, found: Comparison, p: float, seed: int) -> str | None:
     if found.verdict == "inconclusive":
         return None
-    better, holm = found.verdict == "better", found.p_adjusted / found.p if found.p else 1
+    better, holm = found.verdict == "better", found.p_adjusted / p if p else 1
     for caveat, moves in other_readings(pair.baseline, pair.result, pair.measure, better):
         other = _Pair.of(pair.baseline, pair.result, pair.measure, moves)
         agrees = other.differences.any() and (other.weighted.mean() > 0) == better
-        if not agrees or _p_values([other], found.test, seed)[0] * holm >= paired.ALPHA:
+        if not agrees or _safe_p(other, *_p_values([other], found.test, seed)) * holm >= paired.ALPHA:
             return caveat
     return None
 

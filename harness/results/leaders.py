@@ -19,6 +19,8 @@ class Standing:
     """Whether the best beats the runner-up on the measure, by a test."""
     loses_on: Sequence[str] = ()
     """The other measures, and the slices, on which the runner-up beats the best."""
+    doubt: str | None = None
+    """The caveat of that verdict, if it has one."""
     untested: str | None = None
     """Why the first two could not be tested, if so."""
 
@@ -35,16 +37,18 @@ def standing(rows: Sequence[Result], comparisons: Sequence[Comparison]) -> Stand
         return Standing(measure, ranked)
     if reason := no_verdict(ranked[0], ranked[1], measure):
         return Standing(measure, ranked, untested=reason)
+    verdicts = _between_first_two(ranked, comparisons)
+    doubt = next(c.caveat for c in verdicts if c.measure == measure)
     winners = {
         f"{c.measure} for {slice_}" if slice_ else c.measure: (
             c.system if c.verdict == "better" else c.baseline
         )
-        for whole in _between_first_two(ranked, comparisons)
+        for whole in verdicts
         for slice_, c in [(None, whole), *whole.slices.items()]
         if c.verdict != "inconclusive"
     }
     losses = [name for name, winner in winners.items() if winner != ranked[0].system]
-    return Standing(measure, ranked, measure in winners, losses)
+    return Standing(measure, ranked, measure in winners, losses, doubt)
 
 
 def _ranked(rows: Sequence[Result], measure: str) -> list[Result]:

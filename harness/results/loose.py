@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from harness.formats.runs import read_run
 from harness.results.assessment import assess
 from harness.results.report import Report
 from harness.scoring.measures import DEFAULT_MEASURES, parse_measures
+from harness.scoring.query_fields import slices, weighting
 from harness.scoring.scored_run import ScoredRun
 
 SMALL_BYTES = 50_000_000
@@ -24,6 +25,35 @@ SMALL_BYTES = 50_000_000
 SIDE_BY_SIDE = 2
 ROWS_KEPT = 2_000_000
 """Memo the runs in memory hold this many rows, later ones are let go as soon as they are scored."""
+
+
+@dataclass(frozen=True)
+class QueryFields:
+    """What to slice and weight loose runs by."""
+
+    file: Path | None = None
+    """The queries. Without it, they are those of the key's dataset."""
+    slices: Sequence[str] = ()
+    weight: str | None = None
+
+    def applied_to(self, scored: ScoredRun, reading: Reading) -> ScoredRun:
+        if self.file:
+            from harness.datasets.queries import QueryFile
+
+            queries = dict(QueryFile(self.file, reading=Reading(reading.encoding)).queries)
+        elif not (self.slices or self.weight):
+            return scored
+        elif scored.dataset:
+            queries = dict(scored.dataset.queries())
+        else:
+            raise HarnessError("slices and weights need the queries; give them with --queries FILE")
+        judged = scored.key.queries
+        return replace(
+            scored,
+            weighting=weighting(queries, self.weight, judged) if self.weight else None,
+            slices=slices(queries, self.slices, judged),
+            query_texts={query.id: query.text for query in queries.values()},
+        )
 
 
 def score_files(
@@ -34,6 +64,7 @@ def score_files(
     key_reading: Reading = USUAL,
     run_reading: Reading = USUAL,
     lineage: str | None = None,
+    fields: QueryFields | None = None,
 ) -> Report:
     """`qrels` is a key file or a dataset's id, whose conventions then apply."""
     chosen = parse_measures(measures or DEFAULT_MEASURES)
@@ -59,6 +90,7 @@ def score_files(
         dataset_argument=str(qrels),
         key_argument=str(qrels),
     )
+    unnamed = fields.applied_to(unnamed, key_reading) if fields else unnamed
     chosen_here = [*conventions.described(), *key.notes]
     notes = tuple(f"{note[0].upper()}{note[1:]}." for note in chosen_here)
     if lineage not in (None, key.lineage.origin):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import inf
 from typing import Any, NamedTuple
 
@@ -26,7 +26,7 @@ class Slice(NamedTuple):
 @dataclass(frozen=True)
 class Weighting:
     field: str
-    by_query: Mapping[str, float] = field(repr=False)
+    by_query: Mapping[str, float]
 
 
 def weighting(queries: Mapping[str, Query], name: str, scored: Collection[str]) -> Weighting:
@@ -45,7 +45,8 @@ def slices(
     queries: Mapping[str, Query], names: Iterable[str], scored: Collection[str]
 ) -> dict[Slice, list[str]]:
     """The queries of each slice that has a scored one. A list puts its query in several slices."""
-    found, scored = {}, set(scored)
+    found: dict[Slice, list[str]] = {}
+    scored = set(scored)
     for name in dict.fromkeys(names):
         values, members = _values(queries, name, scored, "slice"), defaultdict(list)
         for query in {*values, *scored}:

@@ -25,6 +25,7 @@ from harness.records.store import BrokenRun, RecordStore, with_stored_copies
 from harness.results.assessment import assess
 from harness.results.result import Reproduction
 from harness.scoring.measures import parse_measures
+from harness.scoring.query_fields import Weighting
 from harness.scoring.scored_run import ScoredRun
 
 
@@ -99,6 +100,7 @@ def from_own_account(
         setting.scope.select(dataset) if setting.scope else None,
         dataset,
         parts=tuple(facts.inputs),
+        weighting=Weighting(facts.config["weight"], facts.weights) if facts.weights else None,
         was_asked=facts.queries is not None,
     )
 

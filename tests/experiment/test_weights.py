@@ -16,7 +16,12 @@ WEIGHTED = "measures: [P@5]\nweight: traffic\n"
 def shop(lab):
     """P@5 is 0.6 for q0, which is the one head query, and 0.4 for the others."""
     rows = (
-        {"id": f"q{n}", "text": f"query {n}", "kind": "tail" if n else "head", "traffic": 1 if n else 7}
+        {
+            "id": f"q{n}",
+            "text": f"query {n}",
+            "kind": "tail" if n else "head",
+            "traffic": 1 if n else 7,
+        }
         for n in range(QUERIES)
     )
     lab.write("queries.jsonl", "\n".join(map(json.dumps, rows)))
@@ -53,7 +58,7 @@ def test_a_weight_makes_a_new_record_which_verify_holds_to_its_weights(shop):
     assert history.status == 0
     assert all(value in history.out for value in ("0.4250", "0.5000", "0.5500"))
     (shop.path / "configs" / "mine.yaml").unlink()
-    assert shop.run("verify", "--rescore").status == 0
+    assert shop.run("verify").status == 0
 
 
 def test_a_weighted_fusion_weights_its_inputs_and_leaves_their_records_alone(shop):

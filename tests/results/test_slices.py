@@ -24,7 +24,7 @@ from tests.reports import QUERIES, RELEVANT, assessed, rankings
 TENANTS = {query: "acme" if n < 20 else "globex" for n, query in enumerate(QUERIES)}
 TRAFFIC = {query: random.Random(query).randint(1, 200) for query in QUERIES}
 GROUPS = {name: [q for q in QUERIES if TENANTS[q] == name] for name in ("acme", "globex")}
-FIELDS = ("--queries", "queries.csv", "--slice", "tenant")
+FIELDS = ("--lineage", "independent", "--queries", "queries.csv", "--slice", "tenant")
 
 
 @pytest.fixture
@@ -59,7 +59,8 @@ def test_sliced_figures_and_verdicts_equal_an_independent_computation(compare):
     for name, test in tests.items():
         assert verdicts[name]["p"] == pytest.approx(test.pvalue, rel=1e-6)
         assert verdicts[name]["interval"] == pytest.approx(test.confidence_interval())
-    assert verdicts["acme"]["p_adjusted"] == pytest.approx(2 * tests["acme"].pvalue, rel=1e-6, abs=0)
+    # There are two slices, and all 20 of acme's queries gain, which gives the exact test's p.
+    assert verdicts["acme"]["p_adjusted"] == pytest.approx(2 * max(2**-19, tests["acme"].pvalue))
     assert [verdict["verdict"] for verdict in verdicts.values()] == ["better", "worse"]
     (plain,) = compare("-m", "AP", "--format", "json").json["comparisons"]
     assert plain.items() <= data["comparisons"][0].items()
@@ -68,7 +69,9 @@ def test_sliced_figures_and_verdicts_equal_an_independent_computation(compare):
 def test_weighted_figures_and_tests_equal_an_independent_computation(compare):
     data = compare(*FIELDS, "--weight", "traffic", "-m", "AP", "--format", "json").json
     result, verdict = data["results"][1], data["comparisons"][0]
-    parts = [(result["slices"]["tenant"][n], verdict["slices"]["tenant"][n], GROUPS[n]) for n in GROUPS]
+    parts = [
+        (result["slices"]["tenant"][n], verdict["slices"]["tenant"][n], GROUPS[n]) for n in GROUPS
+    ]
     for row, comparison, queries in [(result, verdict, QUERIES), *parts]:
         w = np.array([TRAFFIC[query] for query in queries])
         old, new = (oracle(run, "AP", queries) for run in ("old.trec", "new.trec"))
@@ -146,7 +149,11 @@ def test_a_withheld_figure_is_withheld_in_each_slice():
     [
         ("AP >= baseline", 0, "met 'AP >= baseline'"),
         ("AP[tenant=acme] >= baseline + 0.1", 0, "met 'AP[tenant=acme] >= baseline + 0.1'"),
-        ("AP[ tenant = globex ] >= baseline", 1, "short of the gate 'AP[tenant=globex] >= baseline'"),
+        (
+            "AP[ tenant = globex ] >= baseline",
+            1,
+            "short of the gate 'AP[tenant=globex] >= baseline'",
+        ),
         ("AP[tenant=acne] >= 0", 1, "no query has tenant=acne; did you mean 'acme'?"),
     ],
 )
@@ -210,7 +217,9 @@ def test_equal_systems_get_a_winner_on_some_slice_in_at_most_5_percent_of_trials
 
     def system(name):
         values = dict(zip(queries, (draw.integers(11, size=60) / 10).tolist(), strict=True))
-        return replace(like, system=name, figures={"P@10": Figure("reported", 0.5, per_query=values)})
+        return replace(
+            like, system=name, figures={"P@10": Figure("reported", 0.5, per_query=values)}
+        )
 
     def has_winner():
         (whole,) = with_comparisons(Report((system("a"), system("b")))).comparisons

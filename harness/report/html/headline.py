@@ -84,7 +84,7 @@ def _lead(rows: Sequence[Result], standing: Standing) -> str:
 
 def _caveats(standing: Standing) -> list[str]:
     best, *others = shown = standing.ranked[:2]
-    caveats = []
+    caveats = [standing.doubt] if standing.doubt else []
     if standing.loses_on:
         caveats.append(f"{others[0].system} is better on {listed(standing.loses_on)}")
     if failed := dict.fromkeys(finding.code for finding in best.findings if finding.fails):
