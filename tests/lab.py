@@ -76,7 +76,7 @@ class Lab:
         return sorted((self.path / "runs" / "docs" / system).glob(pattern))
 
     def records(self, system):
-        return self.stored(system, "*.json")
+        return self.stored(system, "????-*.json")
 
     def edit_run(self, system, old, new):
         (path,) = self.stored(system)

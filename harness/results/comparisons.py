@@ -194,7 +194,10 @@ def _caveat(pair: _Pair, found: Comparison, p: float, seed: int) -> str | None:
     for caveat, moves in other_readings(pair.baseline, pair.result, pair.measure, better):
         other = _Pair.of(pair.baseline, pair.result, pair.measure, moves)
         agrees = other.differences.any() and (other.weighted.mean() > 0) == better
-        if not agrees or _safe_p(other, *_p_values([other], found.test, seed)) * holm >= paired.ALPHA:
+        if (
+            not agrees
+            or _safe_p(other, *_p_values([other], found.test, seed)) * holm >= paired.ALPHA
+        ):
             return caveat
     return None
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from harness.core.errors import HarnessError, nearest
 from harness.core.words import count, listed
 from harness.datasets.base import Query
-from harness.datasets.fields import as_text, spelled
+from harness.datasets.fields import as_text
+from harness.formats.columns import spelled
 
 MOST_VALUES = 200
 NO_VALUE = "(none)"

@@ -1,12 +1,13 @@
 """Slices and weights in configs, suites and records."""
 
 import json
-from collections import Counter
+import shutil
 
 import pytest
 
-from harness.datasets.spec import DatasetSpec
+from tests.conftest import ROOT
 from tests.lab import QUERIES
+from tests.pages import examples
 
 MINE = "{type: python, function: 'mine:search'}"
 WEIGHTED = "measures: [P@5]\nweight: traffic\n"
@@ -101,6 +102,9 @@ def test_a_documents_table_of_slices_is_verified(shop):
     assert failed.status == 1 and "--slice kind" in failed.out
 
 
-def test_half_of_the_films_queries_are_paraphrased():
-    queries = DatasetSpec.model_validate("films").open().queries().values()
-    assert Counter(query.fields["style"] for query in queries) == {"keyword": 28, "paraphrased": 28}
+def test_the_shipped_records_give_the_films_slices_that_the_docs_show(workspace):
+    for folder in ("configs", "runs/films"):
+        shutil.copytree(ROOT / folder, workspace.path / folder)
+    output = workspace("eval", "rrf", "--slice", "style", "--baseline", "dense", "--rescore")
+    (table,) = examples("slices.md", "paraphrased")
+    assert output.status == 0 and table in output.out

@@ -120,7 +120,9 @@ def test_a_query_or_a_slice_that_weighs_nothing_takes_no_part():
     more = {"weighting": weights, "slices": {Slice("t", name): GROUPS[name] for name in GROUPS}}
     report = reports.compared(*(assessed(str(s), rankings(s), **more) for s in (0.2, 0.3)))
     whole = report.comparisons[0]
-    assert whole.slices == {Slice("t", "acme"): replace(whole, slices={})}
+    (part,) = whole.slices.values()
+    assert (part.difference, part.interval, part.p) == (whole.difference, whole.interval, whole.p)
+    assert whole.wins + whole.ties + whole.losses == len(GROUPS["acme"])
     assert report.results[0].slices[Slice("t", "globex")].figures == {}
 
 
@@ -227,7 +229,6 @@ def test_equal_systems_get_a_winner_on_some_slice_in_at_most_5_percent_of_trials
         return any(part.verdict != "inconclusive" for part in whole.slices.values())
 
     winners = sum(has_winner() for _ in range(trials))
-    print(winners)
     assert winners <= 0.05 * trials
 
 

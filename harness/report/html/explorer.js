@@ -176,7 +176,7 @@ function followAddress() {
 
 onhashchange = followAddress;
 onbeforeprint = () => {
-  for (const dataset of document.querySelectorAll("details")) dataset.open = true;
+  for (const details of document.querySelectorAll("details")) details.open = true;
   drawAll(true);
 };
 onafterprint = () => drawAll();

@@ -38,13 +38,11 @@ def grids(table: Table) -> list[Grid]:
     """The table, in as many parts as the page's width requires."""
     narrowed = replace(table, columns=[_narrowed(column) for column in table.columns])
     first, rest = table.columns[: table.naming], iter(table.columns[table.naming :])
+    parts = list(narrowed.within(_PAGE))
+    widths = max(part.width for part in parts), narrowed.columns[0].text_width
     return [
-        Grid(
-            Table([*first, *(next(rest) for _ in part.columns[table.naming :])]),
-            part.width,
-            part.columns[0].text_width,
-        )
-        for part in narrowed.within(_PAGE)
+        Grid(Table([*first, *(next(rest) for _ in part.columns[table.naming :])]), *widths)
+        for part in parts
     ]
 
 

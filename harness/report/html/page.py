@@ -1,6 +1,7 @@
 """Gathers what the page shows, and fills its template."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -38,7 +39,7 @@ def render(report: Report, per_query: bool) -> str:
         summary=sentences.summary(report),
         tallies=verdicts.verdict_sentences(report.comparisons, tallied=True) if suite else [],
         failures=failure_lines(report),
-        notices=sentences.notices(report),
+        notices=sentences.notices(replace(report, verbose=True)),
         suite=suite,
         sections=[
             _section(report, name, standings[name])

@@ -8,6 +8,7 @@ import pypdfium2
 from harness.report.render import render
 from harness.results.comparisons import with_comparisons
 from harness.results.report import Report
+from harness.scoring.query_fields import Slice
 from tests.reports import assessed, compared, rankings
 
 LONG = [f"hybrid-retrieval-with-a-reranker-on-the-titles-v{n:02}" for n in (1, 2)]
@@ -47,15 +48,16 @@ def printed_text(pdf):
     return " ".join(" ".join(sheet.get_textpage().get_text_bounded() for sheet in sheets).split())
 
 
-def _named(names):
+def _named(names, slices=None):
     skills = {name: 0.1 + n / 20 for n, name in enumerate(names)}
-    return compared(
-        *(assessed(name, rankings(s, SENTENCES), measures=MEASURES) for name, s in skills.items())
-    )
+    more = {"measures": MEASURES, "slices": slices or {}}
+    return compared(*(assessed(name, rankings(s, SENTENCES), **more) for name, s in skills.items()))
 
 
 def long_names():
-    return _named(LONG)
+    return _named(
+        LONG, {Slice("customer", LONG[0]): SENTENCES[:12], Slice("customer", "b"): SENTENCES[12:]}
+    )
 
 
 def chinese_names():

@@ -10,8 +10,9 @@ from harness.core.figure import Finding
 from harness.report.render import render
 from harness.results.leaders import standing
 from harness.results.report import Failure, Report
+from harness.scoring.query_fields import Slice
 from tests import reports
-from tests.reports import compared, row
+from tests.reports import assessed, compared, rankings, row
 
 LOW, HIGH = [0.1, 0.2, 0.3] * 10, [0.5, 0.7, 0.6] * 10
 NEARLY_HIGH = [0.7, 0.5, 0.57] * 10
@@ -69,6 +70,18 @@ def test_a_winner_with_a_caveat_is_not_recommended():
     assert said.endswith(
         "; but old is better on RR, new fails a check (gate-missed) "
         "and AP could mislead here, as a finding below says."
+    )
+
+
+def test_a_winner_that_loses_on_a_slice_is_not_recommended():
+    many, few = reports.QUERIES[:20], reports.QUERIES[20:]
+    slices = {Slice("tenant", "many"): many, Slice("tenant", "few"): few}
+    runs = {"old": rankings(0.25), "new": rankings(0.9, many) | rankings(-0.2, few)}
+    said = opening(
+        compared(*(assessed(n, run, None, ["AP"], slices=slices) for n, run in runs.items()))
+    )
+    assert said.startswith("new leads") and said.endswith(
+        "; but old is better on AP for tenant=few."
     )
 
 

@@ -3,6 +3,8 @@ import re
 import pypdfium2
 import pytest
 
+from harness.core.figure import Finding
+from harness.results.report import Report
 from harness.report.html.panels import pens
 from harness.report.html.plots import PENS
 from tests import reports
@@ -89,6 +91,16 @@ def test_a_suite_has_one_table_and_a_section_for_each_dataset(browse):
     assert page.locator(".groups span").all_inner_texts() == ["first", "second", "average"]
     assert page.locator("summary").all_inner_texts() == ["first", "second"]
     assert "frail on second could not run" in page.inner_text(".notice.failed")
+
+
+def test_every_case_of_a_finding_is_on_the_page(browse):
+    def flagged(n):
+        finding = Finding("tie-order", f"s{n}", f"case {n}.", "Untie them.", {"AP": "qualified"})
+        return reports.row(f"s{n}", [0.5]).with_findings([finding])
+
+    page = browse(lambda: Report(tuple(map(flagged, range(6)))))
+    page.click(".notice summary")
+    assert re.findall(r"case (\d)", page.inner_text(".notice")) == list("012345")
 
 
 def test_the_measures_and_the_marks_in_use_are_explained_under_the_table(browse):

@@ -9,6 +9,7 @@ from harness.report.comparisons import signed
 from harness.report.html.explorer import explorer
 from harness.results.report import Failure, Report
 from tests import reports
+from tests.report.html import samples
 from tests.reports import DOCS, HOSTILE, QUERIES, RELEVANT, assessed, clean_report, rankings
 
 
@@ -155,6 +156,14 @@ def test_a_circular_and_an_honest_system_each_get_their_own_reason(browse):
     assert "Missed documents are not listed, as recall is withheld on this key." in own
     assert "withheld" not in honest and "Relevant, and not in the top 10" in honest
     assert "they were scored on different keys" in page.inner_text(".showing")
+
+
+def test_the_list_narrows_to_a_slice(browse):
+    page = browse(samples.long_names)
+    page.select_option("[name=slice]", "customer=b")
+    assert set(texts(page, 1)) == set(samples.SENTENCES[12:])
+    assert page.inner_text(".showing") == "nDCG@10 for 18 of 18 queries with customer=b."
+    assert page.locator(".slices .interval").count() == 2 * len(samples.MEASURES)
 
 
 def test_hostile_text_stays_text(browse):
