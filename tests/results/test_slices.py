@@ -132,7 +132,7 @@ def test_a_gain_that_hides_a_loss_is_pointed_out_and_an_even_gain_is_not(compare
     assert (output.status, finding["code"], finding["system"]) == (0, "hidden-loss", "new.trec")
     assert "is worse for tenant=globex (-0." in finding["message"]
     reports.write_run(workspace, "new.trec", rankings(0.9))
-    assert compare(*FIELDS, "--format", "json").json["findings"] == []
+    assert compare(*FIELDS, "-m", "AP", "--format", "json").json["findings"] == []
 
 
 def test_a_withheld_figure_is_withheld_in_each_slice():
