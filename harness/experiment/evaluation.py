@@ -33,7 +33,8 @@ def run_plan(parts: Sequence[DatasetPlan], verdicts: ComparisonOptions, mode: Mo
         report, chosen = _chosen(report, part)
         asked += chosen
     report = with_verdicts(report, asked, verdicts, runner)
-    return with_averages(report) if cells[0].in_suite else report
+    groups = {p.cells[0].config.dataset.open().label: p.group for p in parts if p.group}
+    return with_averages(report, groups) if cells[0].in_suite else report
 
 
 def _chosen(report: Report, part: DatasetPlan) -> tuple[Report, list[Experiment]]:

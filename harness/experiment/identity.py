@@ -139,6 +139,7 @@ class Identity:
                 "drop_own_document": self.dataset.conventions.drop_own_document,
             }
         settings = {k: v for k, v in self._declared(system).items() if k not in left_out}
+        settings |= system.overrules(self.dataset.conventions)
         return digest_of([settings, self.sources, data, self.inputs])
 
     def _declared(self, spec: Recordable | None) -> Any:

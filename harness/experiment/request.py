@@ -23,6 +23,8 @@ class DatasetPlan:
     grids: tuple[tuple[str, tuple[Experiment, ...]], ...] = ()
     """Each with its name."""
     tune: Tune | None = None
+    group: str | None = None
+    """The column that this dataset shares with others."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,11 @@ class Request:
         planner.add_contributors(cells)
         for cell in cells:
             cell.config = replace(cell.config, gates=setting.gates, baseline=setting.baseline)
-        return DatasetPlan(cells, tuple(group for group in groups if len(group[1]) > 1), part.tune)
+        for (_, (cell, *_)), figures in zip(groups, part.published, strict=True):
+            by_measure = {figure.measure: figure for figure in (*cell.config.published, *figures)}
+            cell.config = replace(cell.config, published=tuple(by_measure.values()))
+        grids = tuple(group for group in groups if len(group[1]) > 1)
+        return DatasetPlan(cells, grids, part.tune, part.group)
 
     def _measures(self, configs: Sequence[Config]) -> list[str]:
         named = self.measures or (name for config in configs for name in config.measures)

@@ -42,9 +42,11 @@ def _rows(report: Report, per_query: bool) -> Iterator[Row]:
     for slice_ in report.slices:
         rows = _figure_rows(report.on_slice(slice_), per_query=False)
         yield from (row | {"slice": str(slice_)} for row in rows)
-    for system, figures in report.averages.items():
-        for measure, figure in figures.items():
-            yield {"dataset": "average", "system": system, "measure": measure, **_figure(figure)}
+    means = {name: group.means for name, group in report.groups.items()}
+    for column, by_system in (means | {"average": report.averages}).items():
+        for system, figures in by_system.items():
+            for measure, figure in figures.items():
+                yield {"dataset": column, "system": system, "measure": measure, **_figure(figure)}
     for failure in report.failures:
         name = {"dataset": failure.dataset, "system": failure.system}
         yield name | {"status": "failed", "messages": failure.message}

@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.core.figure import Figure, Finding
 from harness.report.sentences import placed_findings
-from harness.results.report import Comparison, Report
+from harness.results.report import BySystem, Comparison, Report
 from harness.results.result import Result
 from harness.scoring.query_fields import Slice
 
@@ -28,12 +28,20 @@ def as_data(report: Report, per_query: bool = False) -> dict[str, Any]:
         "results": [_result(result, per_query) for result in report.results],
         "findings": findings,
         "comparisons": [_comparison(comparison) for comparison in report.comparisons],
-        "averages": {
-            system: {measure: _figure(figure, False) for measure, figure in figures.items()}
-            for system, figures in report.averages.items()
+        "averages": _means(report.averages),
+        "groups": {
+            name: {"datasets": list(group.datasets), "means": _means(group.means)}
+            for name, group in report.groups.items()
         },
         "failures": [asdict(failure) for failure in report.failures],
         "notes": list(report.notes),
+    }
+
+
+def _means(means: BySystem) -> dict[str, Any]:
+    return {
+        system: {measure: _figure(figure, False) for measure, figure in figures.items()}
+        for system, figures in means.items()
     }
 
 

@@ -8,7 +8,7 @@ from harness.core.figure import Figure
 from harness.core.words import printed
 from harness.report.blocks import BETTER, QUALIFIED, WORSE, Cell, Column, Table
 from harness.results.fairness import unfair
-from harness.results.report import Report
+from harness.results.report import BySystem, Report
 from harness.results.result import Result
 from harness.scoring.measures import parse_measure
 
@@ -25,7 +25,13 @@ def figures_table(report: Report, latency: bool = True) -> Table:
     named = [row for results in datasets.values() for row in results]
     rows = list(dict.fromkeys([*named, *((failure.system, 0) for failure in report.failures)]))
     columns = [Column.of("system", [name for name, _ in rows], numeric=False)]
+    means = {group.datasets[0]: (name, group.means) for name, group in report.groups.items()}
+    grouped = {dataset for group in report.groups.values() for dataset in group.datasets}
     for dataset, results in datasets.items():
+        if dataset in means:
+            columns += _mean_columns(report, rows, *means[dataset])
+        if dataset in grouped:
+            continue
         failed = {failure.system for failure in report.failures if failure.dataset == dataset}
         absent = {row: Cell("failed", tone="absent") for row in rows if row[0] in failed}
         group = (dataset or "files") if len(datasets) > 1 else ""
@@ -36,7 +42,7 @@ def figures_table(report: Report, latency: bool = True) -> Table:
         }.items():
             column = [cells.get(row) or absent.get(row, _BLANK) for row in rows]
             columns.append(Column(name, column, group=group))
-    return Table([*columns, *_average_columns(report, rows)], splits=True)
+    return Table([*columns, *_mean_columns(report, rows, "average", report.averages)], splits=True)
 
 
 def per_query_tables(report: Report) -> Iterator[Table]:
@@ -123,9 +129,11 @@ def _latency(results: Mapping[Row, Result]) -> dict[str, dict[Row, Cell]]:
     }
 
 
-def _average_columns(report: Report, rows: Sequence[Row]) -> Iterator[Column]:
+def _mean_columns(
+    report: Report, rows: Sequence[Row], name: str, means: BySystem
+) -> Iterator[Column]:
     fair = not any(unfair(each[0], result) for each in report.datasets.values() for result in each)
-    for measure in dict.fromkeys(m for figures in report.averages.values() for m in figures):
-        figures = {(s, 0): each[measure] for s, each in report.averages.items() if measure in each}
+    for measure in dict.fromkeys(m for figures in means.values() for m in figures):
+        figures = {(s, 0): each[measure] for s, each in means.items() if measure in each}
         cells = _cells(figures, fair)
-        yield Column(measure, [cells.get(row, _BLANK) for row in rows], group="average")
+        yield Column(measure, [cells.get(row, _BLANK) for row in rows], group=name)

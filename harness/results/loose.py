@@ -10,7 +10,7 @@ from pathlib import Path
 from harness.core.errors import HarnessError, file_error
 from harness.core.key import declarable
 from harness.core.run import Run
-from harness.datasets.base import Conventions
+from harness.datasets.base import Conventions, Dataset
 from harness.datasets.keys import open_key
 from harness.formats.reading import USUAL, Reading
 from harness.formats.runs import read_run
@@ -95,7 +95,7 @@ def score_files(
     notes = tuple(f"{note[0].upper()}{note[1:]}." for note in chosen_here)
     if lineage not in (None, key.lineage.origin):
         notes += (f"--lineage {lineage} has no effect: harness knows where this key came from.",)
-    read = partial(_read, rules=conventions, reading=run_reading)
+    read = partial(_read, dataset=dataset, reading=run_reading)
     return replace(assess(_scored_runs(unnamed, paths, read)), notes=notes)
 
 
@@ -157,6 +157,6 @@ def _is_file(path: Path) -> bool:
     return path != Path("-") and path.is_file()
 
 
-def _read(path: Path, rules: Conventions, reading: Reading) -> Run:
+def _read(path: Path, dataset: Dataset | None, reading: Reading) -> Run:
     run = read_run(path, reading)
-    return run.without_own_documents() if rules.drop_own_document else run
+    return dataset.eligible(run) if dataset else run

@@ -48,6 +48,18 @@ class Failure:
         return f"{self.system} on {self.dataset}" if self.dataset else self.system
 
 
+BySystem = Mapping[str, Mapping[str, Figure]]
+"""Each system's figures, by measure."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """Datasets that are published as their mean, such as CQADupStack's forums."""
+
+    datasets: tuple[str, ...]
+    means: BySystem
+
+
 @dataclass(frozen=True)
 class Report:
     results: tuple[Result, ...]
@@ -56,8 +68,9 @@ class Report:
     """Those that belong to no single row."""
     notes: tuple[str, ...] = ()
     failures: tuple[Failure, ...] = ()
-    averages: Mapping[str, Mapping[str, Figure]] = field(default_factory=dict)
+    averages: BySystem = field(default_factory=dict)
     """For a suite: each system's mean across datasets, by measure."""
+    groups: Mapping[str, Group] = field(default_factory=dict)
     verbose: bool = False
     """Whether text gives every case of a finding, and not only the worst."""
 
@@ -83,7 +96,12 @@ class Report:
         rows = (row.slices[slice_] for row in self.results if slice_ in row.slices)
         compared = (c.slices[slice_] for c in self.comparisons if slice_ in c.slices)
         return replace(
-            self, results=tuple(rows), comparisons=tuple(compared), failures=(), averages={}
+            self,
+            results=tuple(rows),
+            comparisons=tuple(compared),
+            failures=(),
+            averages={},
+            groups={},
         )
 
     @property

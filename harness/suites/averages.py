@@ -1,35 +1,34 @@
 """A system's mean across datasets."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
 from harness.core.figure import Figure
-from harness.results.report import Report
+from harness.results.report import BySystem, Group, Report
 
 
-def with_averages(report: Report) -> Report:
-    """For the measures that every dataset shares. One withheld or failed cell withholds it."""
-    datasets = {row.dataset for row in report.results} | {f.dataset for f in report.failures}
-    if len(datasets) < 2 or not report.results:
-        return report
-    rows = {(row.system, row.dataset): row for row in report.results}
-    shared = [
-        m for m in report.results[0].figures if all(m in row.figures for row in report.results)
-    ]
-    averages = {
-        system: {
-            measure: _mean(
-                [
-                    rows[system, d].figures[measure] if (system, d) in rows else Figure("withheld")
-                    for d in sorted(datasets)
-                ]
-            )
-            for measure in shared
-        }
-        for system, _ in rows
+def with_averages(report: Report, group_of: Mapping[str, str]) -> Report:
+    """The mean of each group of datasets, and the average, in which a group counts once."""
+    columns: dict[str, list[str]] = {}
+    for dataset in report.datasets:
+        columns.setdefault(group_of.get(dataset, dataset), []).append(dataset)
+    figures = {name: {r.system: r.figures for r in rows} for name, rows in report.datasets.items()}
+    means = {name: _means([figures[d] for d in datasets]) for name, datasets in columns.items()}
+    groups = {name: Group(tuple(columns[name]), means[name]) for name in group_of.values()}
+    averages = _means(list(means.values())) if len(columns) > 1 else {}
+    return replace(report, groups=groups, averages=averages)
+
+
+def _means(columns: Sequence[BySystem]) -> BySystem:
+    """For the measures that all share. One withheld or failed cell withholds the mean."""
+    rows = [figures for column in columns for figures in column.values()]
+    shared = [m for m in (rows[0] if rows else ()) if all(m in figures for figures in rows)]
+    absent = dict.fromkeys(shared, Figure("withheld"))
+    return {
+        system: {m: _mean([column.get(system, absent)[m] for column in columns]) for m in shared}
+        for system in dict.fromkeys(system for column in columns for system in column)
     }
-    return replace(report, averages=averages)
 
 
 def _mean(cells: Sequence[Figure]) -> Figure:

@@ -1,5 +1,6 @@
 """A suite file, expanded into its datasets and the points of its grids."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
@@ -8,8 +9,9 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from harness.config.load import Includes, dataset_at, dataset_named
-from harness.config.model import Config, Evaluation, Fields, Measures, OneOrMore
+from harness.config.model import Config, Evaluation, Fields, Measures, OneOrMore, Published
 from harness.config.yaml_file import Location, YamlFile
+from harness.core.errors import nearest
 from harness.core.spec import Context, Spec
 from harness.datasets.conditions import Condition
 from harness.datasets.spec import DatasetSpec
@@ -18,6 +20,9 @@ from harness.suites.tuning import Tune
 from harness.systems.base import AnyInput, AnySystem, Input
 
 MAX_CELLS = 2_000
+
+Entry = tuple[DatasetSpec, dict[str, Any], Location]
+"""One of `datasets`: what it opens, its settings as written, and where they stand."""
 
 
 class SuiteFile(Evaluation):
@@ -35,6 +40,8 @@ class DatasetEntry(Spec):
     measures: Measures | None = None
     slices: Fields = ()
     weight: str | None = None
+    group: str | None = Field(None, min_length=1, max_length=100)
+    """Datasets of one group are shown, and averaged, as their mean."""
 
 
 @dataclass(frozen=True)
@@ -46,15 +53,24 @@ class SuitePart:
     systems: list[tuple[str, list[Input]]]
     """Each by its name, at every point of its grid."""
     tune: Tune | None
+    published: list[tuple[Published, ...]]
+    """For each of `systems`, the figures that were measured on this dataset."""
+    group: str | None
 
 
 def suite_parts(file: YamlFile, dataset: str | None) -> list[SuitePart]:
     entries = _dataset_entries(file)
     several = len(entries) > 1
+    _check_names(file, entries)
+    if dataset and (members := [e for e in entries if e[1].get("group") == dataset]):
+        entries, dataset = members, None
     if dataset:
         named = [entry for entry in entries if _argument_for(entry[0], file) == dataset]
         spec = named[0][0] if named else dataset_named(dataset, file.workspace)
-        entries = [e for e in entries if e[0] == spec] or [(spec, {}, ["systems"])]
+        alone: list[Entry] = [
+            (spec, entry | {"group": None}, at) for s, entry, at in entries if s == spec
+        ]
+        entries = alone or [(spec, {}, ["systems"])]
     _refuse_large_grids(file, len(entries))
     slugs = [spec.slug for spec, _, _ in entries]
     for index, (spec, _, at) in enumerate(entries):
@@ -81,13 +97,13 @@ def _argument_for(dataset: DatasetSpec, file: YamlFile) -> str:
     )
 
 
-def _dataset_entries(file: YamlFile) -> list[tuple[DatasetSpec, dict[str, Any], Location]]:
+def _dataset_entries(file: YamlFile) -> list[Entry]:
     written = file.data.get("datasets")
     if written is None:
         return [(dataset_at(file, file.data.get("dataset", "films"), ["dataset"]), {}, ["dataset"])]
     if "dataset" in file.data or not written:
         raise file.error(["datasets"], "give either `dataset` or a list of `datasets`")
-    entries: list[tuple[DatasetSpec, dict[str, Any], Location]] = []
+    entries: list[Entry] = []
     for index, entry in enumerate(written if isinstance(written, list) else [written]):
         at: Location = ["datasets", index]
         if not (isinstance(entry, dict) and "dataset" in entry):
@@ -105,7 +121,7 @@ def _part(
 ) -> SuitePart:
     context = Includes(dataset, file.workspace).context(file)
     own = file.check(DatasetEntry, {**entry, "dataset": dataset}, context, at)
-    overrides = {name: getattr(own, name) for name in own.model_fields_set}
+    overrides = {name: getattr(own, name) for name in own.model_fields_set - {"group"}}
     suite = file.check(SuiteFile, file.data | overrides, context)
     variants = [
         _variants(file, index, written, context) for index, written in enumerate(suite.systems)
@@ -114,7 +130,41 @@ def _part(
     setting = Config(file.workspace, file.path.stem, file.path, variants[0][1][0].system, **shared)
     if suite.tune and all(len(inputs) == 1 for _, inputs in variants):
         raise file.error(["tune"], "`tune` needs a system with a `grid` to choose from")
-    return SuitePart(replace(setting, dataset_argument=argument), variants, suite.tune)
+    names = dataset.id, dataset.open().label
+    published = [tuple(f for f in figures if f.dataset in names) for figures in _published(file)]
+    setting = replace(setting, dataset_argument=argument)
+    return SuitePart(setting, variants, suite.tune, published, own.group)
+
+
+def _published(file: YamlFile) -> Iterator[tuple[Published, ...]]:
+    """Those of each of `systems`."""
+    for index, written in _written_out(file):
+        at: Location = ["systems", index, "published"]
+        if "published" in written and "grid" in written:
+            raise file.error(at, "a published figure is for one setting, not for a `grid`")
+        figures = Annotated[tuple[Published, ...], OneOrMore]
+        yield file.check(figures, written.get("published", ()), Context(file.path.parent), at)
+
+
+def _check_names(file: YamlFile, entries: list[Entry]) -> None:
+    """A figure under a misspelt dataset would never be checked."""
+    names = {name for spec, _, _ in entries for name in (spec.id, spec.open().label) if name}
+    for index, figures in enumerate(_published(file)):
+        for number, figure in enumerate(figures):
+            if figure.dataset not in names:
+                hint = nearest(figure.dataset or "", names)
+                cause = f"this figure's `dataset` must be one of the suite's; {hint}"
+                raise file.error(["systems", index, "published", number], cause)
+    for _, entry, at in entries:
+        if entry.get("group") in [*names, "average"]:
+            raise file.error([*at, "group"], f"another column is called '{entry['group']}'")
+
+
+def _written_out(file: YamlFile) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The settings of each of `systems`; none for a bare file name."""
+    systems = file.data["systems"]
+    for index, written in enumerate(systems if isinstance(systems, list) else []):
+        yield index, written if isinstance(written, dict) else {}
 
 
 def _variants(
@@ -124,6 +174,7 @@ def _variants(
     at: Location = ["systems", index]
     settings = dict(written) if isinstance(written, dict) else {"config": written}
     grid = _grid(file, index, settings.pop("grid", {}))
+    settings.pop("published", None)
     if "config" in settings:
         base = file.check(AnyInput, settings.pop("config"), context, at)
         if not (grid or settings):
@@ -152,9 +203,8 @@ def _grid(file: YamlFile, index: int, grid: Any) -> dict[str, list[Any]]:
 
 def _refuse_large_grids(file: YamlFile, datasets: int) -> None:
     cells = 0
-    systems = file.data["systems"]
-    for index, written in enumerate(systems if isinstance(systems, list) else []):
-        grid = _grid(file, index, written.get("grid", {})) if isinstance(written, dict) else {}
+    for index, written in _written_out(file):
+        grid = _grid(file, index, written.get("grid", {}))
         cells += datasets * prod(map(len, grid.values()))
         if cells > MAX_CELLS:
             cause = f"this makes {cells:,} cells, and a suite may have {MAX_CELLS:,}"

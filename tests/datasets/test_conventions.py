@@ -135,3 +135,22 @@ def test_excluded_documents_leave_the_key_and_their_querys_ranking_at_full_depth
     released = bright.open(without=["excluded-documents"])
     assert run_of(released, type="bm25", depth=2).ranking("1") == ["x", "y"]
     assert len(released.key().table) == 4
+
+
+def test_score_drops_excluded_documents_as_eval_does(bright, workspace):
+    workspace.write("a.trec", "1 Q0 x 1 3 t\n1 Q0 y 2 2 t\n1 Q0 a 3 1 t\n2 Q0 x 1 1 t\n")
+    workspace.write("a.yaml", "dataset: bright/aops\nsystem: {type: run, path: a.trec}\n")
+    for command in (["score", "bright/aops", "a.trec"], ["eval", "a.yaml"]):
+        report = workspace(*command, "-m", "RR", "--format", "json").json
+        assert report["results"][0]["figures"]["RR"]["value"] == 1
+        assert any("excludes for a query are dropped" in note for note in report["notes"])
+
+
+def test_stating_english_on_another_language_is_a_new_experiment(workspace, monkeypatch):
+    documents = {"a": "Die Häuser", "b": "Haus am alten See", "c": "Baum"}
+    grades = [("q", "a", 1), ("q", "b", 0), ("q", "c", 0)]
+    registered(monkeypatch, "miracl/de/dev", documents, {"q": "Haus"}, grades, "de")
+    for stated, rr in [("", 1), (", language: en", 0)]:
+        workspace.write("a.yaml", f"dataset: miracl/de/dev\nsystem: {{type: bm25{stated}}}\n")
+        row = workspace("eval", "a.yaml", "-m", "RR", "--format", "json").json["results"][0]
+        assert (row["reproduction"], row["figures"]["RR"]["value"]) == ("recorded", rr)
