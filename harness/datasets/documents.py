@@ -1,7 +1,7 @@
 """A user's documents."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -24,8 +24,9 @@ class DocumentFiles:
         fields: tuple[str, ...] = (),
         id_field: str | None = None,
         encoding: str | None = None,
+        without: Collection[str] = (),
     ) -> None:
-        self.table = Table(source, DOCUMENTS.with_names(*fields, id_field), encoding)
+        self.table = Table(source, DOCUMENTS.with_names(*fields, id_field), encoding, without)
         self._fields = fields or (("text",) if self.table.is_folder else ())
         self._id_field = id_field
 

@@ -35,7 +35,9 @@ def open_dataset(
     if TENANTS.code in without:
         reading = Reading(columns={"tenant": NONE}).over(reading)
     files = (
-        DocumentFiles(documents, spec.fields, spec.id_field, spec.encoding) if documents else None
+        DocumentFiles(documents, spec.fields, spec.id_field, spec.encoding, without)
+        if documents
+        else None
     )
     topics = QueryFile(queries, spec.query_field, spec.query_id_field, reading) if queries else None
     built_in = spec.id == "films" and not spec.queries

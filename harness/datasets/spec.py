@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
@@ -151,7 +152,13 @@ class DatasetSpec(ReadingSettings):
         chosen = self.model_dump(
             include={"drop_own_document", "relevance_level"}, exclude_none=True
         )
-        return conventions_of(self.id or folder, without, bool(self.queries), **chosen)
+        conventions = conventions_of(self.id or folder, without, bool(self.queries), **chosen)
+        if self._beir or not (isinstance(self.documents, Path) and self.documents.is_dir()):
+            return conventions
+        from harness.datasets.text_folder import folder_corrections
+
+        made = tuple(c for c in folder_corrections(self.documents) if c.code not in without)
+        return replace(conventions, corrections=made)
 
 
 def _unknown(name: str) -> str | None:

@@ -1,6 +1,6 @@
 """A user's rows of documents or queries, and the choice of their columns."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -34,6 +34,8 @@ class Table:
     source: Path | InMemory
     wanted: Wanted
     encoding: str | None = None
+    without: Collection[str] = ()
+    """Corrections to leave out, for a record that was made before them."""
 
     @property
     def columns(self) -> list[str]:
@@ -73,7 +75,7 @@ class Table:
         if isinstance(self.source, InMemory):
             return rows_from(self.source.value, wanted, self.wanted.name)
         if self.is_folder:
-            return folder_rows(self.source, self.encoding)
+            return folder_rows(self.source, self.encoding, self.without)
         return read_rows(self.source, wanted, self.encoding)
 
     def named(self, name: str) -> str:

@@ -1,46 +1,95 @@
-"""A folder of text files, each one a document."""
+"""A folder of files, each one a document."""
 
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 from unicodedata import normalize
 
+from harness.core.correction import Correction
 from harness.core.errors import display_path, file_error
 from harness.core.words import count, listed
 from harness.formats.compression import unpacked_name
-from harness.formats.rows import Places, Record, Rows
+from harness.formats.converted import CONVERTERS, can_convert, converted, how_to_install
+from harness.formats.rows import Places, Record, Records, Rows
 from harness.formats.streams import as_utf8, decoded
 from harness.formats.text import read_bytes
 
 SUFFIXES = (".txt", ".text", ".md", ".markdown", ".rst")
 
+MDX = Correction("folder-mdx", "a folder's MDX files are documents")
+CONVERTED = Correction("folder-converted", "a folder's HTML, PDF and Word files are documents")
+_ADDED = {MDX: {".mdx"}, CONVERTED: set(CONVERTERS)}
+"""The types that the first release left out."""
 
-def folder_rows(folder: Path, encoding: str | None) -> Rows:
+
+def folder_corrections(folder: Path) -> list[Correction]:
+    """Only those that change what this folder gives."""
+    held = set(map(_suffix, _files(folder)))
+    return [c for c, kinds in _ADDED.items() if held & kinds and (c is MDX or can_convert())]
+
+
+def folder_rows(folder: Path, encoding: str | None, without: Collection[str] = ()) -> Rows:
     """A file's id is its path in the folder, and its title is its name without the suffix."""
-    paths = (file.relative_to(folder) for file in sorted(folder.rglob("*")) if file.is_file())
-    names = [path for path in paths if not any(part.startswith(".") for part in path.parts)]
-    texts = [name for name in names if unpacked_name(name).suffix.lower() in SUFFIXES]
+    added = (_ADDED[c] for c in folder_corrections(folder) if c.code not in without)
+    suffixes, names = set(SUFFIXES).union(*added), _files(folder)
+    texts = [name for name in names if _suffix(name) in suffixes]
+    others = sorted(set(names) - set(texts))
+    needs_extra = not can_convert() and any(_suffix(name) in CONVERTERS for name in others)
     if not texts:
-        raise file_error(folder, None, f"no corpus.jsonl and no {' or '.join(SUFFIXES)} files here")
-    records = (_record(folder, name, encoding) for name in texts)
-    notes = _left_out(folder, sorted(set(names) - set(texts)))
+        kinds = ", ".join([*SUFFIXES, *_ADDED[MDX], *CONVERTERS])
+        cause = how_to_install() if needs_extra else f"no corpus.jsonl and no {kinds} files here"
+        raise file_error(folder, None, cause)
+    notes = _left_out(folder, others, needs_extra)
+    records = _records(folder, texts, encoding, notes)
     return Rows("a folder of text files", Places(folder), records, notes=notes)
 
 
+def _files(folder: Path) -> list[Path]:
+    paths = (file.relative_to(folder) for file in sorted(folder.rglob("*")) if file.is_file())
+    return [path for path in paths if not any(part.startswith(".") for part in path.parts)]
+
+
+def _suffix(name: Path) -> str:
+    """Empty for the lock file that Word keeps beside an open document."""
+    suffix = unpacked_name(name).suffix.lower()
+    return "" if suffix in CONVERTERS and name.name.startswith("~$") else suffix
+
+
+def _records(folder: Path, names: list[Path], encoding: str | None, notes: list[str]) -> Records:
+    from harness.core.progress import progress
+
+    blank = []
+    with progress(display_path(folder), len(names), "files") as bar:
+        for name in names:
+            record = _record(folder, name, encoding)
+            if _suffix(name) in CONVERTERS and not record[1]["text"]:
+                blank.append(str(name))
+            bar.update()
+            yield record
+    if blank:
+        notes.append(f"no text was found in {listed(blank, most=3)}; a scan needs OCR first")
+
+
 def _record(folder: Path, name: Path, encoding: str | None) -> Record:
-    content = read_bytes(file := folder / name)
-    text = decoded(as_utf8(content, encoding, file) if encoding else content, file)
+    content, suffix = read_bytes(file := folder / name), _suffix(name)
+    if suffix in (".pdf", ".docx"):
+        text = converted(content, suffix, file)
+    else:
+        text = decoded(as_utf8(content, encoding, file) if encoding else content, file)
+        text = converted(text.encode(), suffix, file) if suffix in CONVERTERS else text
     # macOS stores accents in names decomposed, and people type them composed.
     path = Path(normalize("NFC", str(unpacked_name(name))))
     return 0, {"id": path.as_posix(), "title": path.stem, "text": text.replace("\r\n", "\n")}
 
 
-def _left_out(folder: Path, others: list[Path]) -> list[str]:
+def _left_out(folder: Path, others: list[Path], needs_extra: bool) -> list[str]:
     """Said at once too, since indexing the rest can take long."""
     if not others:
         return []
     from harness.core.progress import say
 
     files = f"{count(len(others), 'file')} of other types"
-    say(f"{display_path(folder)}: left out {files}: {listed(map(str, others), most=3)}")
+    remedy = f"\n  {how_to_install()}" if needs_extra else ""
+    say(f"{display_path(folder)}: left out {files}: {listed(map(str, others), most=3)}{remedy}")
     kinds = Counter(name.suffix.lower() or "without a suffix" for name in others)
     return [f"left out: {files} ({listed(f'{n:,} {kind}' for kind, n in kinds.most_common())})"]

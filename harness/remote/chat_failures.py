@@ -18,8 +18,8 @@ _SETTINGS = (
     (r"^HTTP 429", "lower `concurrency`, or raise `retries`"),
     (r"^HTTP 4.*temperature", "set `temperature: null`"),
     (r"^HTTP 4.*max_tokens.*(not |un)supported", "take out `max_tokens`"),
-    (r"^HTTP 404.*model|(invalid|unknown|pinned to).{0,9} model", "check `model`"),
-    (r"^HTTP 4.*model.* (not (found|exist|available|supported)|pinned)", "check `model`"),
+    (r"^HTTP 404.*model|(invalid|unknown) model|^HTTP 400.*pinned to", "check `model`"),
+    (r"^HTTP 4.*model.* not (found|exist|available|supported)", "check `model`"),
     (r"^no full reply", "raise `timeout`, or lower `concurrency`"),
 )
 
