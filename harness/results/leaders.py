@@ -38,17 +38,17 @@ def standing(rows: Sequence[Result], comparisons: Sequence[Comparison]) -> Stand
     if reason := no_verdict(ranked[0], ranked[1], measure):
         return Standing(measure, ranked, untested=reason)
     verdicts = _between_first_two(ranked, comparisons)
-    doubt = next(c.caveat for c in verdicts if c.measure == measure)
-    winners = {
-        f"{c.measure} for {slice_}" if slice_ else c.measure: (
-            c.system if c.verdict == "better" else c.baseline
-        )
-        for whole in verdicts
-        for slice_, c in [(None, whole), *whole.slices.items()]
-        if c.verdict != "inconclusive"
-    }
-    losses = [name for name, winner in winners.items() if winner != ranked[0].system]
-    return Standing(measure, ranked, measure in winners, losses, doubt)
+    decisive = next(c for c in verdicts if c.measure == measure)
+    best, second = (row.system for row in ranked[:2])
+    losses = []
+    for c in verdicts:
+        slices = [f"{c.measure} for {s}" for s, part in c.slices.items() if _winner(part) == second]
+        losses += [c.measure] if _winner(c) == second else slices
+    return Standing(measure, ranked, _winner(decisive) == best, losses, decisive.caveat)
+
+
+def _winner(comparison: Comparison) -> str | None:
+    return {"better": comparison.system, "worse": comparison.baseline}.get(comparison.verdict)
 
 
 def _ranked(rows: Sequence[Result], measure: str) -> list[Result]:

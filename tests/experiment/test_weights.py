@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.conftest import ROOT
-from tests.lab import QUERIES
+from tests.lab import DATA, QUERIES
 from tests.pages import examples
 
 MINE = "{type: python, function: 'mine:search'}"
@@ -92,6 +92,20 @@ def test_a_gate_on_a_slice_holds_against_the_previous_record(shop):
     (missed,) = (f["message"] for f in output.json["findings"] if f["fails"])
     assert missed.startswith("P@5[kind=head] is 0.4000, 0.2 short")
     assert output.json["comparisons"][0]["slices"]["kind"]["head"]["losses"] == 1
+
+
+def test_a_suite_tunes_by_the_weighted_mean_and_slices_what_is_held_out(shop):
+    # `mine` is better on q0, which weighs 7, and `other` on q1 and q2.
+    for n in (1, 2):
+        shop.edit("key.qrels", f"q{n} 0 d{n + 15}", f"q{n} 0 d{n + 8}")
+    shop.write("dev.txt", "q0\nq1\nq2\n")
+    grid = "{type: python, grid: {function: ['other:search', 'mine:search']}}"
+    suite = f"{DATA}systems: [{grid}]\ntune: {{dev_queries: dev.txt}}\nslices: kind\n"
+    for rest, chosen in (("measures: P@5", "other"), (WEIGHTED, "mine")):
+        shop.write("suite.yaml", suite + rest)
+        data = shop.eval("suite.yaml").json
+        assert f"(function={chosen}:search) is the best" in " ".join(data["notes"])
+        assert list(data["results"][0]["slices"]["kind"]) == ["tail"]
 
 
 def test_a_documents_table_of_slices_is_verified(shop):

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import harness
 from harness.core.figure import Figure, Finding
 from harness.datasets.base import Query
 from harness.results.comparisons import with_comparisons
@@ -230,6 +231,18 @@ def test_equal_systems_get_a_winner_on_some_slice_in_at_most_5_percent_of_trials
 
     winners = sum(has_winner() for _ in range(trials))
     assert winners <= 0.05 * trials
+
+
+def test_the_python_api_slices_and_weights_as_the_command_does(compare):
+    fields = {"queries": "queries.csv", "slices": ["tenant"], "weight": "traffic"}
+    report = harness.compare("qrels.txt", "old.trec", "new.trec", measures=["AP"], **fields)
+    (expected,) = compare(*FIELDS, "--weight", "traffic", "-m", "AP", "--format", "json").json[
+        "comparisons"
+    ]
+    assert (
+        report.comparisons[0].slices["tenant", "acme"].p
+        == expected["slices"]["tenant"]["acme"]["p"]
+    )
 
 
 def test_the_page_on_slices_runs(workspace):

@@ -3,6 +3,8 @@ import re
 from dataclasses import replace
 
 from harness.core.figure import Finding
+from harness.report import terminal
+from harness.report.queries import side_by_side
 from harness.report.render import render
 from harness.results.curves import curves
 from harness.results.listings import listings
@@ -18,6 +20,15 @@ def test_on_a_circular_key_there_is_no_recall_curve_and_no_list_of_misses():
     assert {figure.value for figure in found.recall.values()} == {None}
     assert found.precision[5].value == own.figures["P@5"].value
     assert listings([own], QUERIES)[0]["q1"].missed is None
+
+
+def test_the_terminal_too_marks_the_scope_and_gives_each_system_its_reason():
+    circular = reports.key_from("own", rankings(0.3))
+    own = reports.assessed("own", rankings(0.3), circular, ["P@5"])
+    scoped = reports.assessed("scoped", rankings(1), None, ["P@5"], scope=set(reports.DOCS[::2]))
+    text = terminal.write(side_by_side(Report((own, scoped)), "q1", 10))
+    assert re.search(r"\(1\) +d1\b", text) and re.search(r" 1 +d2\b", text)
+    assert "Missed documents are not listed for own, as recall is withheld on this key." in text
 
 
 def test_a_figure_withheld_after_the_checks_leaves_no_curve_values_or_results():
