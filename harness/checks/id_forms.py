@@ -1,11 +1,13 @@
 """Ids that name one document in two ways, such as `533` and `00533`, `533.0` or `D533`."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import polars as pl
 
 from harness.checks.judged import unjudged_top
 from harness.checks.memo import once_per_run
+from harness.core.key import Key
 from harness.scoring.scored_run import ScoredRun
 
 LOOKED_AT = 5_000
@@ -30,11 +32,9 @@ def twins_of(scored: ScoredRun) -> Twins | None:
     top = unjudged_top(scored).head(LOOKED_AT)
     if top.is_empty():
         return None
-    missed = scored.key.table.filter(pl.col("grade") > 0)
-    missed = missed.join(scored.hits, on=["query", "doc"], how="anti")
-    if not scored.hits.is_empty() and _twins(scored, top, missed).is_empty():
+    if not scored.hits.is_empty() and _twins(scored, top).is_empty():
         return None
-    found = _twins(scored, scored.run.table, missed)
+    found = _twins(scored, scored.run.table)
     return Twins(found.height, *found.row(0)[1:]) if found.height else None
 
 
@@ -46,14 +46,16 @@ def shapes(ids: pl.Series) -> pl.Series:
     )
 
 
-def _twins(scored: ScoredRun, results: pl.DataFrame, missed: pl.DataFrame) -> pl.DataFrame:
+def _twins(scored: ScoredRun, results: pl.DataFrame) -> pl.DataFrame:
     """Query, the run's id and the key's. An id that the key also lists is another document."""
-    ours = _spellings(results.select("query", "doc"))
-    theirs = _spellings(missed.join(results, on="query", how="semi").select("query", "doc"))
-    both = ours.join(theirs, on=["query", "spelling"], suffix="_key")
-    both = both.filter(pl.col("whole") | pl.col("whole_key"))
+    ours = _spellings(results.lazy().select("query", "doc"))
+    alike = ours.join(_relevant(scored.key).lazy(), on=["query", "spelling"], suffix="_key")
+    both = alike.filter(pl.col("whole") | pl.col("whole_key")).collect()
     if both.is_empty():
         return both
+    both = both.join(
+        scored.hits, left_on=["query", "doc_key"], right_on=["query", "doc"], how="anti"
+    )
     judged = scored.key.table["doc"]
     # `533-1` beside `533` is a twin only where the two files do not both use both forms.
     foreign = ~shapes(both["doc"]).is_in(shapes(judged).implode())
@@ -71,7 +73,12 @@ def _twins(scored: ScoredRun, results: pl.DataFrame, missed: pl.DataFrame) -> pl
     )
 
 
-def _spellings(pairs: pl.DataFrame) -> pl.DataFrame:
+@lru_cache(maxsize=2)
+def _relevant(key: Key) -> pl.DataFrame:
+    return _spellings(key.table.lazy().filter(pl.col("grade") > 0).select("query", "doc")).collect()
+
+
+def _spellings(pairs: pl.LazyFrame) -> pl.LazyFrame:
     """Each id without letter case, `.0` and leading zeros: whole, and less each kind of affix."""
     plain = pl.col("doc").str.strip_chars().str.to_lowercase().str.replace(r"(\d)\.0+$", "$1")
     pairs = pairs.with_columns(spelling=plain.str.replace_all(r"(^|\D)0+(\d)", "$1$2"))

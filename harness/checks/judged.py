@@ -17,6 +17,8 @@ from harness.scoring.scores import Score
 JUDGED = pl.col("grade") >= 0
 # A stray zero or two do not make a list of relevant documents a record of what was looked at.
 NON_RELEVANT_SHARE = 0.1
+# Nor does Cranfield's one for each query. A published pool is mostly non-relevant.
+PUBLISHED_SHARE = 0.2
 FEWEST_QUERIES = 30
 """On fewer, a perfect score is no surprise."""
 
@@ -39,7 +41,8 @@ def lists_non_relevant(key: Key) -> bool:
     if key.lineage.origin == "pool" and key.lineage.assessors and not key.lineage.extends:
         return True
     zeros, judged = key.table.select(zeros=(pl.col("grade") == 0).sum(), all=JUDGED.sum()).row(0)
-    return bool(zeros > 0 and zeros >= NON_RELEVANT_SHARE * judged)
+    share = PUBLISHED_SHARE if is_published(key) else NON_RELEVANT_SHARE
+    return bool(zeros > 0 and zeros >= share * judged)
 
 
 def reads_relevance(measure: Measure) -> bool:
@@ -93,23 +96,28 @@ def figures_on(scored: ScoredRun, queries: Collection[str]) -> list[str]:
     for measure in filter(reads_relevance, scored.measures):
         if values := scored.scores.by_measure[measure.name].per_query:
             some = {query: values[query] for query in queries if query in values}
-            clauses.append(f"{measure.name} is {measure.mean(some):.4f}")
+            clauses.append(f"{measure.name} is {measure.mean(some, scored.weights):.4f}")
     return clauses
 
 
 @once_per_run
 def unjudged_top(scored: ScoredRun) -> pl.DataFrame:
     """The first ten results of the key's queries that have no grade."""
-    return top_slots(scored, 10).filter(pl.col("grade").is_null())
+    top = top_slots(scored, 10)
+    return top.filter(top["grade"].is_null())
 
 
 def top_slots(scored: ScoredRun, depth: int) -> pl.DataFrame:
     """The top results for the key's queries: query, doc, rank, and grade or null if unjudged."""
+    ranks, grades = (scored.hits[column].to_numpy() for column in ("rank", "grade"))
+    judged = scored.hits.filter((ranks <= depth) & (grades >= 0))
+    if judged.height == depth * len(scored.key.queries):
+        return judged
     top = scored.run.table.lazy().filter(pl.col("rank") <= depth)
     top = top.filter(pl.col("query").is_in(scored.key.queries)).select("query", "doc", "rank")
-    grades = scored.hits.lazy().filter(JUDGED, pl.col("rank") <= depth)
-    grades = grades.select("query", "rank", "grade")
-    return top.join(grades, on=["query", "rank"], how="left", maintain_order="left").collect()
+    return top.join(
+        judged.lazy().drop("doc"), on=["query", "rank"], how="left", maintain_order="left"
+    ).collect()
 
 
 def if_unjudged_were_relevant(

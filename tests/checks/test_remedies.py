@@ -12,6 +12,7 @@ from harness.datasets.keys import open_key
 from harness.formats.keys import key_bytes
 from harness.formats.runs import write_run
 from tests.checks.scored_runs import judged_top, ranked
+from tests.conftest import ROOT
 
 
 def follow(workspace, output, code):
@@ -61,3 +62,12 @@ def test_a_perfect_run_on_a_published_key_is_quiet(workspace, collection, name):
     output = workspace("score", name, "ideal.trec", "--format", "json")
     assert [f for f in output.json["findings"] if f["effects"]] == []
     assert output.status == 0
+
+
+def test_cranfields_one_negative_grade_for_each_query_does_not_make_it_a_pool(
+    workspace, collection
+):
+    (run,) = ROOT.glob("runs/cranfield/bm25/*.trec.gz")
+    assert (
+        workspace("score", collection("cranfield"), run, "--format", "json").json["findings"] == []
+    )
