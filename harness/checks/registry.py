@@ -38,9 +38,8 @@ def findings_for(scored: ScoredRun) -> list[Finding]:
 
     withheld = {name for f in found for name, to in f.effects.items() if to == "withheld"}
     shown = tuple(m for m in scored.measures if m.name in values and m.name not in withheld)
-    if shown:
-        left = scored if shown == scored.measures else _with(scored, "measures", shown)
-        found += [f for module in quoting for f in module.check(left)]
+    left = scored if shown == scored.measures else _with(scored, "measures", shown)
+    found += [f for module in quoting for f in module.check(left)]
     found.sort(key=lambda f: ("withheld" not in f.effects.values(), not f.effects))
     return list(with_remedies([(scored, found)])[0])
 

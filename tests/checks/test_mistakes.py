@@ -295,3 +295,9 @@ def test_a_functions_unsorted_pairs_give_the_figure_under_the_other_reading(ask,
     report = ask("eval mine")
     assert report["P@5"] == ("qualified", 0.4)
     assert "sorted by its scores, highest first, P@5 is 0.0000" in str(report.data["results"])
+
+
+def test_a_config_declares_given_candidates(ask, lab):
+    lab.edit("configs/mine.yaml", "key.qrels", "{path: key.qrels, lineage: candidates}")
+    report = ask("eval mine")
+    assert (report["P@5"], list(report.found)) == (("reported", 0.4), ["candidate-key"])

@@ -116,3 +116,11 @@ def test_a_cutoff_as_deep_as_the_corpus_is_blamed_and_the_key_is_not():
 )
 def test_a_cutoff_below_the_whole_run_does_not_change_a_status(family, key):
     assert len(set(statuses(result(ranked(), key, family, f"{family}@1000")).values())) == 1
+
+
+def test_findings_are_still_made_when_every_figure_is_withheld():
+    run = ranked(30)
+    run = replace(run, rank_conflicts=30, stated_ranks=run.table.drop("score"))
+    row = result(run, judged_top(lineage=pool_of("mine", dropped_queries=("q40",))), "R@5")
+    assert set(codes(row)) == {"circular-key", "dropped-queries", "missing-queries", "rank-order"}
+    assert not any("R@5" in found.message for found in row.findings)
