@@ -14,6 +14,7 @@ from harness.checks.judged import reads_relevance, rescored
 from harness.checks.memo import once_per_run
 from harness.core.figure import TieRange
 from harness.core.run import Run
+from harness.formats.query_groups import stretches
 from harness.scoring.measures.base import Measure, Weights
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scores import Score
@@ -29,7 +30,9 @@ def tie_ranges(scored: ScoredRun) -> dict[str, TieRange]:
         return {}
     hits = scored.hits
     if scored.scope is None and not any(m.sees_nonrelevant for m in measures):
-        hits = hits.filter(hits["grade"].to_numpy() > 0)  # The others are as good as unjudged.
+        hits = hits[
+            np.flatnonzero(hits["grade"].to_numpy() > 0)
+        ]  # The others are as good as unjudged.
     if hits.is_empty():
         return {}
     first, last, top = _ties(scored.run, hits)
@@ -46,27 +49,22 @@ def tie_ranges(scored: ScoredRun) -> dict[str, TieRange]:
 
 def _ties(run: Run, hits: pl.DataFrame) -> tuple[Numbers, Numbers, Numbers]:
     """For each hit, the run's first and last row that has its score, and its query's top row."""
-    starts = (run.table["rank"] == 1).arg_true().to_numpy().astype(np.int64)
-    number_of = {query: n for n, query in enumerate(run.table["query"].gather(starts).to_list())}
-    queries = hits["query"].rle().struct.unnest()
-    numbers = np.repeat([number_of[q] for q in queries["value"].to_list()], queries["len"])
-    top, end = starts[numbers], np.append(starts[1:], run.table.height)[numbers] - 1
-    rows, scores = top + hits["rank"].to_numpy() - 1, run.table["score"]
+    queries, lengths = stretches(hits["query"])
+    bounds = [(run.rows[query].start, run.rows[query].stop - 1) for query in queries]
+    top, end = np.repeat(bounds, lengths, axis=0).T
+    rows = top + hits["rank"].to_numpy() - 1
+    scores = run.table["score"].cast(pl.Float32).to_numpy()
     return _furthest_tie(scores, rows, top), _furthest_tie(scores, rows, end), top
 
 
-def _furthest_tie(scores: pl.Series, rows: Numbers, limits: Numbers) -> Numbers:
+def _furthest_tie(scores: NDArray[np.float32], rows: Numbers, limits: Numbers) -> Numbers:
     """From each row towards its limit, the last row with the same score: a binary search."""
-
-    def at(places: Numbers) -> NDArray[np.float32]:
-        return scores.gather(places).to_numpy().astype(np.float32)
-
-    own, direction = at(rows), np.sign(limits - rows)
+    own, direction = scores[rows], np.sign(limits - rows)
     near, far = np.zeros_like(rows), np.abs(limits - rows)
-    far[at(rows + direction) != own] = 0
+    far[scores[rows + direction] != own] = 0
     while (unsettled := np.flatnonzero(near < far)).size:
         middle = (near[unsettled] + far[unsettled] + 1) // 2
-        same = at(rows[unsettled] + direction[unsettled] * middle) == own[unsettled]
+        same = scores[rows[unsettled] + direction[unsettled] * middle] == own[unsettled]
         near[unsettled[same]], far[unsettled[~same]] = middle[same], middle[~same] - 1
     return np.asarray(rows + direction * near)
 
@@ -86,8 +84,11 @@ def _scores(
 ) -> Mapping[str, Score]:
     """The scores with the hits at these ranks."""
     stored = {measure.name: scored.scores.by_measure[measure.name] for measure in measures}
-    moved = np.isin(top, top[ranks != hits["rank"].to_numpy()])
-    if not moved.any():
+    own = hits["rank"].to_numpy()
+    moved = np.isin(top, top[ranks != own])
+    highest = np.minimum(ranks, own)[ranks != own].min(initial=np.iinfo(np.int64).max)
+    measures = [measure for measure in measures if highest <= (measure.depth or highest)]
+    if not (measures and moved.any()):
         return stored
     if not all(measure.is_mean for measure in measures):
         moved[:] = True
@@ -97,9 +98,9 @@ def _scores(
     run = scored.run if scored.scope is None else _with_ranks(scored.run, placed)
     fresh = rescored(scored, measures, run=run, hits=placed)
     if moved.all():
-        return fresh
-    changed = set(placed["query"].to_list())
-    return {
+        return {**stored, **fresh}
+    changed = set(stretches(placed["query"])[0])
+    return stored | {
         m.name: _patched(m, stored[m.name], fresh[m.name], changed, scored.weights)
         for m in measures
     }

@@ -41,8 +41,16 @@ class Run:
         return cls.in_order(pl.DataFrame(rows, schema=HITS, orient="row"))
 
     @cached_property
+    def rows(self) -> dict[str, range]:
+        """Where each query's hits are in the table."""
+        starts = (self.table["rank"] == 1).arg_true()
+        bounds = [*starts.to_list(), self.table.height]
+        queries = self.table["query"].gather(starts).to_list()
+        return dict(zip(queries, map(range, bounds, bounds[1:]), strict=True))
+
+    @cached_property
     def queries(self) -> list[str]:
-        return sorted(self.table.filter(pl.col("rank") == 1)["query"])
+        return sorted(self.rows)
 
     def with_hits(self, table: pl.DataFrame) -> "Run":
         return Run(table, self.rank_conflicts, self.stated_ranks)

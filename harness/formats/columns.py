@@ -3,9 +3,11 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from harness.core.words import listed
+
+_PUNCTUATION = re.compile(r"[\s_.-]")
 
 
 @dataclass(frozen=True)
@@ -24,16 +26,19 @@ class Column:
                 return found
         return []
 
+    @cached_property
+    def bare_names(self) -> frozenset[str]:
+        return frozenset(bare(name) for group in self.names for name in group)
+
     def all_in(self, header: Iterable[str]) -> list[str]:
         """The header's names in any of the groups."""
-        wanted = {bare(name) for group in self.names for name in group}
-        return [name for name in header if bare(name) in wanted]
+        return [name for name in header if bare(name) in self.bare_names]
 
 
 @lru_cache(maxsize=1024)
 def bare(name: str) -> str:
     """`Query ID`, `query-id` and `queryId` are one name."""
-    return re.sub(r"[\s_.-]", "", name.casefold())
+    return _PUNCTUATION.sub("", name.casefold())
 
 
 def spelled(name: str, fields: Collection[str]) -> str | None:

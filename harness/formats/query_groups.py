@@ -15,7 +15,13 @@ Lengths = NDArray[np.uint32]
 
 def spans(queries: pl.Series) -> pl.DataFrame:
     """Each stretch of one query: its `value` and `len`."""
-    return queries.rle().struct.unnest().select("value", "len")
+    return queries.rle().struct.unnest()["value", "len"]
+
+
+def stretches(queries: pl.Series) -> tuple[list[str], Lengths]:
+    """The query and the length of each stretch."""
+    found = spans(queries)
+    return found["value"].to_list(), found["len"].to_numpy()
 
 
 def ranks(lengths: Lengths) -> NDArray[np.uint32]:

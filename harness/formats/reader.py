@@ -105,7 +105,8 @@ def _header(head: list[tuple[int, str]], wanted: Wanted) -> delimited.Header | N
         splits = delimited.splits(head)
         return delimited.known_header(splits, wanted) or delimited.any_header(splits)
     head = [(line, text) for line, text in head if not _COMMENT.match(text)]
-    splits = delimited.splits(head)
+    text = "".join(text for _, text in head)
+    splits = delimited.splits(head, "".join(mark for mark in ",;\t" if mark in text))
     return (
         delimited.known_header(splits, wanted)
         or delimited.known_header(delimited.splits(head[:1], " "), wanted)

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -97,8 +98,14 @@ class Wanted:
 
     def known(self, names: Sequence[str]) -> int:
         """How many of its columns these names could be."""
+        if self._bare_names.isdisjoint(map(columns.bare, names)):
+            return 0
         found = [column.all_in(names) for column in self.columns]
         return min(sum(map(bool, found)), len({name for each in found for name in each}))
+
+    @cached_property
+    def _bare_names(self) -> frozenset[str]:
+        return frozenset().union(*(column.bare_names for column in self.columns))
 
 
 KEY = Wanted(

@@ -1,14 +1,19 @@
 """A query's ranking and judgments, reduced to what can change a figure."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import compress
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from harness.core.key import Key
 
+Integers = NDArray[np.integer[Any]]
 Tally = tuple[tuple[int, int], ...]
 """Grades from the best down, each with its number of documents."""
 
@@ -45,17 +50,18 @@ class Grading:
     gains: tuple[tuple[int, int], ...] = ()
     """The grades that are read as another."""
 
-    def apply(self, judgments: pl.LazyFrame) -> pl.LazyFrame:
-        """Unless graded: 1 for relevant, 0 for not, and -1 for pooled but unjudged."""
-        grade = pl.col("grade")
+    def apply(self, grades: Integers) -> tuple[NDArray[np.bool_], Integers]:
+        """Which of them count, and as what.
+
+        Unless graded: 1 for relevant, 0 for not, and -1 for pooled but unjudged.
+        """
         if self.gains:
-            judgments = judgments.with_columns(grade.replace(dict(self.gains)))
-        if not self.keeps_nonrelevant:
-            judgments = judgments.filter(grade >= self.lowest)
-        if self.graded:
-            return judgments
-        binary = pl.when(grade >= self.lowest).then(1).otherwise(grade.clip(-1, 0))
-        return judgments.with_columns(grade=binary)
+            read = [grades == grade for grade, _ in self.gains]
+            grades = np.select(read, [np.int64(gain) for _, gain in self.gains], grades)
+        relevant = grades >= self.lowest
+        if not self.graded:
+            grades = np.where(relevant, 1, np.maximum(np.minimum(grades, 0), -1))
+        return relevant | self.keeps_nonrelevant, grades
 
     def gain(self, grade: int) -> int:
         """What one grade is worth."""
@@ -67,8 +73,18 @@ class Grading:
 @lru_cache(maxsize=8)
 def tallies(key: Key, grading: Grading) -> Mapping[str, Tally]:
     """Each query's grades, counted. Cached, as one key usually scores many runs."""
-    counted = grading.apply(key.table.lazy()).group_by("query", "grade").len()
+    counted = _counted(key)
+    counts, grades = grading.apply(counted["grade"].to_numpy())
+    sizes = Counter[tuple[int, str]]()
+    rows = zip(grades.tolist(), counted["query"].to_list(), counted["len"].to_list(), strict=True)
+    for grade, query, size in compress(rows, counts.tolist()):
+        sizes[grade, query] += size
     found: dict[str, Tally] = {}
-    for query, grade, size in counted.sort("grade", descending=True).collect().iter_rows():
+    for (grade, query), size in sorted(sizes.items(), key=lambda item: -item[0][0]):
         found[query] = (*found.get(query, ()), (grade, size))
     return found
+
+
+@lru_cache(maxsize=4)
+def _counted(key: Key) -> pl.DataFrame:
+    return key.table.group_by("query", "grade").len()

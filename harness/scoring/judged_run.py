@@ -1,16 +1,19 @@
 """A run beside its key, as measures read it. Measures that read it alike share the work."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from harness.core.key import Key
 from harness.core.run import Run
+from harness.formats.query_groups import numbers, stretches
 from harness.scoring import trec
-from harness.scoring.graded_rankings import GradedRanking, Grading, Tally, tallies
+from harness.scoring.graded_rankings import GradedRanking, Grading, Integers, Tally, tallies
 
 if TYPE_CHECKING:
     from harness.scoring.measures.base import Measure
@@ -78,7 +81,7 @@ class JudgedRun:
 
     def _reading(self, measure: "Measure") -> _Reading:
         """A cutoff below every hit cuts nothing, which lets more measures share."""
-        cuts = measure.counts_returned or (measure.cutoff or 0) < self._deepest
+        cuts = measure.counts_returned or (measure.cutoff or 0) < self._slots.deepest
         return measure.cutoff if cuts else None, measure.grading(self.relevance_level)
 
     def _rankings(
@@ -89,16 +92,13 @@ class JudgedRun:
         lengths: dict[str, int] = {}
         if any(measure.counts_returned for measure in measures):
             lengths = dict(_cut(self._rows, cutoff).group_by("query").len().collect().iter_rows())
-        hits = grading.apply(_cut(self._slots, cutoff))
-        if all(measure.stops_at_first for measure in measures):
-            hits = hits.group_by("query").agg(pl.first("slot", "grade"))
+        first_only = all(measure.stops_at_first for measure in measures)
         sees_order = any(measure.sees_order for measure in measures)
         found = {}
-        rows = hits.group_by("query").agg("slot", "grade").collect()
-        for query, slots, grades in zip(*(column.to_list() for column in rows), strict=True):
-            places = tuple(slots if sees_order else range(1, len(slots) + 1))
-            returned = lengths.get(query) or max(places)
-            found[query] = GradedRanking(places, tuple(grades), returned, in_key.get(query, ()))
+        for query, slots, grades in self._slots.by_query(cutoff, grading, first_only):
+            places = slots if sees_order else tuple(range(1, len(slots) + 1))
+            returned = lengths.get(query) or places[-1]
+            found[query] = GradedRanking(places, grades, returned, in_key.get(query, ()))
         names = {measure.trec_name for measure in measures if measure.trec_name}
         return GradedRankings(self.key.queries, found, in_key, lengths, names)
 
@@ -114,18 +114,48 @@ class JudgedRun:
         return rows.filter(pl.col("doc").is_in(docs)).select("query", "rank", slot=place).collect()
 
     @cached_property
-    def _slots(self) -> pl.DataFrame:
-        """The hits that any of the measures can count, each with its slot."""
+    def _slots(self) -> "_Slots":
         hits = self.hits
+        if self.scope is not None:
+            hits = hits.join(self._rows, on=["query", "rank"], maintain_order="left")
+        queries, lengths = stretches(hits["query"])
+        rank, grade = hits["rank"].to_numpy(), hits["grade"].to_numpy()
+        columns = [
+            numbers(lengths),
+            rank,
+            hits.get_column("slot", default=hits["rank"]).to_numpy(),
+            grade,
+        ]
         if all(m.lowest_grade(1) and not m.sees_nonrelevant for m in self.measures):
-            hits = hits.filter(pl.col("grade") > 0)
-        if self.scope is None:
-            return hits.with_columns(slot="rank")
-        return hits.join(self._rows, on=["query", "rank"], maintain_order="left")
+            relevant = np.flatnonzero(grade > 0)
+            columns = [column[relevant] for column in columns]
+        return _Slots(queries, int(columns[1].max(initial=0)), *columns)
 
-    @cached_property
-    def _deepest(self) -> int:
-        return int(self._slots.select(pl.max("rank")).item() or 0)
+
+class _Slots(NamedTuple):
+    """The hits that any of the measures can count. numpy is quicker than polars on so few."""
+
+    queries: list[str]
+    deepest: int
+    query: Integers
+    """Each hit's, as an index into `queries`."""
+    rank: Integers
+    slot: Integers
+    grade: Integers
+
+    def by_query(
+        self, cutoff: int | None, grading: Grading, first_only: bool
+    ) -> Iterator[tuple[str, tuple[int, ...], tuple[int, ...]]]:
+        """The slots and grades that count, for each query that has any."""
+        counts, grade = grading.apply(self.grade)
+        rows = np.flatnonzero(counts & (self.rank <= cutoff) if cutoff else counts)
+        present, starts = np.unique(self.query[rows], return_index=True)
+        if first_only:
+            rows, starts = rows[starts], np.arange(len(starts))
+        slots, grades = tuple(self.slot[rows].tolist()), tuple(grade[rows].tolist())
+        bounds = pairwise([*starts.tolist(), len(rows)])
+        for number, (start, end) in zip(present.tolist(), bounds, strict=True):
+            yield self.queries[number], slots[start:end], grades[start:end]
 
 
 def _cut(rows: pl.DataFrame, cutoff: int | None) -> pl.LazyFrame:

@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from harness.core.key import Key
+from harness.formats.query_groups import stretches
 
 Codes = NDArray[np.uint64]
 
@@ -20,7 +21,7 @@ _BATCH = 1 << 18
 
 class _Index(NamedTuple):
     numbers: dict[str, int]
-    """From 1. A query that the key lacks gets 0, which matches nothing."""
+    """From 1. A query that the key lacks gets 0."""
     codes: Codes
     rows: pl.DataFrame
     """Doc and grade, in the order of the codes."""
@@ -36,17 +37,19 @@ def matched(hits: pl.DataFrame, key: Key) -> pl.DataFrame:
 @lru_cache(maxsize=4)
 def _index(key: Key) -> _Index:
     numbers = {query: number for number, query in enumerate(key.queries, 1)}
-    codes = _codes(key.table, numbers)
+    codes = _codes(_numbers(key.table["query"], numbers), key.table["doc"], len(numbers))
     order = codes.argsort()
     return _Index(numbers, codes[order], key.table["doc", "grade"].rechunk()[order])
 
 
-def _codes(rows: pl.DataFrame, numbers: dict[str, int]) -> Codes:
-    stretches = rows["query"].rle().struct.unnest()
-    own = np.array([numbers.get(query, 0) for query in stretches["value"].to_list()], np.uint64)
-    bits = len(numbers).bit_length()
-    leads = np.repeat(own << np.uint64(64 - bits), stretches["len"].to_numpy())
-    return np.asarray(leads | (_hashes(rows["doc"]) >> np.uint64(bits)))
+def _numbers(queries: pl.Series, numbers: dict[str, int]) -> Codes:
+    names, lengths = stretches(queries)
+    return np.array([numbers.get(query, 0) for query in names], np.uint64).repeat(lengths)
+
+
+def _codes(queries: Codes, docs: pl.Series, most: int) -> Codes:
+    bits = most.bit_length()
+    return np.asarray((queries << np.uint64(64 - bits)) | (_hashes(docs) >> np.uint64(bits)))
 
 
 def _hashes(docs: pl.Series) -> Codes:
@@ -55,12 +58,16 @@ def _hashes(docs: pl.Series) -> Codes:
 
 def _matches(rows: pl.DataFrame, key: Key) -> pl.DataFrame:
     index = _index(key)
-    codes = _codes(rows, index.numbers)
+    queries = _numbers(rows["query"], index.numbers)
+    if not queries.all():
+        asked = np.flatnonzero(queries)
+        rows, queries = rows[asked], queries[asked]
+    codes = _codes(queries, rows["doc"], len(index.numbers))
     at = index.codes.searchsorted(codes)
-    found = index.codes.take(at, mode="clip") == codes
-    ours, theirs = rows.filter(found), index.rows[at[found]]
+    found = np.flatnonzero(index.codes.take(at, mode="clip") == codes)
+    ours, theirs = rows[found], index.rows[at[found]]
     if (ours["doc"] == theirs["doc"]).all():
-        return ours.with_columns(theirs["grade"])
+        return ours.hstack([theirs["grade"]])
     return _joined(rows, key)  # Two ids share a hash.
 
 
