@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from harness.api import compare, evaluate, score
+    from harness.api import compare, evaluate, fuse, score
     from harness.core.errors import HarnessError
     from harness.core.figure import Figure, Finding
     from harness.core.key import Assessor
@@ -40,6 +40,7 @@ __all__ = [
     "Task",
     "compare",
     "evaluate",
+    "fuse",
     "render",
     "score",
 ]
@@ -63,6 +64,7 @@ _MODULES = {
     "Task": "systems.base",
     "compare": "api",
     "evaluate": "api",
+    "fuse": "api",
     "render": "report.render",
     "score": "api",
 }

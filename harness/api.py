@@ -1,83 +1,135 @@
-"""The functions of the public Python API."""
+"""The functions of the public Python API. docs/python.md describes their arguments."""
 
-from collections.abc import Sequence
-from os import PathLike, fspath
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypedDict, Unpack
 
 from harness.core.workspace import Workspace
+from harness.formats.named_runs import named_runs
+from harness.formats.reading import Reading
 from harness.results.comparisons import ComparisonOptions, with_comparisons
+from harness.results.gates import gated_measures, gated_slices, parse_gate, with_gates
 from harness.results.loose import QueryFields, score_files
 from harness.results.report import Report
 
 StrPath = str | PathLike[str]
+Names = str | Sequence[str]
 
 
-def evaluate(
-    configs: StrPath | Sequence[StrPath],
-    *,
-    dataset: str | None = None,
-    measures: Sequence[str] = (),
-    slices: Sequence[str] = (),
-    baseline: str | None = None,
-    accept: bool = False,
-    strict: bool = False,
-    rescore: bool = False,
-    workspace: StrPath = ".",
-) -> Report:
-    """`harness eval`."""
-    # Imported here, so that scoring files does not pay for the config classes.
-    from harness.experiment.decision import Mode
-    from harness.experiment.evaluation import run_request
-    from harness.experiment.request import Request
+class Scoring(TypedDict, total=False):
+    """The keyword arguments that `score` and `compare` share."""
 
-    request = Request(
-        _each(configs), dataset, _each(measures), ComparisonOptions(baseline), _each(slices)
-    )
-    return run_request(
-        request,
-        Workspace(Path(workspace).absolute()),
-        Mode(accept=accept, strict=strict, rescore=rescore),
-    )
+    measures: Names
+    gates: Names
+    relevance_level: int | None
+    lineage: str | None
+    queries: Any
+    slices: Names
+    weight: str | None
+    encoding: str | None
+    columns: Mapping[str, str]
+    run_columns: Mapping[str, str]
+    grades: Mapping[str, int]
 
 
-def score(
-    qrels: StrPath,
-    runs: StrPath | Sequence[StrPath],
-    *,
-    measures: Sequence[str] = (),
-    queries: StrPath | None = None,
-    slices: Sequence[str] = (),
-    weight: str | None = None,
-) -> Report:
-    """`harness score`. `qrels` is a key file or a dataset's id."""
-    fields = QueryFields(Path(queries) if queries else None, _each(slices), weight)
-    return score_files(fspath(qrels), _each(runs), _each(measures), fields=fields)
+def score(qrels: Any, runs: Any, **options: Unpack[Scoring]) -> Report:
+    """`harness score`. A key or a run is a path, a dict, a data frame or records."""
+    return _scored(qrels, named_runs(runs), options, has_baseline=False)
 
 
 def compare(
-    qrels: StrPath,
-    baseline: StrPath,
-    runs: StrPath | Sequence[StrPath],
+    qrels: Any,
+    baseline: Any,
+    runs: Any = (),
     *,
-    measures: Sequence[str] = (),
-    queries: StrPath | None = None,
-    slices: Sequence[str] = (),
-    weight: str | None = None,
     test: str = "t",
     seed: int = 0,
+    all_pairs: bool = False,
+    detect: float | None = None,
+    **options: Unpack[Scoring],
 ) -> Report:
-    """`harness compare`. `test` is `t` or `randomisation`."""
-    report = score(
-        qrels,
-        [baseline, *_each(runs)],
-        measures=measures,
-        queries=queries,
-        slices=slices,
-        weight=weight,
+    """`harness compare`. Where `baseline` holds several runs, it is the first of them."""
+    report = _scored(qrels, named_runs(runs, baseline), options, has_baseline=True)
+    return with_comparisons(report, None, test, seed, all_pairs, detect)
+
+
+def evaluate(
+    configs: Any = (),
+    *,
+    systems: Any = (),
+    dataset: Any = None,
+    qrels: Any = None,
+    relevance_level: int | None = None,
+    measures: Names = (),
+    slices: Names = (),
+    gates: Names = (),
+    baseline: str | None = None,
+    test: str = "t",
+    seed: int = 0,
+    all_pairs: bool = False,
+    detect: float | None = None,
+    accept: bool = False,
+    strict: bool = False,
+    rescore: bool = False,
+    rerun: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    message: str | None = None,
+    workspace: StrPath = ".",
+) -> Report:
+    """`harness eval`, of config files, configs as dicts, and `systems` that live in the caller."""
+    # Imported here, so that scoring files does not pay for the config classes.
+    from harness.experiment.decision import Mode
+    from harness.experiment.evaluation import run_plan, workspace_for
+    from harness.experiment.given import Given
+    from harness.experiment.request import Request
+
+    mode = Mode(accept, strict, rescore, rerun, jobs=jobs, scheduler=scheduler, message=message)
+    verdicts = ComparisonOptions(baseline, test, seed, _each(gates), all_pairs, detect)
+    home = workspace_for(
+        mode, Workspace(Path(workspace).resolve() if workspace != "." else Path.cwd())
     )
-    return with_comparisons(report, None, test, seed)
+    with TemporaryDirectory() as scratch:
+        given = Given(home, Path(scratch), dataset, qrels, relevance_level)
+        files = given.files(configs, systems)
+        request = Request((), given.dataset_name, _each(measures), verdicts, _each(slices))
+        return run_plan(request.plan_of(files), verdicts, mode)
 
 
-def _each(names: StrPath | Sequence[StrPath]) -> tuple[str, ...]:
-    several = [names] if isinstance(names, str | PathLike) else names
-    return tuple(fspath(name) for name in several)
+def fuse(runs: Any, method: str = "rrf", **settings: Any) -> dict[str, dict[str, float]]:
+    """`harness fuse`, as `{query: {doc: score}}`. `settings` are k, weights, norm and depth."""
+    from harness.formats.objects import run_from
+    from harness.systems.fusion import fusion_of
+
+    named = named_runs(runs)
+    fusion = fusion_of(method, len(named), settings)
+    fused = fusion.fuse([run_from(run, name) for name, run in named.items()], fusion.depth)
+    hits = fused.table.group_by("query", maintain_order=True).agg("doc", "score").iter_rows()
+    return {query: dict(zip(docs, scores, strict=True)) for query, docs, scores in hits}
+
+
+def _scored(qrels: Any, runs: Mapping[str, Any], options: Scoring, has_baseline: bool) -> Report:
+    if unknown := options.keys() - Scoring.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
+    gates, encoding = [*map(parse_gate, _each(options.get("gates", ())))], options.get("encoding")
+    slices = gated_slices(_each(options.get("slices", ())), gates)
+    report = score_files(
+        qrels,
+        runs,
+        gated_measures(_each(options.get("measures", ())), gates),
+        options.get("relevance_level"),
+        Reading(encoding, options.get("columns", {}), options.get("grades", {})),
+        Reading(encoding, options.get("run_columns", {})),
+        options.get("lineage"),
+        QueryFields(options.get("queries"), slices, options.get("weight")),
+    )
+    return with_gates(report, gates, report.results[0] if has_baseline else None)
+
+
+def _each(names: Any) -> tuple[str, ...]:
+    """`str` gives the name of one of ir_measures' objects too."""
+    return tuple(
+        map(str, names if isinstance(names, Iterable) and not isinstance(names, str) else [names])
+    )

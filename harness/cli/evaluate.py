@@ -3,8 +3,13 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from harness.cli.field_options import add_slice_option
-from harness.cli.output import add_comparison_options, add_output_options, show
+from harness.cli.output import (
+    add_comparison_options,
+    add_output_options,
+    add_slice_option,
+    show,
+    style_of,
+)
 from harness.core.workspace import Workspace
 from harness.experiment.decision import Mode
 from harness.experiment.evaluation import run_request
@@ -30,7 +35,9 @@ def configure(parser: ArgumentParser) -> None:
     )
     add("--rescore", action="store_true", help="score the stored runs, and run no system")
     add("--message", metavar="TEXT", help="a line for the record to carry, which history shows")
-    add("--into", type=Path, metavar="FILE", help="also write the table into a Markdown document")
+    add(
+        "--into", type=Path, metavar="FILE", help="also write the table into a .md or .tex document"
+    )
     add_output_options(parser)
     add_slice_option(parser)
     add_comparison_options(parser)
@@ -45,9 +52,16 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     if args.into:
         refuse_to_overwrite(args.into, "document", args.configs)
-    verdicts = ComparisonOptions(args.baseline, args.test, args.seed, tuple(args.gates))
+    verdicts = ComparisonOptions(
+        args.baseline, args.test, args.seed, tuple(args.gates), args.all_pairs, args.detect
+    )
     request = Request(
-        tuple(args.configs), args.dataset, tuple(args.measures), verdicts, tuple(args.slices)
+        tuple(args.configs),
+        args.dataset,
+        tuple(args.measures),
+        verdicts,
+        tuple(args.slices),
+        style_of(args),
     )
     mode = Mode(
         accept=args.accept,

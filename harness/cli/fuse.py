@@ -4,14 +4,12 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from harness.cli.reading_options import add_reading_options, readings
-from harness.core.errors import HarnessError, display_path
+from harness.core.errors import display_path
 from harness.core.words import count
 from harness.formats.runs import read_run, write_run
 from harness.keys.overwriting import refuse_to_overwrite
-from harness.systems.fusion import METHODS, Fusion
+from harness.systems.fusion import METHODS, Fusion, fusion_of
 
 EXAMPLES = [
     "harness fuse bm25.trec dense.trec -o rrf.trec",
@@ -48,16 +46,6 @@ def run(args: Namespace) -> int:
 
 
 def _fusion(args: Namespace) -> Fusion:
-    if len(args.runs) < 2:
-        raise HarnessError("give two or more runs to fuse")
     weights = args.weights and " ".join(args.weights).replace(",", " ").split()
     options = {"k": args.k, "weights": weights, "norm": args.norm, "depth": args.depth}
-    given = {name: value for name, value in options.items() if value is not None}
-    inputs = [{"type": "run", "path": path} for path in args.runs]
-    try:
-        return METHODS[args.method].model_validate({"of": inputs, **given})
-    except ValidationError as error:
-        first = error.errors()[0]
-        option = first["loc"][0] if first["loc"] else first["ctx"]["key"]
-        cause = f"{args.method} needs one for each run" if first["type"] == "missing" else None
-        raise HarnessError(f"--{option}: {cause or first['msg']}") from None
+    return fusion_of(args.method, len(args.runs), options, prefix="--")

@@ -20,6 +20,7 @@ COMMANDS = {
     "score": ("score", "score and check loose run files"),
     "compare": ("compare", "test loose run files against a baseline"),
     "trec_eval": ("trec_eval", "score a run with trec_eval's flags and output"),
+    "agree": ("agree", "show how two keys agree, on grades and on systems"),
     "queries": ("queries", "show the queries that gained and lost most, or one side by side"),
     "fuse": ("fuse", "fuse loose run files"),
     "pool": ("pool", "collect candidates to judge from several systems"),

@@ -7,7 +7,7 @@ from dataclasses import replace
 from harness.core.key import DECLARABLE
 from harness.report.blocks import printable
 from harness.report.render import FORMATS, render
-from harness.results.report import Report
+from harness.results.report import Report, TableStyle
 
 
 def add_measure_option(parser: ArgumentParser) -> None:
@@ -27,6 +27,11 @@ def add_output_options(parser: ArgumentParser) -> None:
     parser.add_argument("--per-query", action="store_true", help="also give each query's figures")
     parser.add_argument("--verbose", action="store_true", help="give every case of a finding")
     parser.add_argument("--format", choices=FORMATS, default="table", help="default: table")
+    parser.add_argument(
+        "--digits", type=int, default=4, metavar="N", help="decimals in the table (default: 4)"
+    )
+    parser.add_argument("--caption", metavar="TEXT", help="of a LaTeX table")
+    parser.add_argument("--label", help="of a LaTeX table, such as tab:results")
 
 
 def add_comparison_options(parser: ArgumentParser) -> None:
@@ -35,8 +40,19 @@ def add_comparison_options(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="a row, previous or git:REF, to test the others against (default: the first row)",
     )
-    add_test_options(parser)
+    add_verdict_options(parser)
     add_gate_option(parser)
+
+
+def add_verdict_options(parser: ArgumentParser) -> None:
+    add_test_options(parser)
+    parser.add_argument("--all-pairs", action="store_true", help="test every pair of systems")
+    parser.add_argument(
+        "--detect",
+        type=float,
+        metavar="D",
+        help="say how many queries a difference of D would take",
+    )
 
 
 def add_test_options(parser: ArgumentParser) -> None:
@@ -61,6 +77,17 @@ def add_gate_option(parser: ArgumentParser) -> None:
     )
 
 
+def add_slice_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--slice",
+        dest="slices",
+        action="append",
+        default=[],
+        metavar="FIELD",
+        help="also give each figure for each value of this field of the queries; repeatable",
+    )
+
+
 def add_level_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--relevance-level",
@@ -78,9 +105,17 @@ def add_lineage_option(parser: ArgumentParser) -> None:
     )
 
 
+def style_of(args: Namespace) -> TableStyle:
+    return TableStyle(args.digits, args.caption, args.label)
+
+
 def show(report: Report, args: Namespace) -> int:
     """Print the report, and give the exit status."""
-    sys.stdout.write(render(replace(report, verbose=args.verbose), args.format, args.per_query))
+    sys.stdout.write(
+        render(
+            replace(report, verbose=args.verbose, style=style_of(args)), args.format, args.per_query
+        )
+    )
     return show_failures(report)
 
 

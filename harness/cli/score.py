@@ -1,18 +1,19 @@
 """`harness score`: score and check loose run files."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import cast
 
-from harness.cli.field_options import add_field_options, query_fields
+from harness.api import Scoring, score
 from harness.cli.output import (
     add_gate_option,
     add_level_option,
     add_lineage_option,
     add_output_options,
+    add_slice_option,
     show,
 )
-from harness.cli.reading_options import add_reading_options, readings
-from harness.results.gates import gated_measures, parse_gate, with_gates
-from harness.results.loose import score_files
+from harness.cli.reading_options import add_reading_options
 
 EXAMPLES = [
     "harness score qrels.txt run.trec",
@@ -24,24 +25,24 @@ EXAMPLES = [
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("qrels", metavar="QRELS", help="a key file, or an ir_datasets id")
     parser.add_argument("runs", metavar="RUN", nargs="+", help="a run file; - is standard input")
+    add_scoring_options(parser)
+
+
+def add_scoring_options(parser: ArgumentParser) -> None:
     add_output_options(parser)
     add_level_option(parser)
     add_lineage_option(parser)
     add_gate_option(parser)
-    add_field_options(parser)
+    add_slice_option(parser)
+    parser.add_argument("--weight", metavar="FIELD", help="weight each query by this field")
+    parser.add_argument("--queries", type=Path, metavar="FILE", help="the queries and their fields")
     add_reading_options(parser)
 
 
+def scoring_options(args: Namespace) -> Scoring:
+    """Each flag has the name of its keyword in the Python API."""
+    return cast(Scoring, {name: getattr(args, name) for name in Scoring.__annotations__})
+
+
 def run(args: Namespace) -> int:
-    gates = [parse_gate(text) for text in args.gates]
-    measures = gated_measures(args.measures, gates)
-    report = score_files(
-        args.qrels,
-        args.runs,
-        measures,
-        args.relevance_level,
-        *readings(args),
-        lineage=args.lineage,
-        fields=query_fields(args, gates),
-    )
-    return show(with_gates(report, gates), args)
+    return show(score(args.qrels, args.runs, **scoring_options(args)), args)

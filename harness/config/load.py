@@ -97,7 +97,7 @@ class Includes:
             if (figure.dataset == dataset.id if figure.dataset else as_written)
         )
         return replace(
-            Config(file.workspace, file.path.stem, file.path, **dict(spec)),
+            Config(file.workspace, file.name, file.origin, **dict(spec)),
             published=published,
             dataset_argument=None if as_written else dataset.id,
         )

@@ -29,6 +29,16 @@ class YamlFile:
     workspace: Workspace
     data: dict[str, Any]
     lines: dict[tuple[str | int, ...], int]
+    given_as: str | None = None
+    """The name of a config that a caller gave as a dict, and that no file holds."""
+
+    @property
+    def name(self) -> str:
+        return self.given_as or self.path.stem
+
+    @property
+    def origin(self) -> Path | None:
+        return None if self.given_as else self.path
 
     def line(self, location: Location) -> int:
         """The line of the nearest place that exists; pydantic adds steps of its own."""
@@ -39,6 +49,8 @@ class YamlFile:
         return self.lines[place]
 
     def error(self, location: Location, cause: str) -> HarnessError:
+        if self.given_as:
+            return HarnessError(f"config '{self.given_as}': {cause}")
         return file_error(self.path, self.line(location), cause)
 
     def check(self, kind: Any, value: Any, context: Context, at: Location = ()) -> Any:

@@ -23,6 +23,6 @@ def listed(items: Iterable[str], most: int = 5) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def printed(value: float) -> str:
-    """A figure to four decimals, or a count as the whole number that it is."""
-    return f"{value:,}" if isinstance(value, int) else f"{value:.4f}"
+def printed(value: float, digits: int = 4) -> str:
+    """A figure to so many decimals, or a count as the whole number that it is."""
+    return f"{value:,}" if isinstance(value, int) else f"{value:.{digits}f}"

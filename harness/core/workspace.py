@@ -9,14 +9,16 @@ class Workspace:
     root: Path = field(default_factory=Path.cwd)
     stored_copies: frozenset[str] = field(default=frozenset(), compare=False)
     """Run files that a config may name though they are gone, as `runs/` holds a copy."""
+    scratch: Path | None = field(default=None, compare=False)
+    """Takes the records and built keys of an evaluation that is not to be recorded."""
 
     @property
     def runs(self) -> Path:
-        return self.root / "runs"
+        return (self.scratch or self.root) / "runs"
 
     @property
     def qrels(self) -> Path:
-        return self.root / "qrels"
+        return (self.scratch or self.root) / "qrels"
 
     def portable(self, path: Path) -> str:
         """A path for a record: relative to the workspace, or else only its name."""

@@ -148,13 +148,17 @@ def disagreement(chosen: ChosenRun, fresh: FreshRun) -> Disagreement:
         why = f"changed: {'; '.join(causes)}" if causes else ""
         message = f"a fresh run is not the recorded one: {change}; "
         message += why or f"nothing recorded changed, so {UNDECLARED}"
-    return Disagreement(
-        message=f"{message} (see {kept})", first_runs=not record, files_read=chosen.files_read
-    )
+    if not chosen.identity.experiment.config.workspace.scratch:
+        message += f" (see {kept})"
+    return Disagreement(message=message, first_runs=not record, files_read=chosen.files_read)
 
 
 def differs(experiment: Experiment, message: str) -> NotEvidence:
     remedy = f"To record today's result beside the old one: {experiment.command('--accept')}"
+    if experiment.config.workspace.scratch:
+        remedy = "Fix its seeds, and give ties a fixed order."
+    elif experiment.config.path is None:
+        remedy = "To record today's result beside the old one, pass accept=True."
     return NotEvidence("differs", message, remedy)
 
 

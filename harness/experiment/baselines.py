@@ -36,6 +36,8 @@ def check_baseline(
     """Refuse an unknown baseline before any work. `later` names rows that work will add."""
     names = [*(row.label for row in distinct_rows(with_needs(asked))), *later, PREVIOUS]
     name = _named_baseline(asked, options)
+    if options.all_pairs and is_earlier_record(name):
+        raise HarnessError(f"--all-pairs sets systems against each other, and not against {name}")
     if name and name.startswith(GIT):
         commit_named(asked[0].config.workspace, name.removeprefix(GIT))
     elif name and name not in names:
@@ -50,7 +52,9 @@ def with_verdicts(
     several = len({experiment.label for experiment in asked}) > 1
     baseline = baseline or (asked[0].label if several else None)
     if not is_earlier_record(baseline):
-        report = with_comparisons(report, baseline, options.test, options.seed)
+        report = with_comparisons(
+            report, baseline, options.test, options.seed, options.all_pairs, options.detect
+        )
     for experiment in asked:
         if (row := row_of(report, experiment)) is None:
             continue
@@ -82,7 +86,10 @@ def _named_baseline(asked: Sequence[Experiment], options: ComparisonOptions) -> 
 
 
 def _with_pair(report: Report, row: Result, pair: Report, options: ComparisonOptions) -> Report:
-    pair, at = with_comparisons(pair, None, options.test, options.seed), report.results.index(row)
+    pair, at = (
+        with_comparisons(pair, None, options.test, options.seed, detect=options.detect),
+        report.results.index(row),
+    )
     return replace(
         report,
         results=(*report.results[:at], pair.results[0], *report.results[at:]),

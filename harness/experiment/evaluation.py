@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from harness.core.errors import HarnessError
 from harness.core.workspace import Workspace
 from harness.experiment.baselines import check_baseline, with_verdicts
 from harness.experiment.decision import Mode
@@ -18,35 +19,52 @@ from harness.suites.tuning import Grid, label_best, tuned
 
 
 def run_request(request: Request, workspace: Workspace, mode: Mode) -> Report:
-    if mode.rescore or mode.read_only:
-        workspace = with_stored_copies(workspace)
-    return run_plan(request.plan(workspace), request.verdicts, mode)
+    report = run_plan(request.plan(workspace_for(mode, workspace)), request.verdicts, mode)
+    return replace(report, style=request.style)
+
+
+def workspace_for(mode: Mode, workspace: Workspace) -> Workspace:
+    return with_stored_copies(workspace) if mode.rescore or mode.read_only else workspace
 
 
 def run_plan(parts: Sequence[DatasetPlan], verdicts: ComparisonOptions, mode: Mode) -> Report:
     cells = [cell for part in parts for cell in part.cells]
     tuned_rows = [f"{name} (tuned)" for part in parts if part.tune for name, _ in part.grids]
+    if all(part.is_for_choosing for part in parts):
+        raise HarnessError("`choose_on` names the only dataset, which leaves none to report on")
     check_baseline(cells, verdicts, tuned_rows)
     runner = Runner(mode)
     report, asked = report_of(runner, cells), []
+    elsewhere = [grid for part in parts if part.is_for_choosing for grid in _grids(report, part)]
     for part in parts:
-        report, chosen = _chosen(report, part)
+        report, chosen = _chosen(report, part, elsewhere)
         asked += chosen
     report = with_verdicts(report, asked, verdicts, runner)
     groups = {p.cells[0].config.dataset.open().label: p.group for p in parts if p.group}
-    return with_averages(report, groups) if cells[0].in_suite else report
+    return with_averages(report, groups, verdicts.seed) if cells[0].in_suite else report
 
 
-def _chosen(report: Report, part: DatasetPlan) -> tuple[Report, list[Experiment]]:
-    """The report after a dataset's grids have been chosen from, and the cells that it shows."""
-    grids = [
+def _grids(report: Report, part: DatasetPlan) -> list[Grid]:
+    return [
         Grid(name, [row for cell in cells if (row := row_of(report, cell))])
         for name, cells in part.grids
     ]
+
+
+def _chosen(
+    report: Report, part: DatasetPlan, elsewhere: Sequence[Grid]
+) -> tuple[Report, list[Experiment]]:
+    """The report after a dataset's grids have been chosen from, and the cells that it shows."""
+    grids = _grids(report, part)
+    if part.is_for_choosing:
+        # Its figures are fitted to its queries. Only a row that does not reproduce stays.
+        dataset = part.cells[0].config.dataset.open().label
+        rows = (row for row in report.results if row.dataset != dataset or not row.scored)
+        return replace(report, results=tuple(rows)), []
     if part.tune is None:
         for grid in grids:
             report = label_best(report, grid)
         return report, list(part.cells)
-    report, renamed = tuned(report, grids, part.tune)
+    report, renamed = tuned(report, grids, part.tune, elsewhere)
     cells = (replace(cell, label=renamed.get(cell.label, cell.label)) for cell in part.cells)
     return report, [cell for cell in cells if row_of(report, cell)]

@@ -66,7 +66,12 @@ class Identity:
         same = [r for r in self._history if r.retrieval_id == self.retrieval_id]
         watched = [record for record in same if record.made_from.files_read is not None]
         root = self.experiment.config.workspace.root
-        return [r for r in watched or same if not edited_files(root, r.made_from.files_read)]
+        return [
+            record
+            for record in watched or same
+            if not edited_files(root, record.made_from.files_read)
+            and record.made_from.query_fields in (None, self._query_fields)
+        ]
 
     def record_of(self, key: Key, run_sha256: str) -> Record | None:
         wanted = self.experiment_id(key), run_sha256
@@ -99,6 +104,7 @@ class Identity:
             inputs={name: run for name, (_, run) in self.inputs.items()},
             corpus=_content(self.dataset.corpus_digest) if corpus else None,
             queries=_content(self.dataset.queries_digest) if queries else None,
+            query_fields=self._query_fields,
             key=key and self._key_content(key),
             environment={**scorers, **added, **config.system.environment()},
             weights=key and self._weights(key),
@@ -124,6 +130,16 @@ class Identity:
                 digest = as_text if as_text in known else digest
             found[name] = digest
         return found
+
+    @cached_property
+    def _query_fields(self) -> str | None:
+        """Not in the id, which older records of a command have without it."""
+        config = self.experiment.config
+        if not (config.dataset.own_files and config.system.reads_query_fields):
+            return None
+        return digest_of(
+            {q.id: dict(q.fields) for q in self.dataset.queries().values() if q.fields}
+        )
 
     @cached_property
     def _history(self) -> list[Record]:

@@ -134,13 +134,11 @@ def _facts(chosen: ChosenRun, scored: ScoredRun) -> Facts:
     facts = facts.model_copy(update={"files_read": chosen.files_read})
     if chosen.record is None:
         return facts
-    # A stored run was made with the corpus and the libraries of its own day.
+    # A stored run was made with the corpus, the libraries and the harness of its own day.
     earlier = chosen.record.made_from
     kept = {name: getattr(earlier, name) for name in ("corpus", "queries", "environment")}
+    scoring = {c.code: c.what for c in identity.corrections if not c.changes_run}
+    kept["corrections"] = (earlier.corrections or {}) | scoring
     if chosen.fresh is None:
-        scoring = {c.code: c.what for c in identity.corrections if not c.changes_run}
-        kept |= {
-            "files_read": earlier.files_read,
-            "corrections": (earlier.corrections or {}) | scoring,
-        }
+        kept["files_read"] = earlier.files_read
     return facts.model_copy(update=kept)

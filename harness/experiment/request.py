@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from harness.config.load import config_from, find_config, is_suite
 from harness.config.model import Config
-from harness.config.yaml_file import read_yaml
+from harness.config.yaml_file import YamlFile, read_yaml
 from harness.core.errors import HarnessError
 from harness.core.workspace import Workspace
 from harness.experiment.plan import Experiment, Planner, plan
 from harness.results.comparisons import ComparisonOptions
 from harness.results.gates import Gate, gated_slices, parse_gate
+from harness.results.report import TableStyle
 from harness.suites.suite import SuitePart, suite_parts
 from harness.suites.tuning import Tune
 
@@ -26,6 +27,12 @@ class DatasetPlan:
     group: str | None = None
     """The column that this dataset shares with others."""
 
+    @property
+    def is_for_choosing(self) -> bool:
+        config = self.cells[0].config
+        names = config.dataset.id, config.dataset.name, config.dataset.slug
+        return bool(self.tune and self.tune.choose_on and self.tune.choose_on in names)
+
 
 @dataclass(frozen=True)
 class Request:
@@ -36,21 +43,34 @@ class Request:
     measures: tuple[str, ...] = ()
     verdicts: ComparisonOptions = field(default_factory=ComparisonOptions)
     slices: tuple[str, ...] = ()
+    style: TableStyle = field(default_factory=TableStyle)
 
     def plan(self, workspace: Workspace) -> list[DatasetPlan]:
-        if not self.configs:
+        return self.plan_of([read_yaml(find_config(c, workspace), workspace) for c in self.configs])
+
+    def plan_of(self, files: Sequence[YamlFile]) -> list[DatasetPlan]:
+        if not files:
             raise HarnessError("name at least one config")
-        files = [read_yaml(find_config(name, workspace), workspace) for name in self.configs]
         if suite := next(filter(is_suite, files), None):
             if len(files) > 1:
                 raise suite.error(["systems"], "a suite is evaluated alone; list the others in it")
-            return [self._suite_plan(part) for part in suite_parts(suite, self.dataset)]
+            return self._suite_plans(suite)
         configs = [config_from(file, self.dataset) for file in files]
         cells = (plan(c, self._measures(configs), self._slices(configs, c)) for c in configs)
         return [DatasetPlan(tuple(cells))]
 
     def cells(self, workspace: Workspace) -> list[Experiment]:
-        return [cell for part in self.plan(workspace) for cell in part.cells]
+        parts = self.plan(workspace)
+        if self.dataset and len(parts) > 1:
+            parts = [part for part in parts if not part.is_for_choosing]
+        return [cell for part in parts for cell in part.cells]
+
+    def _suite_plans(self, suite: YamlFile) -> list[DatasetPlan]:
+        plans = [*map(self._suite_plan, suite_parts(suite, self.dataset))]
+        tune = plans[0].tune
+        if tune and tune.choose_on and not any(plan.is_for_choosing for plan in plans):
+            plans += map(self._suite_plan, suite_parts(suite, tune.choose_on))
+        return plans
 
     def _suite_plan(self, part: SuitePart) -> DatasetPlan:
         setting, tuned_on = part.setting, part.tune.measure if part.tune else None

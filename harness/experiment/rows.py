@@ -96,14 +96,17 @@ def _as_asked(outcome: Outcome, experiment: Experiment) -> ScoredRun:
 def _row(result: Result, outcome: Outcome) -> Result:
     chosen, record = outcome.chosen, outcome.record
     experiment = chosen.identity.experiment
+    workspace = experiment.config.workspace
     seconds = chosen.fresh.retrieval.seconds if chosen.fresh else ()
     return replace(
         result,
-        reproduction=_state(outcome),
+        reproduction="unrecorded" if workspace.scratch else _state(outcome),
         runs=(chosen.fresh is not None) + (not chosen.record and outcome.agreed != "waived"),
-        notes=(*result.notes, *_notes(outcome), *_by_its_scores(result, outcome)),
+        notes=(*result.notes, *_notes(outcome)),
         latency=Latency.of(seconds) if seconds else None,
-        record=experiment.config.workspace.portable(experiment.store.record_path(record)),
+        record=None
+        if workspace.scratch
+        else workspace.portable(experiment.store.record_path(record)),
         run_sha256=record.run_sha256,
     )
 
@@ -131,16 +134,6 @@ def _notes(outcome: Outcome) -> Iterator[str]:
     yield from (remark.message for remark in chosen.remarks if not remark.code)
 
 
-def _by_its_scores(result: Result, outcome: Outcome) -> Iterator[str]:
-    """Only a fresh run has the scores that an unsorted answer came with."""
-    fresh, codes = outcome.chosen.fresh, {remark.code for remark in outcome.chosen.remarks}
-    if fresh and result.scored and rank_order.CODE in codes:
-        other = replace(result.scored, run=Run.by_score(fresh.retrieval.run.table))
-        changed = changed_figures(result.scored, other.scores.by_measure)
-        if shown := [text for m, text in changed.items() if result.figures[m].status != "withheld"]:
-            yield f"sorted by its scores, highest first, {listed(shown)}"
-
-
 def _findings(runner: Runner, experiment: Experiment, row: Result) -> Iterator[Finding]:
     """What touches an input touches all that is built on it."""
     every = (runner.outcomes[part.store] for part in (*experiment.parts, experiment))
@@ -151,7 +144,11 @@ def _findings(runner: Runner, experiment: Experiment, row: Result) -> Iterator[F
         remedy = f"To run it again: {experiment.command(*['--rerun'] * experiment.in_suite)}"
         yield Finding(not_run_twice.CODE, row.system, message, remedy, qualified)
     for remark in (remark for o in outcomes for remark in o.chosen.remarks if remark.code):
-        yield Finding(remark.code, row.system, remark.message, remark.remedy, qualified)
+        message, fresh = remark.message, own.chosen.fresh
+        if remark.code == rank_order.CODE and fresh and remark in fresh.retrieval.remarks:
+            shown = [name for name, figure in row.figures.items() if figure.value is not None]
+            message += rank_order.by_its_scores(own.scored, fresh.retrieval.run, shown)
+        yield Finding(remark.code, row.system, message, remark.remedy, qualified)
     yield from _changed_text(runner, experiment, own)
     yield from _unshared(experiment, own)
     for figure in experiment.config.published:

@@ -23,7 +23,8 @@ def changes(old: Facts, new: Facts, store: RecordStore, key: Key | None = None) 
         files = _differing(old.files_read, new.files_read)
         found += [f"source {name}: {_edit(before, after)}" for name, before, after in files]
     corrections = _differing(old.corrections or {}, new.corrections or {})
-    found += [f"harness changed: {what}" for _, before, what in corrections if not before]
+    corrected = [f"harness changed: {what}" for _, before, what in corrections if not before]
+    found += corrected
     found += [
         f"input {name}: another run"
         for name, before, after in _differing(old.inputs, new.inputs)
@@ -31,9 +32,12 @@ def changes(old: Facts, new: Facts, store: RecordStore, key: Key | None = None) 
     ]
     found += _content("corpus", "document", old.corpus, new.corpus)
     found += _content("queries", "query", old.queries, new.queries)
+    if old.query_fields and new.query_fields and old.query_fields != new.query_fields:
+        found.append("the queries' fields: edited")
     if old.weights and new.weights and (moved := [*_differing(old.weights, new.weights)]):
         found.append(f"weights: {count(len(moved), 'query')} edited")
-    if old.key and new.key:
+    # A collection's own key changes only by a correction to its conventions.
+    if old.key and new.key and (new.key.file or not corrected or old.key.count != new.key.count):
         found += _key(old.key, new.key, store, key)
     found += [
         f"{name}: {before} → {after}"

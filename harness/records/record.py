@@ -69,6 +69,8 @@ class Facts(Part):
     queries: Content | None = None
     key: KeyContent | None = None
     environment: dict[str, str] = {}
+    query_fields: str | None = None
+    """A digest of them, for a system that is given them."""
     files_read: dict[str, str] | None = None
     """The user's further files that their code imported or read."""
     corrections: dict[str, str] | None = None

@@ -2,20 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from harness.core.words import count, listed
 from harness.report.blocks import BETTER, WORSE, Column, Table
-from harness.results.report import Comparison
+from harness.results.report import AVERAGE, Comparison
 
 _TEST_NAMES = {"t": "paired t-test", "randomisation": "randomisation test"}
 
 
 def verdict_table(comparisons: Sequence[Comparison]) -> Table:
-    """For comparisons with one baseline on one dataset."""
-    rows = comparisons
+    """For comparisons on one dataset."""
+    rows, baselines = comparisons, [c.baseline for c in comparisons]
+    systems = [Column.of(f"against {baselines[0]}", [c.system for c in rows], numeric=False)]
+    if len(set(baselines)) > 1:
+        systems = [replace(systems[0], name="system"), Column.of("against", baselines, False)]
     return Table(
         [
-            Column.of(f"against {rows[0].baseline}", [c.system for c in rows], numeric=False),
+            *systems,
             Column.of("measure", [c.measure for c in rows], numeric=False),
             Column.of("difference", [signed(c.difference) for c in rows]),
             Column.of("95% interval", [_interval(c) for c in rows]),
@@ -31,13 +35,18 @@ def verdict_legend(comparisons: Sequence[Comparison]) -> list[str]:
     lines = [f"p: {test}, Holm-adjusted. Intervals are unadjusted. W/T/L: queries won, tied, lost."]
     if any(c.detectable for c in comparisons):
         lines.append("±: the difference that these queries could detect, at 80% power.")
+    if any(c.queries_needed for c in comparisons):
+        lines.append("needs: how many queries in all would detect the difference that you named.")
     return lines
 
 
-def marks_legend(comparisons: Sequence[Comparison]) -> str:
+def marks_legend(comparisons: Sequence[Comparison], all_pairs: bool) -> str:
     baselines = list(dict.fromkeys(c.baseline for c in comparisons))
     baseline = baselines[0] if len(baselines) == 1 else "the baseline"
     test = _TEST_NAMES[comparisons[0].test]
+    if all_pairs:
+        method = f"{test} of all pairs, Holm-adjusted p < 0.05"
+        return f"Letters name the systems that a figure beats ({method})"
     return f"{BETTER} better, {WORSE} worse than {baseline} ({test}, Holm-adjusted p < 0.05)"
 
 
@@ -45,19 +54,24 @@ def verdict_sentences(comparisons: Sequence[Comparison], tallied: bool) -> list[
     """A line a system. Over several datasets it is a tally, as the table's marks say where."""
     by_pair = defaultdict(list)
     for comparison in comparisons:
-        by_pair[comparison.system, comparison.baseline].append(comparison)
+        where = " on average" * (comparison.dataset == AVERAGE)
+        by_pair[comparison.system, comparison.baseline, where].append(comparison)
     lines = []
-    for (system, baseline), each in by_pair.items():
+    for (system, baseline, where), each in by_pair.items():
         parts = []
         for verdict in ("better", "worse", "inconclusive"):
             if found := [c for c in each if c.verdict == verdict]:
                 named = [f"{c.measure} ({signed(c.difference)})" for c in found]
-                what = count(len(found), "figure") if tallied else listed(named, len(named))
+                what = (
+                    count(len(found), "figure")
+                    if tallied and not where
+                    else listed(named, len(named))
+                )
                 parts.append(f"{verdict} on {what}")
         for caveat in dict.fromkeys(c.caveat for c in each if c.caveat):
             doubted = dict.fromkeys(c.measure for c in each if c.caveat == caveat)
             parts.append(f"{listed(doubted)} {caveat}")
-        lines.append(f"{system} against {baseline}: {'; '.join(parts)}.")
+        lines.append(f"{system} against {baseline}{where}: {'; '.join(parts)}.")
     return lines
 
 
@@ -77,5 +91,6 @@ def _verdict(c: Comparison) -> str:
     if c.caveat:
         return f"{c.verdict} ({c.caveat})"
     if c.detectable:
-        return f"{c.verdict} (±{c.detectable:.3f})"
+        needed = f"; needs {count(c.queries_needed, 'query')}" if c.queries_needed else ""
+        return f"{c.verdict} (±{c.detectable:.3f}{needed})"
     return c.verdict if c.wins or c.losses else f"{c.verdict} (all tied)"

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields
 
@@ -9,7 +10,7 @@ from harness.core.figure import Figure, Finding
 from harness.formats.spreadsheet import inert
 from harness.report.blocks import Notice, printable
 from harness.report.tables import in_natural_order
-from harness.results.report import Comparison, Report
+from harness.results.report import AVERAGE, Comparison, Report
 from harness.results.result import Result
 from harness.scoring.scores import QueryCounts
 
@@ -22,6 +23,7 @@ COLUMNS = (
     *("reproduction", "median_ms", "p95_ms"),
     *(*_COMPARED, "difference_low", "difference_high", "detectable"),
     *("findings", "messages", "notes"),
+    "queries_needed",
 )
 _WHERE_USED = ("slice", "effective_queries")
 
@@ -42,23 +44,27 @@ def _rows(report: Report, per_query: bool) -> Iterator[Row]:
     for slice_ in report.slices:
         rows = _figure_rows(report.on_slice(slice_), per_query=False)
         yield from (row | {"slice": str(slice_)} for row in rows)
+    verdicts = _verdicts(report)
     means = {name: group.means for name, group in report.groups.items()}
-    for column, by_system in (means | {"average": report.averages}).items():
+    for column, by_system in (means | {AVERAGE: report.averages}).items():
         for system, figures in by_system.items():
             for measure, figure in figures.items():
-                yield {"dataset": column, "system": system, "measure": measure, **_figure(figure)}
+                row = {"dataset": column, "system": system, "measure": measure, **_figure(figure)}
+                yield from (row | each for each in verdicts.get((column, system, measure), [{}]))
     for failure in report.failures:
         name = {"dataset": failure.dataset, "system": failure.system}
         yield name | {"status": "failed", "messages": failure.message}
 
 
 def _figure_rows(report: Report, per_query: bool) -> Iterator[Row]:
-    verdicts = {(c.dataset, c.system, c.measure): _verdict(c) for c in report.comparisons}
+    verdicts = _verdicts(report)
     for result in report.results:
         for measure, figure in result.figures.items():
             name: Row = {"dataset": result.dataset, "system": result.system, "measure": measure}
-            verdict = verdicts.get((result.dataset, result.system, measure), {})
-            yield name | _figure(figure) | verdict | _context(report, result, measure)
+            row = name | _figure(figure) | _context(report, result, measure)
+            yield from (
+                row | v for v in verdicts.get((result.dataset, result.system, measure), [{}])
+            )
             values = (per_query and figure.per_query) or {}
             for query in in_natural_order(set(values)):
                 yield name | {"query": query, "value": values[query], "status": figure.status}
@@ -70,9 +76,19 @@ def _figure(figure: Figure) -> Row:
     return row | {"findings": " ".join(figure.findings)}
 
 
+def _verdicts(report: Report) -> dict[tuple[str, str, str], list[Row]]:
+    """With all pairs tested, a figure has a row for each system above its own."""
+    found = defaultdict(list)
+    for c in report.comparisons:
+        found[c.dataset, c.system, c.measure].append(_verdict(c))
+    return found
+
+
 def _verdict(comparison: Comparison) -> Row:
     low, high = comparison.interval
-    row: Row = {name: getattr(comparison, name) for name in (*_COMPARED, "detectable")}
+    row: Row = {
+        name: getattr(comparison, name) for name in (*_COMPARED, "detectable", "queries_needed")
+    }
     return row | {"difference_low": low, "difference_high": high}
 
 

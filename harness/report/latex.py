@@ -17,8 +17,10 @@ from harness.report.blocks import (
     Text,
     printable,
 )
-from harness.report.layout import failures, layout
-from harness.report.tables import per_query_tables
+from harness.report.comparisons import verdict_sentences
+from harness.report.layout import failures, footnote, layout
+from harness.report.slices import slice_tables
+from harness.report.tables import figures_table, per_query_tables
 from harness.results.report import Report
 
 _CHARACTERS_A_LINE = 72
@@ -52,11 +54,46 @@ _ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]"
 
 
 def render(report: Report, per_query: bool) -> str:
-    queries = write(per_query_tables(report)) if per_query else ""
-    parts = _parts([*layout(report), *failures(report)])
-    table = "\n\n\\smallskip\n".join(parts)
-    head = "% Needs \\usepackage{booktabs}.\n\\begin{table}[htbp]\n\\centering"
-    return f"{head}\n{table}\n\\end{{table}}\n{queries}"
+    """What a paper has no room for stands above the table, as comments."""
+    said = [block for block in (*layout(report), *failures(report)) if not isinstance(block, Table)]
+    if len(report.datasets) == 1:
+        said.append(Text(verdict_sentences(report.comparisons, tallied=False)))
+    lines = (line for block in said for line in _sentences(block))
+    comments = "".join(f"% {printable(line)}\n" for line in lines)
+    further = [*slice_tables(report), *(per_query_tables(report) if per_query else ())]
+    return comments + paper_table(report, latency=True) + write(further)
+
+
+def paper_table(report: Report, latency: bool = False) -> str:
+    """One float with one tabular. Without latency, a re-score of the stored runs gives the same."""
+    style, table = report.style, figures_table(report, latency)
+    tabular = _tabular(table)
+    if table.width > _CHARACTERS_A_LINE:
+        fit = r"\ifdim\width>\linewidth\linewidth\else\width\fi"
+        tabular = (
+            f"\\providecommand{{\\resizebox}}[3]{{#3}}\\resizebox{{{fit}}}{{!}}{{%\n{tabular}}}"
+        )
+    lines = [
+        r"% Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit.",
+        r"\begin{table}[htbp]",
+        r"\centering",
+        *(
+            [f"\\caption{{{_escaped(style.caption or '')}}}"]
+            if style.caption or style.label
+            else ()
+        ),
+        *([f"\\label{{{style.label}}}"] if style.label else ()),
+        r"\smallskip",
+        tabular,
+        r"\par\smallskip",
+        _small(_escaped(footnote(report, table))),
+        r"\end{table}",
+    ]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _sentences(block: Text | Notice) -> Sequence[str]:
+    return block.lines if isinstance(block, Text) else [f"{block.head}: {block.paragraph}"]
 
 
 def write(blocks: Iterable[Block]) -> str:
@@ -119,8 +156,10 @@ def _row(cells: Iterable[str]) -> str:
 def _cell(cell: Cell, column: Column) -> str:
     text = _escaped(cell.text.replace("-", "−") if column.numeric else cell.text)
     text = f"\\textbf{{{text}}}" if cell.tone == "best" else text
-    marks = "".join(_MARKS[mark] for mark in cell.marks)
-    return f"{text}\\rlap{{$^{{{marks}}}$}}" if marks else text
+    marks = "".join(_MARKS.get(mark, mark) for mark in cell.marks)
+    # Marks hang to the right, so that digits align; past the first, they get room of their own.
+    room = f"\\hspace*{{{0.45 * (column.marks_width - 1):.1f}em}}" if column.marks_width > 1 else ""
+    return (f"{text}\\rlap{{$^{{{marks}}}$}}" if marks else text) + room
 
 
 def _escaped(text: str) -> str:

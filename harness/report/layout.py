@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from harness.checks.findings import hidden_loss
 from harness.core.figure import Finding
+from harness.core.words import listed
 from harness.report import comparisons as verdicts
 from harness.report import sentences
 from harness.report.blocks import BETTER, QUALIFIED, WORSE, Block, Table, Text
@@ -11,13 +12,18 @@ from harness.report.slices import slice_legend, slice_tables
 from harness.report.tables import figures_table, per_query_tables
 from harness.results.report import Report
 
+MOST_VERDICTS = 30
+"""Of all pairs, in a table of their own. Past that, the letters tell enough."""
+
 
 def layout(report: Report, per_query: bool = False) -> list[Block]:
     blocks: list[Block] = [*per_query_tables(report)] if per_query else []
     if report.results:
         table = figures_table(report)
         blocks += [table, Text([*sentences.summary(report), *legend(report, table)])]
-    if len(report.datasets) > 1:
+    if report.all_pairs and (len(report.datasets) > 1 or len(report.comparisons) > MOST_VERDICTS):
+        blocks.append(Text(["JSON and CSV give each pair's difference, interval and p."]))
+    elif len(report.datasets) > 1:
         blocks.append(Text(verdicts.verdict_sentences(report.comparisons, tallied=True)))
     elif report.comparisons:
         blocks.append(verdicts.verdict_table(report.comparisons))
@@ -31,7 +37,9 @@ def stable_layout(report: Report) -> list[Block]:
     table = figures_table(report, latency=False)
     lines = [
         *sentences.summary(report, reproduction=False),
-        *verdicts.verdict_sentences(report.comparisons, tallied=len(report.datasets) > 1),
+        *verdicts.verdict_sentences(
+            () if report.all_pairs else report.comparisons, tallied=len(report.datasets) > 1
+        ),
         *legend(report, table),
     ]
     sliced = _filled([*slice_tables(report), Text(slice_legend(report))])
@@ -51,12 +59,24 @@ def legend(report: Report, table: Table) -> list[str]:
     """The marks that the table uses, explained."""
     cells = [cell for column in table.columns if column.numeric for cell in column.cells]
     marks = {mark for cell in cells for mark in cell.marks}
-    parts = [verdicts.marks_legend(report.comparisons)] if marks & {BETTER, WORSE} else []
+    tested = marks & {BETTER, WORSE} or (report.all_pairs and report.comparisons)
+    parts = [verdicts.marks_legend(report.comparisons, report.all_pairs)] if tested else []
     if QUALIFIED in marks:
         parts.append(f"{QUALIFIED} qualified by a finding below")
     if any("[" in cell.text for cell in cells):
         parts.append("[ ] the 95% interval of an estimate")
     return [f"{'; '.join(parts)}."] if parts else []
+
+
+def footnote(report: Report, table: Table) -> str:
+    """The least that a reader of the table alone needs, as one line."""
+    counts = [max(r.queries.scored for r in rows) for rows in report.datasets.values() if rows]
+    sizes = listed((f"{n:,}" for n in counts), len(counts))
+    heads = dict.fromkeys(
+        notice.message if notice.level == "note" else f"{notice.head}."
+        for notice in sentences.notices(_with_stable_findings(report))
+    )
+    return " ".join([f"Queries: {sizes}.", *legend(report, table), *heads])
 
 
 def _with_stable_findings(report: Report) -> Report:

@@ -1,6 +1,8 @@
 """A report in any format. A format's module is imported only when it is asked for."""
 
+from dataclasses import replace
 from importlib import import_module
+from typing import Any
 
 from harness.core.errors import HarnessError, nearest
 from harness.results.report import Report
@@ -15,9 +17,11 @@ FORMATS = {
 }
 
 
-def render(report: Report, format: str = "table", per_query: bool = False) -> str:
-    """The whole text, with its last line end."""
-    if format not in FORMATS:
+def render(report: Report, format: str = "table", per_query: bool = False, **style: Any) -> str:
+    """The whole text, with its last line end. `style` takes `digits`, `caption` and `label`."""
+    modules = FORMATS | {"notebook": "harness.report.html.notebook"}
+    report = replace(report, style=replace(report.style, **style))
+    if format not in modules:
         raise HarnessError(f"unknown format '{format}'; {nearest(format, FORMATS)}")
-    text: str = import_module(FORMATS[format]).render(report, per_query)
+    text: str = import_module(modules[format]).render(report, per_query)
     return text

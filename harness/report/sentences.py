@@ -74,6 +74,8 @@ def notes(report: Report) -> list[str]:
 
 
 def _reproduction(result: Result) -> str:
+    if result.reproduction == "unrecorded" and result.runs:
+        return f"unrecorded ({'two runs agreed' if result.runs > 1 else 'no second run'})"
     if result.reproduction == "recorded" and result.runs < 2:
         how = (
             "a fresh run agreed with the stored one"

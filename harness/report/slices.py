@@ -24,8 +24,8 @@ def slice_legend(report: Report) -> list[str]:
     compared = [part for whole in report.comparisons for part in whole.slices.values()]
     if not compared:
         return []
-    marks = marks_legend(compared)
-    return [f"By slice: {marks}, adjusted for the slices too. No mark is inconclusive."]
+    marks = marks_legend(compared, report.all_pairs)
+    return [f"By slice: {marks}, adjusted for the slices too. The rest are inconclusive."]
 
 
 def _table(report: Report, heading: str, slices: Sequence[Slice]) -> Table:

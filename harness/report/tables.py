@@ -1,21 +1,22 @@
 """The tables of figures: by system, and by query."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import count, product
+from string import ascii_lowercase
 
 from harness.core.figure import Figure
 from harness.core.words import printed
 from harness.report.blocks import BETTER, QUALIFIED, WORSE, Cell, Column, Table
 from harness.results.fairness import unfair
-from harness.results.report import BySystem, Report
+from harness.results.report import AVERAGE, BySystem, Report
 from harness.results.result import Result
 from harness.scoring.measures import parse_measure
 
 Row = tuple[str, int]
 """A system's name, and how many earlier rows of its dataset have that name too."""
 
-_VERDICT_MARKS = {"better": BETTER, "worse": WORSE, "inconclusive": ""}
 _BLANK = Cell("–", tone="absent")
 
 
@@ -24,7 +25,9 @@ def figures_table(report: Report, latency: bool = True) -> Table:
     datasets = {name: _by_row(results) for name, results in report.datasets.items()}
     named = [row for results in datasets.values() for row in results]
     rows = list(dict.fromkeys([*named, *((failure.system, 0) for failure in report.failures)]))
-    columns = [Column.of("system", [name for name, _ in rows], numeric=False)]
+    letters = _letters(report)
+    names = [f"({letters[name]}) {name}" if name in letters else name for name, _ in rows]
+    columns = [Column.of("system", names, numeric=False)]
     means = {group.datasets[0]: (name, group.means) for name, group in report.groups.items()}
     grouped = {dataset for group in report.groups.values() for dataset in group.datasets}
     for dataset, results in datasets.items():
@@ -42,7 +45,7 @@ def figures_table(report: Report, latency: bool = True) -> Table:
         }.items():
             column = [cells.get(row) or absent.get(row, _BLANK) for row in rows]
             columns.append(Column(name, column, group=group))
-    return Table([*columns, *_mean_columns(report, rows, "average", report.averages)], splits=True)
+    return Table([*columns, *_mean_columns(report, rows, AVERAGE, report.averages)], splits=True)
 
 
 def per_query_tables(report: Report) -> Iterator[Table]:
@@ -88,35 +91,58 @@ def _measure_cells(report: Report, results: Mapping[Row, Result], measure: str) 
     first = next(iter(scored.values()))
     fair = not any(unfair(first, result) for result in scored.values())
     figures = {row: result.figures[measure] for row, result in scored.items()}
-    cells = _cells(figures, fair and parse_measure(measure).rates_quality)
+    cells = _cells(figures, fair and parse_measure(measure).rates_quality, report.style.digits)
+    return _marked(report, cells, first.dataset, measure)
+
+
+def _marked(report: Report, cells: dict[Row, Cell], dataset: str, measure: str) -> dict[Row, Cell]:
+    """With an arrow against the baseline, or the letters of all the systems that a figure beats."""
+    letters, marks = _letters(report), defaultdict(list)
     for c in report.comparisons:
-        if (c.dataset, c.measure) == (first.dataset, measure) and (
-            cell := cells.get((c.system, 0))
-        ):
-            cells[c.system, 0] = replace(cell, marks=cell.marks + _VERDICT_MARKS[c.verdict])
-    return cells
+        if (c.dataset, c.measure) != (dataset, measure) or c.verdict == "inconclusive":
+            continue
+        winner, loser = (c.system, c.baseline)[:: 1 if c.verdict == "better" else -1]
+        if letters:
+            marks[winner, 0].append(letters[loser])
+        else:
+            marks[c.system, 0].append(BETTER if c.verdict == "better" else WORSE)
+    gap = "," * (len(letters) > len(ascii_lowercase))
+    return {
+        row: replace(
+            cell, marks=cell.marks + gap.join(sorted(marks[row], key=lambda m: (len(m), m)))
+        )
+        for row, cell in cells.items()
+    }
 
 
-def _cells(figures: Mapping[Row, Figure], fair: bool) -> dict[Row, Cell]:
+def _letters(report: Report) -> dict[str, str]:
+    systems = dict.fromkeys(row.system for row in report.results if report.all_pairs)
+    labels = ("".join(word) for size in count(1) for word in product(ascii_lowercase, repeat=size))
+    return dict(zip(systems, labels, strict=False))
+
+
+def _cells(figures: Mapping[Row, Figure], fair: bool, digits: int) -> dict[Row, Cell]:
     """The best is singled out only where every value is known and they can be compared."""
     cells = {}
-    values = [round(figure.value, 4) for figure in figures.values() if figure.value is not None]
+    values = [
+        round(figure.value, digits) for figure in figures.values() if figure.value is not None
+    ]
     best = max(values) if fair and len(values) == len(figures) and len(set(values)) > 1 else None
     for row, figure in figures.items():
-        cell = figure_cell(figure)
+        cell = figure_cell(figure, digits=digits)
         if figure.interval:
             cell = replace(cell, text="{} [{:.3f}, {:.3f}]".format(cell.text, *figure.interval))
-        is_best = figure.value is not None and round(figure.value, 4) == best
+        is_best = figure.value is not None and round(figure.value, digits) == best
         cells[row] = replace(cell, tone="best") if is_best else cell
     return cells
 
 
-def figure_cell(figure: Figure, query: str | None = None) -> Cell:
+def figure_cell(figure: Figure, query: str | None = None, digits: int = 4) -> Cell:
     """The figure, or its value for one query."""
     value = figure.value if query is None else (figure.per_query or {}).get(query)
     if value is None:
         return Cell("withheld", tone="absent") if figure.status == "withheld" else _BLANK
-    return Cell(printed(value), QUALIFIED if figure.status == "qualified" else "")
+    return Cell(printed(value, digits), QUALIFIED if figure.status == "qualified" else "")
 
 
 def _latency(results: Mapping[Row, Result]) -> dict[str, dict[Row, Cell]]:
@@ -135,5 +161,5 @@ def _mean_columns(
     fair = not any(unfair(each[0], result) for each in report.datasets.values() for result in each)
     for measure in dict.fromkeys(m for figures in means.values() for m in figures):
         figures = {(s, 0): each[measure] for s, each in means.items() if measure in each}
-        cells = _cells(figures, fair)
+        cells = _marked(report, _cells(figures, fair, report.style.digits), name, measure)
         yield Column(measure, [cells.get(row, _BLANK) for row in rows], group=name)

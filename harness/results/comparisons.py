@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from itertools import combinations
+from math import inf
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from harness.core.figure import Finding
 from harness.core.words import listed
 from harness.results.caveats import other_readings
 from harness.results.fairness import unfair
-from harness.results.report import Comparison, Report
+from harness.results.report import Comparison, Report, Verdict
 from harness.results.result import Result
 from harness.scoring.measures import parse_measure
 from harness.scoring.query_fields import Slice
@@ -29,10 +30,13 @@ class ComparisonOptions:
     test: str = "t"
     seed: int = 0
     gates: tuple[str, ...] = ()
+    all_pairs: bool = False
+    detect: float | None = None
+    """A difference for which an inconclusive verdict says how many queries it would take."""
 
 
 @dataclass(frozen=True)
-class _Pair:
+class Paired:
     baseline: Result
     result: Result
     measure: str
@@ -46,7 +50,7 @@ class _Pair:
         result: Result,
         measure: str,
         moves: Mapping[str, float] | None = None,
-    ) -> "_Pair":
+    ) -> "Paired":
         """A query that weighs nothing takes no part."""
         moves, weights = moves or query_differences(baseline, result, measure), result.weights
         queries = [query for query in moves if weights is None or weights[query]]
@@ -64,33 +68,41 @@ class _Pair:
             1 if self.weights is None else self.weights / self.weights.mean()
         )
 
-    def on_slices(self) -> dict[Slice, "_Pair"]:
+    def on_slices(self) -> dict[Slice, "Paired"]:
         bases, measure = self.baseline.slices, self.measure
         return {
-            slice_: _Pair.of(bases[slice_], part, measure)
+            slice_: Paired.of(bases[slice_], part, measure)
             for slice_, part in self.result.slices.items()
             if part.figures and slice_ in bases and not no_verdict(bases[slice_], part, measure)
         }
 
 
 def with_comparisons(
-    report: Report, baseline: str | None = None, test: str = "t", seed: int = 0
+    report: Report,
+    baseline: str | None = None,
+    test: str = "t",
+    seed: int = 0,
+    all_pairs: bool = False,
+    detect: float | None = None,
 ) -> Report:
     """Add a verdict for each figure that can have one, and a note for those that cannot."""
     if test not in TESTS:
         raise HarnessError(f"unknown test '{test}'; {nearest(test, TESTS)}")
     if seed < 0:
         raise HarnessError(f"the seed must be 0 or more, not {seed}")
+    if detect is not None and not 0 < detect < inf:
+        raise HarnessError(f"the difference to detect must be above 0, not {detect}")
     pairs = []
+    every = (pair for rows in report.datasets.values() for pair in combinations(rows, 2))
     refused: dict[tuple[str, str, str], list[str]] = defaultdict(list)
-    for base, result in against_baseline(report, baseline):
+    for base, result in every if all_pairs else against_baseline(report, baseline):
         measures_by_reason = defaultdict(list)
         shared = [measure for measure in result.figures if measure in base.figures]
         for measure in shared:
             if reason := no_verdict(base, result, measure):
                 measures_by_reason[reason].append(measure)
             else:
-                pairs.append(_Pair.of(base, result, measure))
+                pairs.append(Paired.of(base, result, measure))
         for reason, measures in measures_by_reason.items():
             what = "" if measures == shared else f" on {listed(measures)}"
             where = f" ({result.dataset})" if len(report.datasets) > 1 else ""
@@ -99,9 +111,15 @@ def with_comparisons(
         f"No verdict for {listed(systems)} against {base}{what}: {reason}."
         for (base, what, reason), systems in refused.items()
     ]
-    comparisons = tuple(_tested_with_slices(pairs, TESTS[test], seed))
+    comparisons = tuple(_tested_with_slices(pairs, TESTS[test], seed, detect))
     rows = tuple(with_hidden_losses(row, comparisons) for row in report.results)
-    return replace(report, results=rows, comparisons=comparisons, notes=(*report.notes, *notes))
+    return replace(
+        report,
+        results=rows,
+        comparisons=comparisons,
+        all_pairs=all_pairs,
+        notes=(*report.notes, *notes),
+    )
 
 
 def with_hidden_losses(row: Result, comparisons: Sequence[Comparison]) -> Result:
@@ -145,6 +163,12 @@ def no_verdict(baseline: Result, result: Result, measure: str) -> str | None:
     return None
 
 
+def verdict_of(difference: float, p_adjusted: float) -> Verdict:
+    if p_adjusted < paired.ALPHA:
+        return "better" if difference > 0 else "worse"
+    return "inconclusive"
+
+
 def query_differences(baseline: Result, result: Result, measure: str) -> dict[str, float]:
     """For figures that can have a verdict: how far each query moved from the baseline."""
     before, after = (row.figures[measure].per_query or {} for row in (baseline, result))
@@ -153,15 +177,19 @@ def query_differences(baseline: Result, result: Result, measure: str) -> dict[st
     return dict(zip(queries, moves.tolist(), strict=True))
 
 
-def _tested_with_slices(pairs: Sequence[_Pair], test: str, seed: int) -> Iterator[Comparison]:
+def _tested_with_slices(
+    pairs: Sequence[Paired], test: str, seed: int, detect: float | None
+) -> Iterator[Comparison]:
     """The slices are a family of their own, so asking for them changes no other verdict."""
     parts = [pair.on_slices() for pair in pairs]
-    on_slices = _tested([part for each in parts for part in each.values()], test, seed)
-    for whole, each in zip(_tested(pairs, test, seed), parts, strict=True):
+    on_slices = _tested([part for each in parts for part in each.values()], test, seed, detect)
+    for whole, each in zip(_tested(pairs, test, seed, detect), parts, strict=True):
         yield replace(whole, slices={slice_: next(on_slices) for slice_ in each})
 
 
-def _tested(pairs: Sequence[_Pair], test: str, seed: int) -> Iterator[Comparison]:
+def _tested(
+    pairs: Sequence[Paired], test: str, seed: int, detect: float | None
+) -> Iterator[Comparison]:
     p = _p_values(pairs, test, seed)
     safe = [*map(_safe_p, pairs, p)]
     sizes = Counter(pair.family for pair in pairs)
@@ -170,29 +198,29 @@ def _tested(pairs: Sequence[_Pair], test: str, seed: int) -> Iterator[Comparison
         members = [i for i, pair in enumerate(pairs) if pair.family == family]
         adjusted.update(zip(members, paired.holm([safe[i] for i in members]), strict=True))
     for i, pair in enumerate(pairs):
-        comparison = _comparison(pair, test, p[i], adjusted[i], sizes[pair.family])
+        comparison = _comparison(pair, test, p[i], adjusted[i], sizes[pair.family], detect)
         yield replace(comparison, caveat=_caveat(pair, comparison, safe[i], seed))
 
 
-def _p_values(pairs: Sequence[_Pair], test: str, seed: int) -> Sequence[float]:
+def _p_values(pairs: Sequence[Paired], test: str, seed: int) -> Sequence[float]:
     if test == "t":
         return [paired.t_test(pair.differences, pair.weights) for pair in pairs]
     return paired.randomisation_test([pair.weighted for pair in pairs], seed)
 
 
-def _safe_p(pair: _Pair, p: float) -> float:
+def _safe_p(pair: Paired, p: float) -> float:
     """On small slices the t-test alone gives false winners, so the exact test has to agree."""
     if pair.result.slice is None or np.count_nonzero(pair.differences) > paired.EXACT_UP_TO:
         return p
     return max(p, *paired.randomisation_test([pair.weighted]))
 
 
-def _caveat(pair: _Pair, found: Comparison, p: float, seed: int) -> str | None:
+def _caveat(pair: Paired, found: Comparison, p: float, seed: int) -> str | None:
     if found.verdict == "inconclusive":
         return None
     better, holm = found.verdict == "better", found.p_adjusted / p if p else 1
     for caveat, moves in other_readings(pair.baseline, pair.result, pair.measure, better):
-        other = _Pair.of(pair.baseline, pair.result, pair.measure, moves)
+        other = Paired.of(pair.baseline, pair.result, pair.measure, moves)
         agrees = other.differences.any() and (other.weighted.mean() > 0) == better
         if (
             not agrees
@@ -202,15 +230,17 @@ def _caveat(pair: _Pair, found: Comparison, p: float, seed: int) -> str | None:
     return None
 
 
-def _comparison(pair: _Pair, test: str, p: float, adjusted: float, family: int) -> Comparison:
+def _comparison(
+    pair: Paired, test: str, p: float, adjusted: float, family: int, detect: float | None
+) -> Comparison:
     d, weights = pair.differences, pair.weights
-    difference, detectable = paired.mean(d, weights), None
-    verdict: Literal["better", "worse", "inconclusive"] = "inconclusive"
-    if adjusted < paired.ALPHA:
-        verdict = "better" if difference > 0 else "worse"
-    else:
+    difference, detectable, needed = paired.mean(d, weights), None, None
+    if (verdict := verdict_of(difference, adjusted)) == "inconclusive":
         # At Holm's strictest step, which is the one that a lone real difference has to pass.
         detectable = paired.detectable(d, paired.ALPHA / family, weights)
+        needed = (
+            paired.queries_needed(d, detect, paired.ALPHA / family, weights) if detect else None
+        )
     return Comparison(
         baseline=pair.baseline.system,
         system=pair.result.system,
@@ -226,4 +256,5 @@ def _comparison(pair: _Pair, test: str, p: float, adjusted: float, family: int) 
         test=test,
         detectable=detectable,
         dataset=pair.result.dataset,
+        queries_needed=needed,
     )

@@ -1,12 +1,22 @@
 """The one object that every rendering is made from."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
+import polars as pl
+
+import harness
+from harness.core.errors import HarnessError
 from harness.core.figure import Figure, Finding
+from harness.results import frames
 from harness.results.result import Result
 from harness.scoring.query_fields import Slice
+
+Verdict = Literal["better", "worse", "inconclusive"]
+AVERAGE = "average"
+"""Stands for the dataset in a suite's average."""
 
 
 @dataclass(frozen=True)
@@ -19,7 +29,7 @@ class Comparison:
     """95%, not adjusted for the number of comparisons."""
     p: float
     p_adjusted: float
-    verdict: Literal["better", "worse", "inconclusive"]
+    verdict: Verdict
     wins: int
     ties: int
     losses: int
@@ -31,6 +41,31 @@ class Comparison:
     """When a verdict would not hold under another fair reading of the runs: which one."""
     slices: Mapping[Slice, "Comparison"] = field(default_factory=dict, hash=False)
     """The same comparison on each slice of the queries."""
+    queries_needed: int | None = None
+    """When inconclusive: how many queries the difference that was asked about would take."""
+
+
+class Comparisons(tuple[Comparison, ...]):
+    def to_polars(self) -> pl.DataFrame:
+        return frames.verdicts_frame(self)
+
+    def to_pandas(self) -> Any:
+        return frames.as_pandas(self.to_polars())
+
+
+@dataclass(frozen=True)
+class TableStyle:
+    digits: int = 4
+    caption: str | None = None
+    label: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.digits not in range(1, 9):
+            raise HarnessError(f"a figure takes from 1 to 8 digits, not {self.digits}")
+        if self.label and not re.fullmatch(r"[A-Za-z0-9:._/-]+", self.label):
+            raise HarnessError(
+                f"a label holds letters, digits and : . _ / -, unlike {self.label!r}"
+            )
 
 
 @dataclass(frozen=True)
@@ -60,7 +95,7 @@ class Group:
     means: BySystem
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report:
     results: tuple[Result, ...]
     comparisons: tuple[Comparison, ...] = ()
@@ -73,6 +108,42 @@ class Report:
     groups: Mapping[str, Group] = field(default_factory=dict)
     verbose: bool = False
     """Whether text gives every case of a finding, and not only the worst."""
+    all_pairs: bool = False
+    """Whether every pair of systems was tested, and not each against one baseline."""
+    style: TableStyle = field(default_factory=TableStyle)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "comparisons", Comparisons(self.comparisons))
+
+    def __repr__(self) -> str:
+        """The table, as the command line prints it."""
+        failed = (
+            f"{failure.place} could not run: {failure.message}\n" for failure in self.failures
+        )
+        return (harness.render(self) + "".join(failed)).rstrip("\n")
+
+    def _repr_html_(self) -> str:
+        return harness.render(self, "notebook")
+
+    def to_polars(self, per_query: bool = False) -> pl.DataFrame:
+        """One row a figure, or a figure and query. A withheld value is null."""
+        return frames.figures_frame(self, per_query)
+
+    def to_pandas(self, per_query: bool = False) -> Any:
+        return frames.as_pandas(self.to_polars(per_query))
+
+    def check(self) -> None:
+        """For a test: fails where the command would not exit 0, and says the findings."""
+        __tracebackhide__ = True
+        if self.exit_status:
+            said = [
+                f"{f.code}: {f.message}"
+                for f in self.findings
+                if f.fails or "withheld" in f.effects.values()
+            ]
+            raise AssertionError(
+                "\n".join([*said, *(f.message for f in self.failures), "", repr(self)])
+            )
 
     @property
     def datasets(self) -> dict[str, list[Result]]:
@@ -89,7 +160,12 @@ class Report:
     def on_dataset(self, dataset: str) -> "Report":
         """Its rows and verdicts alone."""
         compared = (c for c in self.comparisons if c.dataset == dataset)
-        return Report(tuple(self.datasets[dataset]), tuple(compared))
+        return Report(
+            tuple(self.datasets[dataset]),
+            tuple(compared),
+            all_pairs=self.all_pairs,
+            style=self.style,
+        )
 
     def on_slice(self, slice_: Slice) -> "Report":
         """Its rows and verdicts alone."""

@@ -1,6 +1,7 @@
 """Tests on per-query differences between two systems."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,6 +17,7 @@ EXACT_UP_TO = 20
 
 # 0.3 - 0.2 is not 0.1 in floating point, and measures such as P@10 tie all the time.
 TOLERANCE = 1e-10
+_MOST_QUERIES = 10**9
 _CELLS_AT_ONCE = 1 << 18
 
 
@@ -65,6 +67,41 @@ def detectable(d: Floats, alpha: float = ALPHA, weights: Floats | None = None) -
         return None
     size = float(nctdtrinc(freedom, 1 - POWER, stdtrit(freedom, 1 - alpha / 2)) * error)
     return size if math.isfinite(size) else None
+
+
+def queries_needed(d: Floats, size: float, alpha: float, weights: Floats | None) -> int | None:
+    """How many queries like these let the t-test find a true difference of `size` at 80% power."""
+    from scipy.special import nctdtrinc, stdtrit
+
+    if _freedom(d, weights) < 1 or not (error := _standard_error(d, weights)):
+        return None
+
+    def is_enough(n: int) -> bool:
+        freedom = max((_freedom(d, weights) + 1) * n / len(d) - 1, 1)
+        shift = nctdtrinc(freedom, 1 - POWER, stdtrit(freedom, 1 - alpha / 2))
+        return bool(shift * error * math.sqrt(len(d) / n) <= size)
+
+    return bisect_left(range(_MOST_QUERIES), True, lo=2, key=is_enough)
+
+
+def stratified_t_test(
+    strata: Sequence[tuple[float, Floats, Floats | None]],
+) -> tuple[float, tuple[float, float], float | None]:
+    """A sum of means, each stratum's times its share: its value, 95% interval and p.
+
+    The degrees of freedom are Satterthwaite's. There is no p where nothing varies.
+    """
+    from scipy.special import stdtr, stdtrit
+
+    total = sum(share * mean(d, weights) for share, d, weights in strata)
+    if min(_freedom(d, weights) for _, d, weights in strata) < 1:
+        return total, (-1.0, 1.0), 1.0
+    parts = [((s * _standard_error(d, w)) ** 2, _freedom(d, w)) for s, d, w in strata]
+    if not (variance := sum(part for part, _ in parts)):
+        return total, (total, total), None
+    freedom, error = variance**2 / sum(part**2 / f for part, f in parts), math.sqrt(variance)
+    margin = float(stdtrit(freedom, 1 - ALPHA / 2) * error)
+    return total, (total - margin, total + margin), float(2 * stdtr(freedom, -abs(total) / error))
 
 
 def randomisation_test(columns: Sequence[Floats], seed: int = 0) -> list[float]:

@@ -5,10 +5,11 @@ from dataclasses import replace
 from statistics import fmean
 
 from harness.core.figure import Figure
-from harness.results.report import BySystem, Group, Report
+from harness.results.report import AVERAGE, BySystem, Group, Report
+from harness.suites.average_tests import average_comparisons
 
 
-def with_averages(report: Report, group_of: Mapping[str, str]) -> Report:
+def with_averages(report: Report, group_of: Mapping[str, str], seed: int) -> Report:
     """The mean of each group of datasets, and the average, in which a group counts once."""
     columns: dict[str, list[str]] = {}
     for dataset in report.datasets:
@@ -17,7 +18,16 @@ def with_averages(report: Report, group_of: Mapping[str, str]) -> Report:
     means = {name: _means([figures[d] for d in datasets]) for name, datasets in columns.items()}
     groups = {name: Group(tuple(columns[name]), means[name]) for name in group_of.values()}
     averages = _means(list(means.values())) if len(columns) > 1 else {}
-    return replace(report, groups=groups, averages=averages)
+    shares = {name: dict.fromkeys(columns[name], 1 / len(columns[name])) for name in columns}
+    tested = {name: shares[name] for name in groups}
+    if averages:
+        tested[AVERAGE] = {d: s / len(columns) for each in shares.values() for d, s in each.items()}
+    verdicts = (
+        c for name, each in tested.items() for c in average_comparisons(report, name, each, seed)
+    )
+    return replace(
+        report, groups=groups, averages=averages, comparisons=(*report.comparisons, *verdicts)
+    )
 
 
 def _means(columns: Sequence[BySystem]) -> BySystem:

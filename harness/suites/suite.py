@@ -1,7 +1,8 @@
 """A suite file, expanded into its datasets and the points of its grids."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import product
 from math import prod
 from typing import Annotated, Any
@@ -127,7 +128,7 @@ def _part(
         _variants(file, index, written, context) for index, written in enumerate(suite.systems)
     ]
     shared = {name: getattr(suite, name) for name in Evaluation.model_fields}
-    setting = Config(file.workspace, file.path.stem, file.path, variants[0][1][0].system, **shared)
+    setting = Config(file.workspace, file.name, file.origin, variants[0][1][0].system, **shared)
     if suite.tune and all(len(inputs) == 1 for _, inputs in variants):
         raise file.error(["tune"], "`tune` needs a system with a `grid` to choose from")
     names = dataset.id, dataset.open().label
@@ -185,10 +186,25 @@ def _variants(
     inputs = []
     for values in product(*grid.values()):
         point = dict(zip(grid, values, strict=True))
-        system = file.check(AnySystem, settings | point, context, at)
-        label = ",".join(f"{key}={_spelled(value)}" for key, value in point.items())
+        system = file.check(AnySystem, reduce(_with_setting, point.items(), settings), context, at)
+        label = ",".join(f"{_short(key, grid)}={_spelled(value)}" for key, value in point.items())
         inputs.append(Input(name=f"{name}({label})" if point else name, system=system))
     return name, inputs
+
+
+def _with_setting(settings: Any, setting: tuple[str, Any]) -> dict[str, Any]:
+    """A dotted name such as `options.size` changes one entry, and keeps those beside it."""
+    if isinstance(settings, Spec):
+        settings = {name: getattr(settings, name) for name in settings.model_fields_set}
+    given: dict[str, Any] = settings if isinstance(settings, dict) else {}
+    name, _, inner = setting[0].partition(".")
+    value = _with_setting(given.get(name), (inner, setting[1])) if inner else setting[1]
+    return given | {name: value}
+
+
+def _short(name: str, grid: Collection[str]) -> str:
+    last = name.rpartition(".")[2]
+    return last if [other.rpartition(".")[2] for other in grid].count(last) == 1 else name
 
 
 def _grid(file: YamlFile, index: int, grid: Any) -> dict[str, list[Any]]:
@@ -197,7 +213,9 @@ def _grid(file: YamlFile, index: int, grid: Any) -> dict[str, list[Any]]:
         raise file.error(["systems", index, "grid"], cause)
     # A mistake in a grid's key or value is then reported on the grid's own line.
     for key in grid:
-        file.lines["systems", index, key] = file.line(["systems", index, "grid", key])
+        file.lines["systems", index, key.partition(".")[0]] = file.line(
+            ["systems", index, "grid", key]
+        )
     return grid
 
 

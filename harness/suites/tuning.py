@@ -1,9 +1,11 @@
 """Pick a grid's parameters on some queries, and report on the others."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import polars as pl
 from pydantic import Field, model_validator
 
 from harness.checks.findings import best_of_grid
@@ -11,6 +13,7 @@ from harness.config.model import MeasureName
 from harness.core.digests import digest_of
 from harness.core.errors import HarnessError, file_error
 from harness.core.figure import Finding, Status
+from harness.core.run import Run
 from harness.core.spec import File, Spec, config_error
 from harness.core.words import count, listed
 from harness.formats.text import read_text
@@ -26,25 +29,37 @@ class Tune(Spec):
     dev_queries: File | None = None
     """A given split, one query id a line."""
 
+    folds: int | None = Field(None, ge=2)
+    choose_on: str | None = None
+    """A dataset to choose on, which is then not reported."""
+
     @model_validator(mode="after")
     def _one_split(self) -> "Tune":
-        if self.dev_queries and (unused := self.model_fields_set & {"dev", "seed"}):
-            raise config_error(
-                f"'{min(unused)}' does not apply to given `dev_queries`", min(unused)
-            )
+        way = next((w for w in ("choose_on", "dev_queries", "folds") if getattr(self, w)), None)
+        used = {"measure", way, "seed" if way == "folds" else None}
+        if way and (unused := self.model_fields_set - used):
+            raise config_error(f"'{min(unused)}' does not apply to given `{way}`", min(unused))
         return self
 
-    def split(self, queries: Sequence[str]) -> set[str]:
-        """The dev queries. A seeded split depends on the ids alone."""
+    def held_out(self, queries: Sequence[str]) -> list[set[str]]:
+        """Sets of queries, each to be scored by a setting chosen without it.
+
+        A seeded split depends on the ids alone.
+        """
+        shuffled = sorted(queries, key=lambda query: digest_of([self.seed, query]))
+        if self.choose_on:
+            return [set(queries)]
+        if self.folds and self.folds > len(queries):
+            raise HarnessError(f"{count(len(queries), 'query')} cannot make {self.folds:,} folds")
+        if self.folds:
+            return [set(shuffled[fold :: self.folds]) for fold in range(self.folds)]
+        dev = set(shuffled[: round(self.dev * len(queries))])
         if self.dev_queries:
             dev = _listed_queries(self.dev_queries, set(queries))
-        else:
-            shuffled = sorted(queries, key=lambda query: digest_of([self.seed, query]))
-            dev = set(shuffled[: round(self.dev * len(queries))])
         if not 0 < len(dev) < len(queries):
             cause = f"the dev split holds {len(dev)} of {count(len(queries), 'query')}"
             raise HarnessError(f"{cause}; tuning needs some to choose on and some to report on")
-        return dev
+        return [set(queries) - dev]
 
 
 @dataclass(frozen=True)
@@ -72,39 +87,66 @@ def label_best(report: Report, grid: Grid) -> Report:
     return replace(report, results=tuple(map(labelled, report.results)))
 
 
-def tuned(report: Report, grids: Sequence[Grid], tune: Tune) -> tuple[Report, dict[str, str]]:
-    """One dataset's rows on the held-out queries, and the new name of each grid's chosen row."""
+def tuned(
+    report: Report, grids: Sequence[Grid], tune: Tune, elsewhere: Sequence[Grid] = ()
+) -> tuple[Report, dict[str, str]]:
+    """One dataset's rows on the held-out queries, and the new name of each grid's chosen row.
+
+    `elsewhere` holds the same grids on the dataset to choose on, if there is one.
+    """
     first = next((row for grid in grids for row in grid.rows if row.scored), None)
     if first is None or first.scored is None:
         return report, {}
-    queries = first.scored.key.queries
-    dev, measure = tune.split(queries), tune.measure or next(iter(first.figures))
-    names, notes = {}, []
-    for grid in grids:
-        best = _best(grid.rows, measure, dev)
-        names[best.system] = f"{grid.name} (tuned)"
-        notes.append(f"{best.system} is the best of {len(grid.rows)} settings by {measure}")
-    losers = [row for grid in grids for row in grid.rows if row.system not in names and row.scored]
+    queries, measure = first.scored.key.queries, tune.measure or next(iter(first.figures))
+    folds = tune.held_out(queries)
+    reported, rows, notes = set[str]().union(*folds), {}, []
+    for grid, dev in zip(grids, elsewhere or grids, strict=True):
+        names = [_best(dev.rows, measure, () if elsewhere else fold) for fold in folds]
+        own = {row.system: row for row in grid.rows if row.scored}
+        if absent := [name for name in names if name not in own]:
+            raise HarnessError(f"{absent[0]} was chosen, and has no figures on {first.dataset}")
+        rows[names[0]] = _joined([own[name] for name in names], folds, f"{grid.name} (tuned)")
+        times = [f"{n} in {count(k, 'fold')}" for n, k in Counter(names).most_common()]
+        best = listed(times) if tune.folds else names[0]
+        notes.append(f"{best} is the best of {len(grid.rows)} settings by {measure}")
+    losers = {row.system for grid in grids for row in grid.rows if row.scored} - rows.keys()
     results = tuple(
-        row.on_queries(set(queries) - dev, names.get(row.system))
-        if row.dataset == first.dataset
-        else row
+        row if row.dataset != first.dataset else rows.get(row.system) or row.on_queries(reported)
         for row in report.results
-        if row not in losers
+        if row.dataset != first.dataset or row.system not in losers
     )
-    note = (
-        f"{first.dataset}: {listed(notes)} on {count(len(dev), 'dev query')}; "
-        f"every row is scored on the other {len(queries) - len(dev):,}."
-    )
-    return replace(report, results=results, notes=(*report.notes, note)), names
+    how = f" on {count(len(queries) - len(reported), 'dev query')}; "
+    how += f"every row is scored on the other {len(reported):,}"
+    if tune.choose_on:
+        how = f" on {tune.choose_on}"
+    elif tune.folds:
+        how = "; each query is scored by the setting that the other folds chose"
+    notes = [*report.notes, f"{first.dataset}: {listed(notes)}{how}."]
+    return replace(report, results=results, notes=tuple(notes)), {
+        n: r.system for n, r in rows.items()
+    }
 
 
-def _best(rows: Sequence[Result], measure: str, dev: Collection[str]) -> Result:
+def _best(rows: Sequence[Result], measure: str, held_out: Collection[str]) -> str:
     figures = [(row, values) for row in rows if (values := row.figures[measure].per_query)]
     if not figures:
         raise HarnessError(f"cannot tune on {measure}: it is withheld, or not a mean over queries")
     mean, weights = parse_measure(measure).mean, figures[0][0].weights
-    return max(figures, key=lambda pair: mean({q: pair[1][q] for q in dev}, weights))[0]
+    dev = [query for query in figures[0][1] if query not in held_out]
+    return max(figures, key=lambda pair: mean({q: pair[1][q] for q in dev}, weights))[0].system
+
+
+def _joined(rows: Sequence[Result], folds: Sequence[set[str]], name: str) -> Result:
+    """Each fold's queries, as the row that was chosen for it answers them."""
+    first, queries = rows[0], set[str]().union(*folds)
+    if first.scored is None or all(row is first for row in rows):
+        return first.on_queries(queries, name)
+    parts = (r.scored.on_queries(f).run.table for r, f in zip(rows, folds, strict=True) if r.scored)
+    scored = replace(first.scored, run=Run(pl.concat(parts)))
+    findings = {f.code: f for row in rows for f in row.findings}
+    joined = replace(first, scored=scored, findings=tuple(findings.values()))
+    # No one record holds this run.
+    return replace(joined, record=None, run_sha256=None, latency=None).on_queries(queries, name)
 
 
 def _listed_queries(path: Path, known: Collection[str]) -> set[str]:

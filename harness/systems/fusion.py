@@ -1,11 +1,13 @@
 """Systems that merge other systems' runs, by rank or by normalised score."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
+from harness.core.errors import HarnessError, nearest
 from harness.core.run import Run
 from harness.core.spec import config_error
 from harness.core.words import count, listed
@@ -119,3 +121,21 @@ METHODS: dict[str, type[Fusion]] = {
     "combmnz": CombMNZ,
     "wsum": WeightedSum,
 }
+
+
+def fusion_of(method: str, runs: int, settings: Mapping[str, Any], prefix: str = "") -> Fusion:
+    """For runs that are at hand already. A message puts `prefix` before a setting's name."""
+    if method not in METHODS:
+        raise HarnessError(f"unknown method '{method}'; {nearest(method, METHODS)}")
+    if runs < 2:
+        raise HarnessError("give two or more runs to fuse")
+    given = {name: value for name, value in settings.items() if value is not None}
+    try:
+        return METHODS[method].model_validate(
+            {"of": [{"type": "run", "path": Path()}] * runs, **given}
+        )
+    except ValidationError as error:
+        first = error.errors()[0]
+        setting = first["loc"][0] if first["loc"] else first["ctx"]["key"]
+        cause = f"{method} needs one for each run" if first["type"] == "missing" else first["msg"]
+        raise HarnessError(f"{prefix}{setting}: {cause}") from None

@@ -1,4 +1,4 @@
-"""Tables between markers in a Markdown document. docs/records.md has the format."""
+"""Tables between markers in a Markdown or LaTeX document. docs/records.md has the format."""
 
 import json
 import re
@@ -15,7 +15,9 @@ from harness.experiment.request import Request
 FORMAT = 1
 
 _FENCE_OR_MARKER = re.compile(
-    r"^ {0,3}(?:(?P<fence>`{3,}|~{3,}).*|<!-- harness (?P<kind>table|end) (?P<json>.*) -->\s*?)$",
+    r"^ {0,3}(?:(?P<fence>`{3,}|~{3,}).*"
+    r"|(?P<marker>(?:(?P<tex>%)|<!--) harness (?P<kind>table|end) "
+    r"(?P<json>.*)(?(tex)(?<=})| -->))\s*?)$",
     re.MULTILINE,
 )
 
@@ -27,12 +29,13 @@ class Table:
     records: tuple[str, ...]
     seal: str
     """A digest of the body's words, which a Markdown formatter does not change."""
+    latex: bool = False
     line: int = 0
     span: tuple[int, int] = (0, 0)
 
     @classmethod
-    def of(cls, request: Request, body: str, records: tuple[str, ...]) -> "Table":
-        return cls(request, body, records, _seal(body))
+    def of(cls, request: Request, body: str, records: tuple[str, ...], latex: bool) -> "Table":
+        return cls(request, body, records, _seal(body), latex)
 
     @property
     def edited(self) -> bool:
@@ -42,16 +45,29 @@ class Table:
     def text(self) -> str:
         request = TypeAdapter(Request).dump_python(self.request, mode="json", exclude_defaults=True)
         end = {"format": FORMAT, "records": self.records, "seal": self.seal}
-        return f"{_marker('table', request)}\n\n{self.body.strip()}\n\n{_marker('end', end)}"
+        first, last = _marker("table", request, self.latex), _marker("end", end, self.latex)
+        return ("\n" if self.latex else "\n\n").join([first, self.body.strip(), last])
+
+    @property
+    def figures(self) -> list[str]:
+        """These alone are held to the records, so that a later release may word the rest anew."""
+        rows = (line for line in self.body.split("\n") if line.lstrip().startswith("|"))
+        cells = (
+            self.body.partition("\\midrule")[2].partition("\\bottomrule")[0]
+            if self.latex
+            else "\n".join(rows)
+        )
+        digits = self.request.style.digits
+        return re.findall(rf"[-+−]?\d+\.\d{{{digits}}}\b|\bwithheld\b", cells)
 
 
 def tables_in(path: Path, text: str) -> Iterator[Table]:
     """Markers inside a code fence are examples, not tables."""
     fence, start = "", None
     for match in _FENCE_OR_MARKER.finditer(text):
-        if match["fence"]:
+        if match["fence"] and path.suffix != ".tex":
             fence = "" if fence and match["fence"].startswith(fence) else fence or match["fence"]
-        elif not fence:
+        elif match["marker"] and not fence:
             if (match["kind"] == "end") != (start is not None):
                 raise file_error(path, _line(start or match), "this table marker has no partner")
             if start:
@@ -75,8 +91,9 @@ def _table(path: Path, start: re.Match[str], end: re.Match[str]) -> Table:
             body,
             tuple(tie["records"]),
             tie["seal"],
+            bool(start["tex"]),
             _line(start),
-            (start.start(), end.end("json") + 4),
+            (start.start(), end.end("marker")),
         )
     except (ValueError, KeyError, TypeError):
         raise file_error(
@@ -84,10 +101,10 @@ def _table(path: Path, start: re.Match[str], end: re.Match[str]) -> Table:
         ) from None
 
 
-def _marker(kind: str, content: object) -> str:
+def _marker(kind: str, content: object, latex: bool) -> str:
     # Escaped, so that no name can close the comment.
     text = json.dumps(content, ensure_ascii=False).replace(">", "\\u003e")
-    return f"<!-- harness {kind} {text} -->"
+    return f"% harness {kind} {text}" if latex else f"<!-- harness {kind} {text} -->"
 
 
 def _seal(body: str) -> str:

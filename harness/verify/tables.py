@@ -1,6 +1,5 @@
 """Write a table into a document, tied to its records, and check it later."""
 
-import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,6 +16,7 @@ from harness.experiment.evaluation import run_request
 from harness.experiment.request import Request
 from harness.formats.text import read_bytes, read_text
 from harness.records.record import Record
+from harness.report.latex import paper_table
 from harness.report.markdown import stable_markdown
 from harness.results.report import Report
 from harness.verify.markers import Table, tables_in
@@ -33,13 +33,15 @@ def write_table(path: Path, request: Request, workspace: Workspace, report: Repo
         configs=tuple(display_path(find_config(name, workspace)) for name in request.configs),
     )
     # Rendered from the stored runs, exactly as `verify` will.
-    table = _table(request, run_request(request, workspace, Mode(rescore=True, read_only=True)))
+    stored = run_request(request, workspace, Mode(rescore=True, read_only=True))
+    table = _table(request, stored, latex=path.suffix.lower() == ".tex")
     text = _text(path) if path.exists() else ""
-    spans = [old.span for old in tables_in(path, text) if old.request == request]
+    spans = [old.span for old in tables_in(path, text) if _replaces(request, old.request)]
     for start, end in reversed(spans):
         text = text[:start] + table.text + text[end:]
     if not spans:
-        text = f"{text.rstrip()}\n\n{table.text}\n".lstrip("\n")
+        body, ending, rest = text.partition("\n\\end{document}")
+        text = f"{body.rstrip()}\n\n{table.text}\n{ending}{rest}".lstrip("\n")
     windows = path.exists() and b"\r\n" in read_bytes(path)
     write_atomic(path, (text.replace("\n", "\r\n") if windows else text).encode())
 
@@ -73,8 +75,8 @@ def _check(check: Check, table: Table, report: Report, path: Path, workspace: Wo
         if failure.unavailable:
             return _unchecked(check, table, failure.message, path)
         return replace(check, message=failure.message)
-    today = _table(table.request, report)
-    pairs = zip_longest(_figures(table.body), _figures(today.body), fillvalue="nothing")
+    today = _table(table.request, report, table.latex)
+    pairs = zip_longest(table.figures, today.figures, fillvalue="nothing")
     wrong = next(
         (
             f"it has {old} where the records give {new}"
@@ -89,7 +91,7 @@ def _check(check: Check, table: Table, report: Report, path: Path, workspace: Wo
         detail = wrong or ("" if table.edited else "newer records have replaced its own")
         message = ": ".join(filter(None, [f"the table {cause}", detail]))
         return replace(check, reproduction="differs", message=message, remedy=_rewrite(table, path))
-    states = {row.reproduction for row in report.results if row.record}
+    states = {row.reproduction for row in report.results}
     state = next(s for s in ("rescored", "within-noise", "identical") if s in states)
     return replace(check, status="passed", reproduction=state)
 
@@ -100,9 +102,16 @@ def _unchecked(check: Check, table: Table, reason: str, path: Path) -> Check:
     return replace(check, status="unchecked", message=f"not edited, but not re-scored: {reason}")
 
 
-def _table(request: Request, report: Report) -> Table:
+def _replaces(new: Request, old: Request) -> bool:
+    """A label names a table, whatever else is asked. Otherwise only its style may differ."""
+    if new.style.label and old.style.label:
+        return new.style.label == old.style.label
+    return replace(old, style=new.style) == new
+
+
+def _table(request: Request, report: Report, latex: bool) -> Table:
     records = tuple(row.record for row in report.results if row.record)
-    return Table.of(request, stable_markdown(report), records)
+    return Table.of(request, (paper_table if latex else stable_markdown)(report), records, latex)
 
 
 def _experiments(table: Table, workspace: Workspace) -> list[str | None]:
@@ -115,20 +124,17 @@ def _contradicts(written: str, today: str) -> bool:
     return written != today and (written != "withheld" or today == "nothing")
 
 
-def _figures(body: str) -> list[str]:
-    """A table's figures alone, so that a later release may word the rest differently."""
-    rows = "\n".join(line for line in body.split("\n") if line.lstrip().startswith("|"))
-    return re.findall(r"[-+−]?\d+\.\d{4}\b|\bwithheld\b", rows)
-
-
 def _rewrite(table: Table, path: Path) -> str:
-    request, verdicts = table.request, table.request.verdicts
+    request, verdicts, style = table.request, table.request.verdicts, table.request.style
     flags = [("--dataset", request.dataset), *(("-m", name) for name in request.measures)]
     flags += [("--slice", field) for field in request.slices]
     flags += [("--baseline", verdicts.baseline), *(("--gate", gate) for gate in verdicts.gates)]
     flags += [("--test", verdicts.test if verdicts.test != "t" else None)]
+    flags += [("--detect", str(verdicts.detect or "")), ("--caption", style.caption)]
+    flags += [("--label", style.label), ("--digits", str(style.digits) * (style.digits != 4))]
     flags += [("--seed", str(verdicts.seed or "")), ("--into", display_path(path))]
     words = [word for flag, value in flags if value for word in (flag, value)]
+    words += ["--all-pairs"] * verdicts.all_pairs
     return f"To write it again: {shlex.join(['harness', 'eval', *request.configs, *words])}"
 
 

@@ -171,3 +171,19 @@ def test_two_workspaces_are_evaluated_in_one_process_from_another_folder(lab, mo
     assert (second / rows[1].record).is_file()
     monkeypatch.chdir(second)
     assert lab.run("verify", "--strict").status == 0
+
+
+def test_an_edited_field_is_a_new_experiment_for_a_function_that_asks_for_fields(lab):
+    code = "def search(query, k, query_fields): return [query_fields.get('pin', 'd22')]\n"
+    lab.write("mine.py", code)
+    lab.eval("mine")
+    lab.edit("queries.jsonl", '"query 0"', '"query 0", "pin": "d0"')
+    assert "the queries' fields: edited" in lab.run("verify").out
+    assert lab.state("mine") == ("recorded", 0)
+
+
+def test_unsorted_hits_are_qualified_with_the_figure_by_their_scores(lab):
+    lab.write("mine.py", "def search(q, k): return [('d21', 1), (f'd{q[-1]}', 3), ('d20', 2)]\n")
+    output = lab.eval("mine", "-m", "P@1")
+    assert output.json["results"][0]["figures"]["P@1"]["status"] == "qualified"
+    assert "By the scores, P@1 is 1.0000" in messages(output)

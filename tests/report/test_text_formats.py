@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -87,7 +88,9 @@ def test_csv_has_unrounded_numbers_and_no_formula():
     assert {row["verdict"] for row in rows} >= {"better"}
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex with booktabs")
+@pytest.mark.skipif(
+    not (shutil.which("pdflatex") or os.environ.get("CI")), reason="needs pdflatex with booktabs"
+)
 def test_latex_compiles_with_booktabs_alone_and_fits_the_page(tmp_path):
     unsure = compared(row("bm25.trec", [0.1, 0.5, 0.2]), row("dense.trec", [0.4, 0.3, 0.3]))
     reports = (clean_report(), circular_report(), suite_report(), unsure)

@@ -6,9 +6,10 @@ import pytest
 from harness.core.run import Run
 from harness.datasets.base import Conventions
 from harness.datasets.keys import open_key
+from harness.formats.named_runs import run_names
 from harness.results import loose
 from harness.results.listings import listings
-from harness.results.loose import run_names, score_files
+from harness.results.loose import score_files
 from tests.reports import complete_key, key_from, rankings, write_files, write_key, write_run
 
 

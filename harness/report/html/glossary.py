@@ -16,6 +16,7 @@ def mark_terms(table: Table, comparisons: Sequence[Comparison]) -> dict[str, str
     """Only those that the table uses."""
     cells = [cell for column in table.columns if column.numeric for cell in column.cells]
     used = {sign for cell in cells for sign in (*cell.marks, cell.text)}
+    used |= {"letters" for cell in cells if any(map(str.isalpha, cell.marks))}
     used |= {"bold" for cell in cells if cell.tone == "best"}
     used |= {"[ ]" for cell in cells if "[" in cell.text}
     used |= {column.name for column in table.columns if column.numeric}
@@ -27,6 +28,7 @@ def mark_terms(table: Table, comparisons: Sequence[Comparison]) -> dict[str, str
         "bold": "The highest in its column, though the lead may be chance.",
         BETTER: f"Better than {baseline}, by more than chance explains.",
         WORSE: f"Worse than {baseline}, by more than chance explains.",
+        "letters": "The systems that it beats, by more than chance explains.",
         QUALIFIED: "Qualified: it could mislead, and a finding below says how.",
         "withheld": "The number would not be evidence; a finding below says why.",
         "[ ]": "An estimate from a sample, with its 95% interval.",

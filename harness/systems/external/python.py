@@ -54,4 +54,4 @@ class PythonSystem(ExternalSystem):
         try:
             yield from in_child(self.function, work, questions.queries, files=questions.files)
         except Died as death:
-            raise Interrupted(str(death)) from None
+            raise Interrupted(f"failed because its process died: it {death}") from None

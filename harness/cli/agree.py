@@ -1,0 +1,78 @@
+"""`harness agree`: how two keys agree, on grades and on systems."""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from harness.cli import output
+from harness.cli.reading_options import add_reading_options, readings
+from harness.core.errors import HarnessError
+from harness.core.words import count
+from harness.datasets.keys import open_key
+from harness.formats.named_runs import run_names
+from harness.report import key_agreement, latex, markdown, sentences, terminal
+from harness.report.blocks import Text
+from harness.report.json import as_data
+from harness.results.comparisons import with_comparisons
+from harness.results.key_agreement import grade_agreement, measure_agreements
+from harness.results.loose import score_files
+from harness.results.report import Report
+
+EXAMPLES = [
+    "harness agree people.qrels model.qrels",
+    "harness agree people.qrels model.qrels runs/*.trec -m nDCG@10",
+]
+
+_WRITERS = {"table": terminal.write, "markdown": markdown.write, "latex": latex.write}
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("keys", metavar="KEY", nargs=2, help="a key file, or an ir_datasets id")
+    parser.add_argument("runs", metavar="RUN", nargs="*", help="run files to score on both")
+    output.add_measure_option(parser)
+    output.add_level_option(parser)
+    output.add_test_options(parser)
+    parser.add_argument("--format", choices=(*_WRITERS, "json"), default="table")
+    parser.add_argument("--verbose", action="store_true", help="list every verdict that changes")
+    add_reading_options(parser)
+
+
+def run(args: Namespace) -> int:
+    if "-" in (*args.keys, *args.runs):
+        raise HarnessError("agree reads its files twice, so none can be standard input")
+    (first, dataset), (second, _) = (open_key(key, readings(args)[0]) for key in args.keys)
+    if not (queries := set(first.queries) & set(second.queries)):
+        raise HarnessError(
+            f"the keys have no query in common: their ids look like {first.queries[0]!r} "
+            f"and {second.queries[0]!r}"
+        )
+    level = args.relevance_level or (dataset.conventions.relevance_level if dataset else 1)
+    names, grades = run_names(list(map(Path, args.keys))), grade_agreement(first, second, level)
+    reports = [_report(args, key, level, queries) for key in args.keys if args.runs]
+    measures = list(measure_agreements(*reports)) if reports else []
+    both = Report(
+        tuple(
+            replace(row, dataset=n)
+            for n, r in zip(names, reports, strict=False)
+            for row in r.results
+        )
+    )
+    if args.format == "json":
+        data = key_agreement.as_data(grades, measures) | {"findings": as_data(both)["findings"]}
+        print(json.dumps(data, indent=2))
+    else:
+        blocks = [*key_agreement.layout(names, grades, measures, level, args.verbose)]
+        blocks += [
+            Text([f"Scored on the {count(len(queries), 'query')} that both keys have."])
+        ] * bool(reports)
+        sys.stdout.write(_WRITERS[args.format]([*blocks, *sentences.notices(both)]))
+    return both.exit_status
+
+
+def _report(args: Namespace, key: str, level: int, queries: set[str]) -> Report:
+    report = score_files(key, args.runs, args.measures, level, *readings(args))
+    whole = report.results[0].queries.scored == len(queries)
+    rows = report.results if whole else tuple(row.on_queries(queries) for row in report.results)
+    return with_comparisons(Report(rows), test=args.test, seed=args.seed, all_pairs=True)

@@ -1,0 +1,119 @@
+"""All pairs, tests of averages, and LaTeX that stays tied to its records."""
+
+import csv
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from harness.report.render import render
+from harness.results.report import Report
+from harness.suites.averages import with_averages
+from tests.conftest import ROOT
+from tests.pages import run_page
+from tests.reports import compared, row
+
+LOW = np.tile([0.1, 0.2, 0.3, 0.2], 5)
+NOISE = np.tile([0.01, -0.01, 0.02, -0.02], 5)
+
+
+def three():
+    rows = row("mid", LOW + 0.2 + NOISE), row("low", LOW), row("twin", LOW + 0.2 - NOISE)
+    return compared(*rows, all_pairs=True)
+
+
+def test_all_pairs_tests_each_pair_once_and_marks_whom_a_figure_beats():
+    report = three()
+    verdicts = [(c.baseline, c.system, c.verdict) for c in report.comparisons]
+    assert verdicts == [
+        ("mid", "low", "worse"),
+        ("mid", "twin", "inconclusive"),
+        ("low", "twin", "better"),
+    ]
+    lines = [line.split() for line in render(report).splitlines()[1:4]]
+    assert lines == [
+        ["(a)", "mid", "0.4000b"],
+        ["(b)", "low", "0.2000"],
+        ["(c)", "twin", "0.4000b"],
+    ]
+    rows = list(csv.DictReader(render(report, "csv").splitlines()))
+    assert [(r["system"], r["baseline"]) for r in rows if r["verdict"]] == [
+        v[1::-1] for v in verdicts
+    ]
+    assert "The systems that it beats" in render(report, "html")
+
+
+def test_among_ten_equal_systems_all_pairs_seldom_finds_a_winner():
+    winners = 0
+    for seed in range(400):
+        random = np.random.default_rng(seed)
+        ease = random.beta(2, 3, 20)
+        rows = [row(f"s{n}", random.binomial(10, ease) / 10) for n in range(10)]
+        winners += any(
+            c.verdict != "inconclusive" for c in compared(*rows, all_pairs=True).comparisons
+        )
+    assert 0 < winners <= 0.05 * 400
+
+
+def test_an_average_is_tested_over_queries_within_datasets():
+    random = np.random.default_rng(0)
+    old, new = ([random.random(n) / 2 for n in (8, 30)] for _ in range(2))
+    rows = [row(s, v[at], d) for at, d in enumerate("xy") for s, v in (("old", old), ("new", new))]
+    report = with_averages(compared(*rows), {}, seed=0)
+    found = report.comparisons[-1]
+    # The sum of two means is their difference with one negated, which is Welch's test.
+    oracle = stats.ttest_ind(new[0] - old[0], old[1] - new[1], equal_var=False)
+    assert (found.dataset, found.p) == ("average", pytest.approx(oracle.pvalue))
+    assert found.interval == pytest.approx(np.divide(oracle.confidence_interval(), 2))
+    means = [report.averages[system]["AP"].value for system in ("new", "old")]
+    assert found.difference == pytest.approx(means[0] - means[1])
+
+
+def test_the_queries_that_a_difference_needs_give_the_test_its_power():
+    random = np.random.default_rng(0)
+    moves = random.normal(0, 0.1, 30)
+    report = compared(row("a", [0.5] * 30), row("b", 0.5 + moves), detect=0.02)
+    needed = report.comparisons[0].queries_needed
+    trials = random.normal(0.02, moves.std(ddof=1), (4000, needed))
+    assert (stats.ttest_1samp(trials, 0, axis=1).pvalue < 0.05).mean() == pytest.approx(
+        0.8, abs=0.02
+    )
+    assert f"needs {needed} queries" in render(report)
+
+
+def test_latex_is_one_tabular_with_a_caption_a_label_and_chosen_digits():
+    rows = [row(f"system {s}", LOW + s / 10, f"set {d}") for d in range(9) for s in range(2)]
+    text = render(Report(tuple(rows)), "latex", digits=2, caption="50% & more", label="tab:a")
+    assert text.count(r"\begin{tabular}") == 1
+    assert all(part in text for part in (r"\caption{50\% \& more}", r"\label{tab:a}", "& 0.20 &"))
+
+
+def test_a_table_in_a_paper_is_rewritten_by_its_label_and_fails_once_edited(lab):
+    paper = lab.write("paper.tex", "\\begin{document}\nText.\n\\end{document}\n")
+    flags = ("--into", "paper.tex", "--label", "tab:a", "--digits", "3", "--all-pairs")
+    lab.run("eval", "mine", *flags)
+    lab.run("eval", "fused", *flags)
+    text = paper.read_text()
+    assert (text.count("\\begin{table}"), text.endswith("}\n\n\\end{document}\n")) == (1, True)
+    assert ("<!--" in text, "(c) fused" in text) == (False, True)
+    assert lab.run("verify", "paper.tex", "--strict").status == 0
+    lab.edit("paper.tex", "0.400", "0.410")
+    failed = lab.run("verify", "paper.tex")
+    assert (failed.status, "it has 0.410 where the records give 0.400" in failed.out) == (1, True)
+    assert "--digits 3 --into paper.tex --all-pairs" in failed.out
+
+
+@pytest.mark.extras
+def test_the_guide_gives_a_paper_that_compiles_and_fits_the_page(workspace, collection):
+    for name in ("beir/scifact/test", "cranfield", "vaswani"):
+        collection(name)
+    for folder in ("configs", "runs"):
+        shutil.copytree(ROOT / folder, folder)
+    run_page("paper.md", workspace)
+    command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "paper.tex"]
+    subprocess.run(command, check=True, capture_output=True)
+    assert "Overfull" not in Path("paper.log").read_text(errors="replace")
+    assert "(f) combsum" in Path("paper.tex").read_text()
