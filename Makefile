@@ -12,7 +12,7 @@ FINISH = $(@D)/bin/python -m compileall -q harness && touch $@
 DECLARED := pyproject.toml requirements.lock
 HARNESS := $(VENV)/bin/harness
 
-.PHONY: eval verify install test test-extras bench bench-keys lock
+.PHONY: eval verify install test test-extras bench bench-keys bench-check lock
 .DELETE_ON_ERROR:
 
 eval: $(VENV)/.installed
@@ -42,6 +42,9 @@ bench: .venv-bench/.installed-bench $(TOOLS)/trec_eval/conda-meta
 
 bench-keys: $(VENV)/.installed
 	$(VENV)/bin/python -m benchmarks.circular $(ARGS)
+
+bench-check: $(VENV)/.installed
+	$(VENV)/bin/python -m benchmarks.corrected $(ARGS)
 
 # Pins stay as they are unless ARGS=--upgrade. The lock names no index, so any mirror serves it.
 lock: $(UV)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.core.errors import display_path
+from harness.keys.candidates import contributor_named
 from harness.scoring.scored_run import ScoredRun
 
 SAMPLE_BUDGET = 100
@@ -43,6 +44,15 @@ def top_up_command(runs: Sequence[ScoredRun], depth: int) -> str | None:
         return None
     pool = ("--depth", depth, "--extend", _as_argument(earlier))
     return command("pool", *systems, *pool, "-o", _new_key(runs, "pool"))
+
+
+def check_command(runs: Sequence[ScoredRun], size: int | None, measure: str = "") -> str:
+    """Brings the key's check to this size. With a measure, it is drawn for these runs' figures."""
+    first, pooled = runs[0], [c.name for c in runs[0].key.lineage.contributors]
+    names = [contributor_named(scored.system, pooled) for scored in runs]
+    aim = ["--for", *names] if all(names) and len(pooled) > 1 else []
+    aim = [*aim, "-m", measure] if measure else []
+    return command("judge", _as_argument(first.key_argument or "KEY"), "--check", size, *aim)
 
 
 def _systems(runs: Sequence[ScoredRun]) -> list[str]:

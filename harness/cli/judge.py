@@ -10,13 +10,20 @@ from harness.cli.key_options import dataset_in, dataset_of, whole_number
 from harness.cli.key_status import go_on, where_it_stands
 from harness.cli.reading_options import add_reading_options, readings
 from harness.config.yaml_file import load_spec
-from harness.core.errors import display_path, file_error
+from harness.core.errors import HarnessError, display_path, file_error
 from harness.core.key import Assessor
-from harness.core.words import count
+from harness.core.words import count, listed
 from harness.core.workspace import Workspace
 from harness.datasets.base import Dataset
 from harness.formats.reading import Reading
 from harness.judging.agreement import agreements
+from harness.judging.checking import (
+    USUAL_MEASURES,
+    DrawnPairs,
+    draw_check,
+    grade_from,
+    require_persons,
+)
 from harness.judging.grading import judge_key
 from harness.judging.judges.base import AnyJudge
 from harness.judging.judges.existing import ExistingKey
@@ -36,6 +43,8 @@ EXAMPLES = [
     "harness judge qrels/pool.qrels --export pairs.csv",
     "harness judge qrels/pool.qrels --import pairs.csv --name ana",
     "harness judge qrels/pool.qrels --judge model.yaml",
+    "harness judge qrels/pool.qrels --from-qrels llm.qrels --model my-model",
+    "harness judge qrels/pool.qrels --check 150",
 ]
 
 
@@ -50,6 +59,30 @@ def configure(parser: ArgumentParser) -> None:
     how.add_argument("--import", type=Path, metavar="FILE", dest="sheet", help="read their grades")
     how.add_argument("--agreement", action="store_true", help="only show how the judges agree")
     how.add_argument("--merge", action="store_true", help="finish a git merge, keeping all grades")
+    parser.add_argument("--model", metavar="NAME", help="the model that gave --from-qrels' grades")
+    check = parser.add_argument_group("to correct a model's grades")
+    check.add_argument(
+        "--check",
+        type=whole_number(1, 10**9),
+        metavar="N",
+        help="draw pairs at random for a person to grade, until N are drawn in all",
+    )
+    check.add_argument("--seed", type=whole_number(0, 10**18), help="default: the last one, or 0")
+    check.add_argument(
+        "--for",
+        nargs="+",
+        default=[],
+        dest="systems",
+        metavar="SYSTEM",
+        help="draw for one pooled system's figure, or for a verdict between several",
+    )
+    check.add_argument(
+        "-m",
+        "--measure",
+        action="append",
+        default=[],
+        help=f"draw for this measure (default: {listed(USUAL_MEASURES)})",
+    )
     texts = parser.add_mutually_exclusive_group()
     texts.add_argument("--dataset", metavar="ID", help="where the documents are, if KEY lacks it")
     texts.add_argument("--config", help="a config that names that dataset")
@@ -64,6 +97,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    _refuse_stray_options(args)
     if args.merge:
         lines = _merge(args.key)
     else:
@@ -75,6 +109,17 @@ def run(args: Namespace) -> int:
     return 0
 
 
+def _refuse_stray_options(args: Namespace) -> None:
+    if args.model is not None and not (args.model and args.from_qrels and not args.check):
+        raise HarnessError("--model NAME goes with --from-qrels, and --check is a later command")
+    if not args.check and (args.seed is not None or args.systems or args.measure):
+        raise HarnessError("--seed, --for and -m shape a draw; add --check N")
+    if args.check and (args.judge or args.again or args.merge or args.agreement):
+        raise HarnessError(
+            "--check is a person's work: in the browser, or by --export, --import or --from-qrels"
+        )
+
+
 def _merge(key: Path) -> list[str]:
     notes = finish_merge(key)
     names = shlex.join(map(display_path, KeyFiles(key).all))
@@ -83,14 +128,26 @@ def _merge(key: Path) -> list[str]:
 
 def _judge(args: Namespace, dataset: Dataset | None) -> list[str]:
     reading, _ = readings(args)
+    if args.check and args.from_qrels:
+        source = _existing(args, reading).on(dataset).judgments
+        person = Assessor("person", args.name or Path(args.from_qrels).name)
+        require_persons(source, stored(args.key))
+        return [*_draw(args), f"Read {count(grade_from(args.key, source, person), 'new grade')}."]
     if args.from_qrels or args.judge:
         judge = (
-            load_spec(args.judge, AnyJudge, Workspace())
-            if args.judge
-            else _existing(args.from_qrels, reading)
+            load_spec(args.judge, AnyJudge, Workspace()) if args.judge else _existing(args, reading)
         )
         judge_key(args.key, judge, dataset, args.again)
         return []
+    return [*_draw(args), *_by_person(args, dataset, reading)]
+
+
+def _draw(args: Namespace) -> list[str]:
+    added = args.check and draw_check(args.key, args.check, args.seed, args.systems, args.measure)
+    return [f"Drew {count(added, 'new pair')} for the check."] if added else []
+
+
+def _by_person(args: Namespace, dataset: Dataset | None, reading: Reading) -> list[str]:
     person = _person(args)
     if args.max_grade:
         with editing(args.key) as store:
@@ -110,11 +167,13 @@ def _judge(args: Namespace, dataset: Dataset | None) -> list[str]:
 
 
 def _assignment(args: Namespace, store: JudgmentStore, person: Assessor) -> Assignment:
+    if args.check:
+        return DrawnPairs(person)
     return AllPairs.resumed(store, person) if args.again else OpenPairs(person)
 
 
-def _existing(name: str, reading: Reading) -> ExistingKey:
-    return ExistingKey(type="qrels", key=name, **asdict(reading))
+def _existing(args: Namespace, reading: Reading) -> ExistingKey:
+    return ExistingKey(type="qrels", key=args.from_qrels, model=args.model, **asdict(reading))
 
 
 def _dataset(args: Namespace, store: JudgmentStore) -> Dataset | None:

@@ -11,17 +11,28 @@ from harness.core.words import count
 from harness.core.workspace import Workspace
 from harness.judging.store import JudgmentStore
 from harness.keys.key_files import judge_command
+from harness.scoring.corrections import next_check
 
 RUNS_NAMED = 10
 
 
-def where_it_stands(store: JudgmentStore, options: Sequence[str] = ()) -> list[str]:
+def where_it_stands(
+    store: JudgmentStore, options: Sequence[str] = (), grown: bool = False
+) -> list[str]:
     """`options` are those with which the judging goes on."""
     path, key = store.files.key, store.key()
     judged = f"{display_path(path)}: {count(key.table.height, 'pair')} judged"
-    if waiting := key.lineage.open_pairs:
+    waiting, figures = key.lineage.open_pairs, f"Next: {_for_figures(store, key)}"
+    # Pairs that a model failed on go into its check. New ones are first put to the model.
+    if key.lineage.models and key.sample is None and not (grown and waiting):
+        judged += f", {waiting:,} open" if waiting else ", none open"
+        if check := key.check:
+            judged += f"; {check.asked - check.waiting:,} of the check's {check.asked:,} are graded"
+        size = next_check(key)
+        return [f"{judged}.", go_on(path, ["--check", str(size), *options]) if size else figures]
+    if waiting:
         return [f"{judged}, {count(waiting, 'judgment')} needed.", go_on(path, options)]
-    return [f"{judged}, none open.", f"Next: {_for_figures(store, key)}"]
+    return [f"{judged}, none open.", figures]
 
 
 def go_on(path: Path, options: Sequence[str]) -> str:
@@ -29,7 +40,7 @@ def go_on(path: Path, options: Sequence[str]) -> str:
 
 
 def after_growing(store: JudgmentStore) -> list[str]:
-    lines = where_it_stands(store)
+    lines = where_it_stands(store, grown=True)
     if store.about.recipe:
         lines.append(
             "A config's recipe builds this key, and its next eval goes back to the recipe's"
@@ -51,5 +62,5 @@ def _for_figures(store: JudgmentStore, key: Key) -> str:
     spec = store.dataset_spec()
     if (level := spec.open().conventions.relevance_level if spec else 1) != 1:
         words += ["--relevance-level", str(level)]
-    measure = " -m MicroR@20" if key.sample is not None else ""
+    measure = " -m MicroR@20" if key.sample is not None else " -m P@10" if key.check else ""
     return f"harness score {shlex.join(words)}{measure}"

@@ -15,6 +15,17 @@ Origin = Literal["unknown", "independent", "candidates", "pool", "sample"]
 DECLARABLE: tuple[Origin, ...] = ("independent", "candidates")
 """The origins that take one word to declare."""
 JUDGMENTS = pl.Schema({"query": pl.String(), "doc": pl.String(), "grade": pl.Int32()})
+CHECKED = pl.Schema(
+    {
+        "query": pl.String(),
+        "doc": pl.String(),
+        "model": pl.Int32(),
+        "chance": pl.Float64(),
+        "drawn": pl.Boolean(),
+        "grade": pl.Int32(),
+    }
+)
+"""A pair with the model's grade, its chance of being drawn, and the grade that counts as true."""
 
 
 def declarable(word: str) -> Origin:
@@ -67,6 +78,11 @@ class Lineage:
         """Whether harness built the key, or knows it as a published collection's."""
         return self.origin != "unknown" and not self.declared
 
+    @property
+    def models(self) -> tuple[str, ...]:
+        """The language models that gave some of its grades."""
+        return tuple(assessor.name for assessor in self.assessors if assessor.kind == "model")
+
     def with_declaration(
         self, origin: Origin, contributors: Iterable[Contributor] = ()
     ) -> "Lineage":
@@ -79,6 +95,32 @@ class Lineage:
 
 
 @dataclass(frozen=True, eq=False)
+class Check:
+    """A person's grades for a random part of the pairs that a model was given."""
+
+    table: pl.DataFrame
+    """Every candidate. One that needed no check has its grade and a chance of 1, undrawn."""
+    models: tuple[str, ...]
+    asked: int
+    """How many pairs the person was given, which is more than are drawn if they stopped early."""
+    waiting: int
+    """Those of them with no grade yet."""
+
+    @cached_property
+    def graded(self) -> int:
+        return self.table.filter("drawn")["grade"].count()
+
+    @property
+    def skipped(self) -> int:
+        return self.table.filter("drawn")["grade"].null_count()
+
+    @cached_property
+    def digest(self) -> str:
+        rows = self.table.sort("query", "doc").write_csv(float_precision=9)
+        return sha256(rows.encode()).hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
 class Key:
     """A table of query, doc and grade, one row a pair. A negative grade means unjudged."""
 
@@ -88,6 +130,8 @@ class Key:
     """For a sampled key, every pair drawn: query, doc, stratum, and that stratum's size."""
     notes: tuple[str, ...] = ()
     """What harness chose in reading it, such as the grades that words stand for."""
+    check: Check | None = None
+    """It stays whole on fewer queries, since every grade in it tells how the model errs."""
     passages: Passages | None = None
     """For a key of passages. `table` then grades each document by its best passage."""
 

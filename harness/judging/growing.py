@@ -114,6 +114,7 @@ def _start_from(store: JudgmentStore, start: str, reading: Reading) -> None:
     if files.lineage.exists():
         earlier = load(files)
         store.selection, store.pending = earlier.selection, [*earlier.log, *earlier.pending]
+        store.draws = earlier.draws
         dataset = store.about.dataset or earlier.about.dataset
         store.about = replace(earlier.about, dataset=dataset, recipe=False, drop_empty=False)
     else:

@@ -37,6 +37,7 @@ def finish_merge(path: Path) -> list[str]:
                 files.commit({}, lineage_bytes(about))
             return []
         _keep_both(files.log)
+        _keep_both(files.draws)
         candidates = candidates_of(*(read_candidates(branch.candidates) for branch in branches))
         contributors = with_families(about.lineage.contributors, candidates)
         about = replace(about, lineage=replace(about.lineage, contributors=contributors))

@@ -18,6 +18,7 @@ from harness.formats.keys import read_judgments
 from harness.judging.selection import Selection
 from harness.keys.candidates import EARLIER, candidates_bytes
 from harness.keys.conflicts import keep_both_in_merges, merge_remedy, require_no_markers
+from harness.keys.draws import Draw, read_draws, with_check, write_draws
 from harness.keys.final_grades import PairId, settle
 from harness.keys.judgment_log import Entry, appending, read_log
 from harness.keys.key_files import KeyFiles
@@ -35,19 +36,22 @@ class JudgmentStore:
     log: list[Entry] = field(default_factory=list)
     pending: list[Entry] = field(default_factory=list)
     """Entries to log when the block ends well, so that a refused command changes nothing."""
+    draws: list[Draw] = field(default_factory=list)
     on_disk: str | None = None
     """The digest of the key file as it was found."""
 
     @classmethod
     def of(cls, files: KeyFiles, state: KeyState) -> "JudgmentStore":
         selection = Selection(state.candidates, state.about.lineage, state.about.sample)
-        return cls(files, state.about, selection, state.log, state.edits)
+        return cls(files, state.about, selection, state.log, state.edits, read_draws(files.draws))
 
     def verdicts(self) -> dict[PairId, Entry]:
         return settle([*self.log, *self.pending], self.about.retired_editions)
 
     def key(self) -> Key:
-        return self.selection.key(self.verdicts(), self.about.drop_empty)
+        verdicts = self.verdicts()
+        key = self.selection.key(verdicts, self.about.drop_empty)
+        return with_check(key, self.draws, self.selection.candidates, verdicts)
 
     def open_pairs(self) -> list[PairId]:
         verdicts = self.verdicts()
@@ -157,6 +161,7 @@ def save(store: JudgmentStore) -> Key:
         say(f"{display_path(files.key)} lacks {count(deleted, 'line')}, so {were} taken back.")
     if store.pending:
         store.log, store.pending = [*store.log, *record(files.key, store.pending)], []
+    write_draws(files.draws, store.draws)
     contents = {files.candidates: candidates_bytes(store.selection.candidates)}
     if key.digest != store.on_disk:
         contents[files.key] = stored_bytes(key, files.key)

@@ -1,5 +1,6 @@
 """A key's candidates: the pairs to judge, and where each came from."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import polars as pl
@@ -44,6 +45,13 @@ def keeping(candidates: pl.DataFrame, pairs: pl.DataFrame, source: str) -> pl.Da
     """Add those of these pairs that are not candidates already, as neither pooled nor drawn."""
     extra = pairs.join(candidates, on=PAIR, how="anti").select(*PAIR, source=pl.lit(source))
     return candidates_of(candidates, extra)
+
+
+def contributor_named(system: str, contributors: Collection[str]) -> str | None:
+    """A pooled system may be named by the path of its run or its config."""
+    path = Path(system)
+    names = system, path.name, path.stem, path.name.removesuffix(".trec.gz")
+    return next((name for name in names if name in contributors), None)
 
 
 def sample_design(candidates: pl.DataFrame) -> pl.DataFrame:

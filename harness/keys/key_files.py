@@ -30,6 +30,11 @@ class KeyFiles:
         return self.key.with_name(f"{self.key.name}.log.jsonl")
 
     @property
+    def draws(self) -> Path:
+        """Those of a check on a model. Named as a log, for git to merge as one."""
+        return self.key.with_name(f"{self.key.name}.draws.log.jsonl")
+
+    @property
     def judge_files(self) -> Path:
         """What each edition of a function judge read. Named as a log, for git to merge as one."""
         return self.key.with_name(f"{self.key.name}.judge-files.log.jsonl")
@@ -42,7 +47,8 @@ class KeyFiles:
     @property
     def all(self) -> list[Path]:
         """Those that exist."""
-        return [f for f in (self.key, self.lineage, self.candidates, self.log) if f.exists()]
+        files = self.key, self.lineage, self.candidates, self.log, self.draws
+        return [file for file in files if file.exists()]
 
     @property
     def can_be_judged(self) -> bool:

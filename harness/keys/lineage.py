@@ -19,6 +19,7 @@ from harness.keys.candidates import (
     sample_design,
 )
 from harness.keys.conflicts import require_no_markers
+from harness.keys.draws import Draw, read_draws, with_check
 from harness.keys.final_grades import BY_HAND
 from harness.keys.judgment_log import read_log
 from harness.keys.key_files import KeyFiles, judge_command
@@ -37,8 +38,10 @@ def read_key(path: Path, reading: Reading = USUAL) -> Key:
         key = read_written(files) if about.key_digest else read_judgments(path, reading)
         candidates = read_candidates_of(files, about)
         log = [] if about.log_entries is None or candidates.is_empty() else read_log(files.log)
+        draws = read_draws(files.draws)
     if log:
-        return require_judged(_as_logged(KeyState(about, candidates, log).reconciled(key)), path)
+        state = KeyState(about, candidates, log).reconciled(key)
+        return require_judged(_as_logged(state, draws), path)
     lineage = about.lineage
     if about.key_digest not in (None, key.digest):
         lineage = _after_an_edit(lineage, key, candidates)
@@ -55,9 +58,9 @@ def _read_alone(files: KeyFiles, reading: Reading) -> Key:
         raise
 
 
-def _as_logged(state: KeyState) -> Key:
+def _as_logged(state: KeyState, draws: list[Draw]) -> Key:
     """A deleted line leaves no grade behind to show that the key was edited."""
-    key = state.key
+    key = with_check(state.key, draws, state.candidates, state.verdicts)
     if not any(edit.assessor == BY_HAND for edit in state.edits):
         return key
     assessors = tuple(dict.fromkeys((*key.lineage.assessors, BY_HAND)))

@@ -19,7 +19,7 @@ from harness.keys.candidates import (
     keeping,
 )
 from harness.keys.families import with_families
-from harness.keys.final_grades import BY_HAND, key_of, settle
+from harness.keys.final_grades import BY_HAND, PairId, key_of, settle
 from harness.keys.judgment_log import Entry
 from harness.keys.lineage_file import LineageFile
 
@@ -33,10 +33,12 @@ class KeyState:
     """What the key file says and the log does not yet."""
 
     @cached_property
+    def verdicts(self) -> dict[PairId, Entry]:
+        return settle([*self.log, *self.edits], self.about.retired_editions)
+
+    @cached_property
     def key(self) -> Key:
-        about = self.about
-        verdicts = settle([*self.log, *self.edits], about.retired_editions)
-        return key_of(self.candidates, about.lineage, verdicts, about.drop_empty)
+        return key_of(self.candidates, self.about.lineage, self.verdicts, self.about.drop_empty)
 
     def reconciled(self, found: Key, merged: bool = False) -> "KeyState":
         """With whatever the key file adds. `merged` says that the files are from two branches."""

@@ -28,6 +28,8 @@ def unfair(baseline: Result, result: Result) -> str | None:
         return None
     if ours.key is not theirs.key and ours.key.digest != theirs.key.digest:
         return "they were scored on different keys"
+    if len({key.check and key.check.digest for key in (ours.key, theirs.key)}) > 1:
+        return "their keys were checked by different draws"
     if ours.relevance_level != theirs.relevance_level:
         return "they were scored at different relevance levels"
     if _scope(ours) != _scope(theirs):

@@ -40,8 +40,12 @@ def sliced(figures: Mapping[str, Figure], scored: ScoredRun, slice_: Slice) -> d
         if whole.per_query is not None:
             values = {q: whole.per_query[q] for q in sorted(queries) if q in whole.per_query}
             ties = whole.tie_range and _tie_range(whole.tie_range, values, measure, weights)
-            mean = measure.mean(values, weights)
-            return replace(whole, value=mean, per_query=values, tie_range=ties)
+            if total := scored.corrected.get(measure.name):
+                found = total.mean(values, weights)
+                whole = replace(whole, value=found.value, interval=found.interval)
+            else:
+                whole = replace(whole, value=measure.mean(values, weights))
+            return replace(whole, per_query=values, tie_range=ties)
         score = scored.slice_scores[slice_].get(measure.name)
         value, interval = (score.value, score.interval) if score else (0.0, None)
         return replace(whole, value=value, interval=interval, tie_range=None)

@@ -22,7 +22,9 @@ def assess_lines(program: TrecEval, scored: ScoredRun, depth: int | None) -> Rep
         for row in program.selection.rows
         if row.checked_as
     }
-    scored = replace(scored, measures=tuple(dict.fromkeys(measures.values())))
+    # trec_eval's lines are of the grades as they stand, whatever a check has shown of them.
+    key = replace(scored.key, check=None) if scored.key.check else scored.key
+    scored = replace(scored, key=key, measures=tuple(dict.fromkeys(measures.values())))
     if missing and not program.complete:
         scored = replace(scored, key=scored.key.on_queries(scored.run.queries))
     # A key can come from ranks that -M cuts off.

@@ -11,6 +11,7 @@ from harness.core.errors import HarnessError
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.datasets.base import Dataset
+from harness.scoring.corrections import CorrectedSum, corrected
 from harness.scoring.estimates import estimate
 from harness.scoring.graded_rankings import Grading, tallies
 from harness.scoring.measures import Measure
@@ -95,7 +96,12 @@ class ScoredRun:
         scoring = self.run, self.key, self.measures, self.relevance_level, self.scope
         if self.key.sample is not None:
             return estimate(*scoring, self.weights)
-        return score(*scoring, self.hits, self.weights)
+        return corrected(score(*scoring, self.hits, self.weights), *scoring, self.weights)
+
+    @property
+    def corrected(self) -> dict[str, CorrectedSum]:
+        """By measure, for the figures that a check on a model has corrected."""
+        return {name: s.corrected for name, s in self.scores.by_measure.items() if s.corrected}
 
     @cached_property
     def slice_counts(self) -> dict[Slice, QueryCounts]:

@@ -119,7 +119,7 @@ def test_a_models_key_is_called_model_labelled_in_every_format_and_when_passed_o
     done(judged, "pool", "b.trec", "-o", "new.qrels")
     done(judged, "judge", "new.qrels", "--from-qrels", "k.qrels")
     figures, findings = scored(judged, "b.trec", "P@5", key="new.qrels")
-    assert "model-labelled" in findings and figures["P@5"]["status"] == "reported"
+    assert "model-labelled" in findings and figures["P@5"]["status"] == "qualified"
 
 
 @pytest.mark.parametrize(("judge", "flagged"), [("both", True), ("other", False)])

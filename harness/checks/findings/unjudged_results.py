@@ -46,6 +46,9 @@ def check(scored: ScoredRun) -> Iterator[Finding]:
     if not depths or key.sample is not None or is_circular(key) or not lists_non_relevant(key):
         return
     slots = top_slots(scored, max(depths.values()))
+    if scored.corrected and key.check:
+        # The check stands in for the grades of the key's open pairs.
+        slots = slots.update(key.check.table.select("query", "doc", grade=0), on=["query", "doc"])
     if scored.scope is not None:
         slots = slots.filter(pl.col("doc").is_in(list(scored.scope)))
     ranks, unjudged = slots["rank"].to_numpy(), slots["grade"].is_null().to_numpy()

@@ -1,4 +1,4 @@
-"""An existing key as the judge. A pair that it lacks is not relevant."""
+"""An existing key as the judge. A pair that it lacks is not relevant, unless `model` is set."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 
 from pydantic import PrivateAttr, ValidationInfo, field_serializer, field_validator
 
+from harness.core.digests import digest_of
 from harness.core.errors import HarnessError
 from harness.core.key import Assessor, Key
 from harness.core.spec import Context, SpecInWorkspace
@@ -19,6 +20,8 @@ from harness.judging.judges.base import Judge, Pair
 class ExistingKey(Judge, SpecInWorkspace, ReadingSettings):
     key: Path | str | None = None
     """A key file or a dataset's id; by default the dataset's own key."""
+    model: str | None = None
+    """The language model that gave its grades. A pair that it lacks then stays open."""
 
     reads_documents: ClassVar[bool] = False
     _judgments: Key = PrivateAttr()
@@ -51,6 +54,10 @@ class ExistingKey(Judge, SpecInWorkspace, ReadingSettings):
         return ready
 
     @property
+    def judgments(self) -> Key:
+        return self._judgments
+
+    @property
     def assessor(self) -> Assessor:
         # Grades that a model gave stay model-labelled, however they are passed on.
         lineage = self._judgments.lineage
@@ -60,10 +67,13 @@ class ExistingKey(Judge, SpecInWorkspace, ReadingSettings):
         pool = next(
             (a.pool for a in lineage.assessors if a.pool), lineage.contributors if own else ()
         )
+        if self.model:
+            return Assessor("model", self.model, pool)
         return replace(next(models, Assessor("key", self._name)), pool=pool)
 
     def edition(self) -> str:
-        return self._judgments.digest
+        digest = self._judgments.digest
+        return digest_of([digest, self.model]) if self.model else digest
 
     def grade(self, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, int]]:
         grades = {(query, doc): grade for query, doc, grade in self._judgments.table.iter_rows()}
@@ -73,4 +83,5 @@ class ExistingKey(Judge, SpecInWorkspace, ReadingSettings):
                 f" '{min(self._judgments.queries, default='')}', theirs like '{pairs[0].query_id}'"
             )
         for pair in pairs:
-            yield pair, grades.get((pair.query_id, pair.document.id), 0)
+            if not self.model or grades.get(pair.ids, -1) >= 0:
+                yield pair, grades.get(pair.ids, 0)
