@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from harness.config.model import Evaluation
+from harness.core.correction import Correction
 from harness.core.errors import HarnessError, Unavailable, display_path
 from harness.core.figure import Finding
 from harness.core.spec import Context
@@ -18,6 +19,7 @@ from harness.experiment.plan import Experiment, with_needs
 from harness.experiment.request import Request
 from harness.experiment.rows import report_of, row_of
 from harness.experiment.runner import Runner
+from harness.formats.settings import ReadingSettings
 from harness.judging.key_source import OwnKey
 from harness.records.record import Record
 from harness.records.rescoring import figure_fault
@@ -61,7 +63,10 @@ def verify_records(workspace: Workspace, mode: Mode) -> Iterator[Check]:
             place = display_path(store.record_path(record))
             check = Check(place, system=record.system, dataset=record.dataset)
             try:
-                if experiment := declared(record.origin.config, record.origin.dataset).get(store):
+                experiment = declared(record.origin.config, record.origin.dataset).get(store)
+                if experiment and _misread_then(runner, experiment, record):
+                    yield _check_as_read_then(check, runner, experiment, record)
+                elif experiment:
                     yield _check(check, runner, experiment)
                 else:
                     yield _check_alone(check, workspace, store, record, mode)
@@ -81,14 +86,16 @@ def from_own_account(
     """A record's run with the dataset, key and scope that the record names, as they are today."""
     facts, run = record.made_from, store.read_run(record).run
     written = {name: facts.config[name] for name in ("dataset", "scope")}
-    written["qrels"] = {k: v for k, v in facts.config["qrels"].items() if k in OwnKey.model_fields}
+    kept = {*OwnKey.model_fields, *ReadingSettings.model_fields}
+    written["qrels"] = {k: v for k, v in facts.config["qrels"].items() if k in kept}
     if facts.key and facts.key.file:
         written["qrels"]["path"] = facts.key.file
     try:
         setting = Evaluation.model_validate(written, context=Context(workspace.root, workspace))
     except ValidationError:
         raise Unavailable("its config is gone, and so are its data files") from None
-    corrections = setting.dataset.open(download).conventions.corrections
+    today = setting.dataset.open(download)
+    corrections = *today.conventions.corrections, *today.reading_corrections()
     later = [c.code for c in corrections if c.code not in (facts.corrections or {})]
     dataset = setting.dataset.open(download, later)
     return ScoredRun(
@@ -120,6 +127,27 @@ def _check(check: Check, runner: Runner, experiment: Experiment) -> Check:
         message=f"re-scored, but not run again: {reason}" if reason else "",
         findings=row.findings,
     )
+
+
+def _misread_then(runner: Runner, experiment: Experiment, record: Record) -> list[Correction]:
+    """The corrections to how its files are read, if the record is from before them."""
+    if record.made_from.corrections is not None:
+        return []
+    return [*runner.data.dataset(experiment).reading_corrections()]
+
+
+def _check_as_read_then(
+    check: Check, runner: Runner, experiment: Experiment, record: Record
+) -> Check:
+    """Today's reading of the same files makes another experiment, so it can only be re-scored."""
+    workspace, mode = experiment.config.workspace, replace(runner.mode, rescore=True)
+    check = _check_alone(check, workspace, experiment.store, record, mode)
+    check = replace(check, remedy=f"To record it anew: {experiment.command()}")
+    if check.status != "passed":
+        return check
+    changed = "; ".join(c.what for c in _misread_then(runner, experiment, record))
+    status: Literal["passed", "unchecked"] = "passed" if runner.mode.rescore else "unchecked"
+    return replace(check, status=status, message=f"only re-scored; harness changed: {changed}")
 
 
 def _hash_only(check: Check, store: RecordStore, record: Record, reason: str) -> Check:

@@ -84,6 +84,8 @@ def test_flags_and_settings_read_the_same_files_alike(workspace):
         output = workspace(*command, "-m", "RR")
         assert "0.5000" in output.out and NOTE in output.out, output.err
     assert workspace("verify").status == 0
+    (workspace.path / "c.yaml").unlink()
+    assert "1 re-scored" in workspace("verify").out
 
 
 @pytest.mark.parametrize(
