@@ -79,7 +79,9 @@ class Identity:
 
     @property
     def corrections(self) -> tuple[Correction, ...]:
-        return *self.experiment.config.system.corrections(), *self.dataset.conventions.corrections
+        system, dataset = self.experiment.config.system, self.dataset
+        read = dataset.reading_corrections()
+        return *system.corrections(), *dataset.conventions.corrections, *read
 
     def corrected_since(self, record: Record) -> list[Correction]:
         return [c for c in self.corrections if c.code not in (record.made_from.corrections or {})]
