@@ -1,0 +1,1 @@
+"""Questions that a language model writes for a corpus that has none."""

@@ -1,0 +1,3 @@
+from tests.remote.conftest import server, waits
+
+__all__ = ["server", "waits"]
