@@ -23,6 +23,7 @@ from harness.core.packages import install_command
 from harness.datasets.base import Conventions, Dataset, Document, Query
 from harness.datasets.downloads import downloading
 from harness.datasets.fields import as_text, joined
+from harness.datasets.next_steps import TO_JUDGE, to_write_questions
 from harness.datasets.published import fields_of
 from harness.formats import limits
 from harness.formats.columns import spelled
@@ -193,6 +194,8 @@ class Collection(Dataset):
         below = (name for name in ir_datasets.registry if name.startswith(f"{self.id}/"))
         others = [name for name in below if ir_datasets.load(name).has(part)]
         hint = f"; these have: {', '.join(others[:12])}" if others else ""
+        if not others and part in ("queries", "qrels"):
+            hint = f"\n  {TO_JUDGE if source.has('queries') else to_write_questions(self.id)}"
         raise HarnessError(f"{self.id} has no {part}{hint}")
 
     def _stream(self, start: Callable[[], Iterable[Any]], download: bool) -> Iterator[Any]:

@@ -6,10 +6,11 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from harness.core.correction import Correction
-from harness.core.errors import HarnessError
+from harness.core.errors import HarnessError, display_path
 from harness.core.key import Key, Lineage
 from harness.datasets.base import Conventions, Dataset, Document, Query
 from harness.datasets.documents import DocumentFiles
+from harness.datasets.next_steps import TO_JUDGE, to_write_questions
 from harness.datasets.passage_keys import passage_key, read_passage_key
 from harness.datasets.queries import QueryFile
 from harness.datasets.resolve import KeyRows, with_document_ids, with_query_ids
@@ -90,7 +91,7 @@ class OwnFiles(Dataset):
     @cached_property
     def _queries(self) -> dict[str, Query]:
         if self.query_file is None:
-            raise HarnessError("there are no queries; set `queries` under `dataset`")
+            raise self._no_queries()
         if self.split is None:
             return self.query_file.queries
         judged = set(self._key.queries)
@@ -100,8 +101,11 @@ class OwnFiles(Dataset):
     def _key(self) -> Key:
         if self.split:
             return self.conventions.applied_to(self.read_key(self.split))
+        if not (self.query_file or self.corpus is None):
+            raise self._no_queries()
         if not (self.query_file and self.query_file.is_key):
-            raise HarnessError(f"{self.label} has no judgments of its own; name a file in `qrels`")
+            cause = f"{self.label} has no judgments of its own; name a file in `qrels`"
+            raise HarnessError(f"{cause}\n  {TO_JUDGE}" if self.query_file else cause)
         table, reading = self.query_file.table, self.query_file.key_reading
         if isinstance(table.source, Path) and not self.built_in:
             return self.read_key(table.source, reading)
@@ -110,6 +114,13 @@ class OwnFiles(Dataset):
         rows = KeyRows(partial(table.read, KEY), reading)
         key = self._resolved(key_of(rows.read(), reading), rows)
         return replace(key, lineage=Lineage("independent")) if self.built_in else key
+
+    def _no_queries(self) -> HarnessError:
+        cause = "there are no queries; set `queries` under `dataset`"
+        source = self.corpus.table.source if isinstance(self.corpus, DocumentFiles) else None
+        if isinstance(source, Path):
+            return HarnessError(f"{cause}\n  {to_write_questions(display_path(source))}")
+        return HarnessError(cause)
 
     def _resolved(self, key: Key, rows: KeyRows) -> Key:
         if self.query_file:

@@ -7,7 +7,8 @@ from harness.judging.terms import marked, query_terms
 
 SHARE, WORDING = "borrowed", "wording"
 """The fields that a generated query has."""
-MOSTLY = 0.75
+MOSTLY = 0.7
+"""Near the middle for model-written questions, so that both slices are large enough to test."""
 
 
 def borrowed_share(question: str, passage: str) -> float:

@@ -6,6 +6,7 @@ import shutil
 import socket
 import stat
 import subprocess
+import sys
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -135,3 +136,15 @@ def meilisearch(tmp_path_factory):
 
         _wait_for(is_indexed, "index")
         yield admin
+
+
+@pytest.fixture(scope="module")
+def chat_model(tmp_path_factory):
+    """The settings for the smallest chat model that can follow the built-in prompts."""
+    model, (port,) = "HuggingFaceTB/SmolLM2-360M-Instruct", _free_ports(1)
+    argv = [Path(sys.executable).with_name("transformers"), "serve", model, "--dtype", "float32"]
+    argv += ["--host", "127.0.0.1", "--port", str(port)]
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    with _serving(argv, tmp_path_factory.mktemp("chat"), port, "/health", env=environment) as admin:
+        url = str(admin.base_url.join("/v1"))
+        yield {"type": "model", "url": url, "model": model, "max_tokens": 60, "concurrency": 1}
