@@ -40,7 +40,9 @@ _JOB = Job(
     do="write questions for", did="answered for", item="passage", answer="a question and quotation"
 )
 _LINES = re.compile(
-    r'^\W*question[*"]*:\**(?P<question>.+)\n\W*(?:quotation|quote)[*"]*:\**(?P<quotation>(?s:.+))',
+    # Small models leave out the first label, so a question mark serves as well.
+    r'^(?:[*#" -]*question[*"]*:\**|(?=.*\? *$))(?P<question>.+)\n\s*'
+    r'[*#" -]*(?:quotation|quote)[*"]*:\**(?P<quotation>(?s:.+))',
     re.IGNORECASE | re.MULTILINE,
 )
 _QUOTED = re.compile(r'["\u201c]([^"\u201c\u201d]*)["\u201d]')

@@ -190,6 +190,7 @@ def test_no_secret_is_stored_or_printed(ask, workspace, server, monkeypatch):
     "reply",
     [
         "Question: Why?\nQuotation: It is old.",
+        "Why?\nQuotation: It is old.",
         'Sure!\n\n**Question:** Why?\n\n**Quote:** "It is old."\n',
         "Question: no\nQuotation: no\n</think>Question: Why?\nQuotation: It is old.",
         '```json\n{\n "question": "Why?",\n "quotation": "It is old."\n}\n```',
