@@ -23,6 +23,7 @@ COMMANDS = {
     "agree": ("agree", "show how two keys agree, on grades and on systems"),
     "queries": ("queries", "show the queries that gained and lost most, or one side by side"),
     "fuse": ("fuse", "fuse loose run files"),
+    "questions": ("questions", "have a language model write queries and a key for documents"),
     "pool": ("pool", "collect candidates to judge from several systems"),
     "sample": ("sample", "draw candidates to judge from the whole corpus"),
     "judge": ("judge", "judge a key's open candidates"),

@@ -11,7 +11,7 @@ import polars as pl
 from harness.core.errors import HarnessError, nearest
 from harness.core.passages import Passages
 
-Origin = Literal["unknown", "independent", "candidates", "pool", "sample"]
+Origin = Literal["unknown", "independent", "candidates", "pool", "sample", "generated"]
 DECLARABLE: tuple[Origin, ...] = ("independent", "candidates")
 """The origins that take one word to declare."""
 JUDGMENTS = pl.Schema({"query": pl.String(), "doc": pl.String(), "grade": pl.Int32()})
@@ -80,7 +80,9 @@ class Lineage:
 
     @property
     def models(self) -> tuple[str, ...]:
-        """The language models that gave some of its grades."""
+        """The language models that graded some of its pairs, which a person can check."""
+        if self.origin == "generated":
+            return ()
         return tuple(assessor.name for assessor in self.assessors if assessor.kind == "model")
 
     def with_declaration(

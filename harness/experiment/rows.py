@@ -11,10 +11,8 @@ from harness.checks.findings import (
     not_run_twice,
     rank_order,
 )
-from harness.checks.judged import changed_figures
 from harness.core.errors import HarnessError, SystemFailure, Unavailable
 from harness.core.figure import Figure, Finding, Status
-from harness.core.run import Run
 from harness.core.words import listed
 from harness.experiment import recording
 from harness.experiment.agreement import NotEvidence

@@ -33,7 +33,9 @@ def draw(documents: Iterable[Document], count: int, characters: int, seed: int) 
 
     def passages_of(document: Document) -> Iterable[Passage]:
         chunks = (c for c in splitter.chunk_indices(document.body) if len(c[1]) >= SHORTEST)
-        return {text: Passage(document.id, document.title, at, text) for at, text in chunks}.values()
+        return {
+            text: Passage(document.id, document.title, at, text) for at, text in chunks
+        }.values()
 
     passages = chain.from_iterable(map(passages_of, documents))
     return nsmallest(count, passages, key=lambda passage: digest_of([seed, passage.id]))

@@ -14,7 +14,7 @@ from tests.pages import DOCS, examples, run_page
 CONFIG = """
     dataset: {documents: docs, queries: questions.jsonl}
     slices: [wording]
-    system: {type: bm25, chunks: {characters: 100}}
+    system: {type: bm25}
 """
 
 
@@ -67,11 +67,11 @@ def test_the_questions_are_a_key_of_passages_whose_figures_say_that_it_is_genera
     assert lineage["assessors"] == [{"kind": "model", "name": "m"}]
 
     workspace.write("bm25.yaml", CONFIG)
-    report = workspace("eval", "bm25.yaml", "-m", "SpanR@1", "--format", "json").json
+    report = workspace("eval", "bm25.yaml", "-m", "P@1", "--format", "json").json
     (result,), (finding,) = report["results"], report["findings"]
-    assert result["figures"]["SpanR@1"]["status"] == "qualified"
+    assert result["figures"]["P@1"]["status"] == "qualified"
     assert "generated and model-labelled, by m; 15 of 30 take" in finding["message"]
-    recall = {k: s["figures"]["SpanR@1"]["value"] for k, s in result["slices"]["wording"].items()}
+    recall = {k: s["figures"]["P@1"]["value"] for k, s in result["slices"]["wording"].items()}
     assert recall["borrowed"] == 1 and recall["own"] < 0.2
     assert workspace("verify").status == 0
 
@@ -80,7 +80,7 @@ def test_the_same_questions_without_that_lineage_are_reported(ask, workspace):
     ask(30)
     (workspace.path / "questions.jsonl.lineage.json").unlink()
     workspace.write("bm25.yaml", CONFIG)
-    assert workspace("eval", "bm25.yaml", "-m", "SpanR@1", "--format", "json").json["findings"] == []
+    assert workspace("eval", "bm25.yaml", "-m", "P@1", "--format", "json").json["findings"] == []
 
 
 def misquoting(sent):
@@ -227,7 +227,9 @@ def test_a_dataset_without_judgments_points_to_the_command_that_makes_them(ask, 
     workspace.write("a.yaml", "dataset: {documents: docs}\nsystem: {type: bm25}")
     assert "harness questions docs --model" in workspace("eval", "a.yaml").err
     workspace.write("queries.txt", "tower7")
-    workspace.write("a.yaml", "dataset: {documents: docs, queries: queries.txt}\nsystem: {type: bm25}")
+    workspace.write(
+        "a.yaml", "dataset: {documents: docs, queries: queries.txt}\nsystem: {type: bm25}"
+    )
     command = re.search(r"harness (pool .*)", workspace("eval", "a.yaml").err)[1]
     assert "1 judgment needed" in workspace(*command.replace("CONFIG", "a.yaml").split()).out
 
