@@ -71,7 +71,9 @@ def _settings(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
         old, new = inputs
     if isinstance(old, dict) and isinstance(new, dict) and old.get("type") == new.get("type"):
         for name, before, after in _differing(old, new):
-            yield from _settings(before, after, (*path, name))
+            # An older record lacks a later release's settings, which are then no change if unset.
+            if name in old or after or "options" in path:
+                yield from _settings(before, after, (*path, name))
     else:
         words = [word for word in path if word not in ("system", "of")] or path
         yield f"{'.'.join(words)}: {_value(old)} → {_value(new)}"
