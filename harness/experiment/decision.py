@@ -22,7 +22,7 @@ class Mode:
     rescore: bool = False
     """Run no system."""
     rerun: bool = False
-    """Run a suite's finished cells too."""
+    """Run the built-in systems whose stored run would do, too."""
     read_only: bool = False
     download: bool = True
     jobs: int | None = None
@@ -73,8 +73,8 @@ def decide(mode: Mode, stored: Stored, changes: Changes, in_suite: bool) -> Acti
         return "run once" if mode.rerun else "withhold"  # Only to show how its file was changed.
     if mode.rescore:
         return "reuse"
-    if mode.accept or doubt or changes.system:
+    if mode.accept or mode.rerun or doubt or changes.system:
         return "run once"
-    if changes.scoring or (in_suite and not (mode.rerun or mode.strict)):
+    if changes.scoring or (in_suite and not mode.strict):
         return "reuse"
     return "run once"
