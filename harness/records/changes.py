@@ -107,6 +107,8 @@ def _content(name: str, unit: str, old: Content | None, new: Content | None) -> 
 
 def _key(old: KeyContent, new: KeyContent, store: RecordStore, key: Key | None) -> list[str]:
     found = [f"key lineage: {old.lineage} → {new.lineage}"] if old.lineage != new.lineage else []
+    if old.check != new.check:
+        found.append(f"the check on the model: {_edit(old.check, new.check)}")
     if old.sha256 == new.sha256:
         return found
     before, after = store.read_key(old.sha256), key or store.read_key(new.sha256)

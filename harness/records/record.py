@@ -57,6 +57,8 @@ class Content(Part):
 class KeyContent(Content):
     lineage: str
     file: str | None = None
+    check: Sha256 | None = None
+    """Of the chances and the person's grades that correct a model's key."""
 
 
 class Facts(Part):

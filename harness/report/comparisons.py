@@ -92,5 +92,6 @@ def _verdict(c: Comparison) -> str:
         return f"{c.verdict} ({c.caveat})"
     if c.detectable:
         needed = f"; needs {count(c.queries_needed, 'query')}" if c.queries_needed else ""
+        needed += f"; about {count(c.grades_needed, 'more grade')}" if c.grades_needed else ""
         return f"{c.verdict} (±{c.detectable:.3f}{needed})"
     return c.verdict if c.wins or c.losses else f"{c.verdict} (all tied)"

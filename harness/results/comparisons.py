@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from math import inf
 
@@ -17,9 +18,11 @@ from harness.results.caveats import other_readings
 from harness.results.fairness import unfair
 from harness.results.report import Comparison, Report, Verdict
 from harness.results.result import Result
+from harness.results.uncertainty import Uncertainty, grades_to_draw
 from harness.scoring.measures import parse_measure
 from harness.scoring.query_fields import Slice
 from harness.stats import paired
+from harness.stats.regression import Difference
 
 TESTS = {"t": "t", "randomisation": "randomisation", "randomization": "randomisation"}
 
@@ -42,6 +45,8 @@ class Paired:
     measure: str
     differences: paired.Floats
     weights: paired.Floats | None
+    uncertainty: Uncertainty | None
+    """What a check on a model adds to that of the queries."""
 
     @classmethod
     def of(
@@ -55,7 +60,14 @@ class Paired:
         moves, weights = moves or query_differences(baseline, result, measure), result.weights
         queries = [query for query in moves if weights is None or weights[query]]
         kept = None if weights is None else np.array([weights[query] for query in queries])
-        return cls(baseline, result, measure, np.array([moves[query] for query in queries]), kept)
+        differences = np.array([moves[query] for query in queries])
+        uncertainty = Uncertainty.of(measure, result, baseline, queries)
+        return cls(baseline, result, measure, differences, kept, uncertainty)
+
+    @cached_property
+    def estimate(self) -> Difference:
+        error = self.uncertainty.error if self.uncertainty else None
+        return Difference.of(self.differences, self.weights, error)
 
     @property
     def family(self) -> tuple[str, str]:
@@ -112,6 +124,7 @@ def with_comparisons(
         for (base, what, reason), systems in refused.items()
     ]
     comparisons = tuple(_tested_with_slices(pairs, TESTS[test], seed, detect))
+    notes += grades_to_draw(zip(comparisons, (pair.uncertainty for pair in pairs), strict=True))
     rows = tuple(with_hidden_losses(row, comparisons) for row in report.results)
     return replace(
         report,
@@ -204,8 +217,12 @@ def _tested(
 
 def _p_values(pairs: Sequence[Paired], test: str, seed: int) -> Sequence[float]:
     if test == "t":
-        return [paired.t_test(pair.differences, pair.weights) for pair in pairs]
-    return paired.randomisation_test([pair.weighted for pair in pairs], seed)
+        found = [paired.t_test(pair.differences, pair.weights) for pair in pairs]
+    else:
+        found = paired.randomisation_test([pair.weighted for pair in pairs], seed)
+    # Either test sees only those of a model's errors that the check happened to draw.
+    both = zip(pairs, found, strict=True)
+    return [max(p, pair.estimate.p) if pair.uncertainty else p for pair, p in both]
 
 
 def _safe_p(pair: Paired, p: float) -> float:
@@ -234,19 +251,22 @@ def _comparison(
     pair: Paired, test: str, p: float, adjusted: float, family: int, detect: float | None
 ) -> Comparison:
     d, weights = pair.differences, pair.weights
-    difference, detectable, needed = paired.mean(d, weights), None, None
+    difference, detectable, needed, grades = paired.mean(d, weights), None, None, None
     if (verdict := verdict_of(difference, adjusted)) == "inconclusive":
         # At Holm's strictest step, which is the one that a lone real difference has to pass.
-        detectable = paired.detectable(d, paired.ALPHA / family, weights)
-        needed = (
-            paired.queries_needed(d, detect, paired.ALPHA / family, weights) if detect else None
-        )
+        alpha, spread = paired.ALPHA / family, d
+        if pair.uncertainty:
+            spread = d * pair.estimate.standard_error / (paired.standard_error(d, weights) or 1)
+            if (variance := pair.estimate.variance_for_verdict(alpha)) > 0:
+                grades = pair.uncertainty.grades_needed(variance) or None
+        detectable = paired.detectable(spread, alpha, weights)
+        needed = paired.queries_needed(spread, detect, alpha, weights) if detect else None
     return Comparison(
         baseline=pair.baseline.system,
         system=pair.result.system,
         measure=pair.measure,
         difference=difference,
-        interval=paired.interval(d, weights),
+        interval=pair.estimate.interval if pair.uncertainty else paired.interval(d, weights),
         p=p,
         p_adjusted=adjusted,
         verdict=verdict,
@@ -257,4 +277,5 @@ def _comparison(
         detectable=detectable,
         dataset=pair.result.dataset,
         queries_needed=needed,
+        grades_needed=grades,
     )

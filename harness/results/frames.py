@@ -29,7 +29,7 @@ _VERDICTS = pl.Schema(
         **_PLACE,
         **dict.fromkeys(("baseline", "verdict", "test"), pl.String),
         **dict.fromkeys(("difference", *_INTERVAL, "p", "p_adjusted", "detectable"), pl.Float64),
-        **dict.fromkeys(("wins", "ties", "losses", "queries_needed"), pl.Int64),
+        **dict.fromkeys(("wins", "ties", "losses", "queries_needed", "grades_needed"), pl.Int64),
     }
 )
 

@@ -43,6 +43,8 @@ class Comparison:
     """The same comparison on each slice of the queries."""
     queries_needed: int | None = None
     """When inconclusive: how many queries the difference that was asked about would take."""
+    grades_needed: int | None = None
+    """When inconclusive on corrected figures: roughly how many more grades would settle it."""
 
 
 class Comparisons(tuple[Comparison, ...]):

@@ -41,9 +41,9 @@ def t_test(d: Floats, weights: Floats | None = None) -> float:
     """The two-sided p of the paired t-test. Any weights are above zero."""
     from scipy.special import stdtr
 
-    if (freedom := _freedom(d, weights)) < 1:
+    if (freedom := degrees_of_freedom(d, weights)) < 1:
         return 1.0
-    if error := _standard_error(d, weights):
+    if error := standard_error(d, weights):
         return float(2 * stdtr(freedom, -abs(mean(d, weights)) / error))
     # With no variance t is infinite, and two queries would prove anything. Count signs instead.
     return 2.0 ** (1 - len(d)) if d.any() else 1.0
@@ -53,9 +53,9 @@ def interval(d: Floats, weights: Floats | None = None) -> tuple[float, float]:
     """The 95% t interval of the mean. On a scale from 0 to 1, one query rules nothing out."""
     from scipy.special import stdtrit
 
-    if (freedom := _freedom(d, weights)) < 1:
+    if (freedom := degrees_of_freedom(d, weights)) < 1:
         return -1.0, 1.0
-    margin = float(stdtrit(freedom, 1 - ALPHA / 2) * _standard_error(d, weights))
+    margin = float(stdtrit(freedom, 1 - ALPHA / 2) * standard_error(d, weights))
     return mean(d, weights) - margin, mean(d, weights) + margin
 
 
@@ -63,7 +63,7 @@ def detectable(d: Floats, alpha: float = ALPHA, weights: Floats | None = None) -
     """The true difference that the t-test finds 80% of the time, given this spread."""
     from scipy.special import nctdtrinc, stdtrit
 
-    if (freedom := _freedom(d, weights)) < 1 or not (error := _standard_error(d, weights)):
+    if (freedom := degrees_of_freedom(d, weights)) < 1 or not (error := standard_error(d, weights)):
         return None
     size = float(nctdtrinc(freedom, 1 - POWER, stdtrit(freedom, 1 - alpha / 2)) * error)
     return size if math.isfinite(size) else None
@@ -73,11 +73,11 @@ def queries_needed(d: Floats, size: float, alpha: float, weights: Floats | None)
     """How many queries like these let the t-test find a true difference of `size` at 80% power."""
     from scipy.special import nctdtrinc, stdtrit
 
-    if _freedom(d, weights) < 1 or not (error := _standard_error(d, weights)):
+    if degrees_of_freedom(d, weights) < 1 or not (error := standard_error(d, weights)):
         return None
 
     def is_enough(n: int) -> bool:
-        freedom = max((_freedom(d, weights) + 1) * n / len(d) - 1, 1)
+        freedom = max((degrees_of_freedom(d, weights) + 1) * n / len(d) - 1, 1)
         shift = nctdtrinc(freedom, 1 - POWER, stdtrit(freedom, 1 - alpha / 2))
         return bool(shift * error * math.sqrt(len(d) / n) <= size)
 
@@ -94,9 +94,9 @@ def stratified_t_test(
     from scipy.special import stdtr, stdtrit
 
     total = sum(share * mean(d, weights) for share, d, weights in strata)
-    if min(_freedom(d, weights) for _, d, weights in strata) < 1:
+    if min(degrees_of_freedom(d, weights) for _, d, weights in strata) < 1:
         return total, (-1.0, 1.0), 1.0
-    parts = [((s * _standard_error(d, w)) ** 2, _freedom(d, w)) for s, d, w in strata]
+    parts = [((s * standard_error(d, w)) ** 2, degrees_of_freedom(d, w)) for s, d, w in strata]
     if not (variance := sum(part for part, _ in parts)):
         return total, (total, total), None
     freedom, error = variance**2 / sum(part**2 / f for part, f in parts), math.sqrt(variance)
@@ -125,18 +125,18 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def _freedom(d: Floats, weights: Floats | None) -> float:
+def degrees_of_freedom(d: Floats, weights: Floats | None) -> float:
     return (len(d) if weights is None else effective_number(weights)) - 1
 
 
-def _standard_error(d: Floats, weights: Floats | None) -> float:
+def standard_error(d: Floats, weights: Floats | None) -> float:
     """With weights, the larger of Kish's and the jackknife's: either alone gives false winners."""
     if np.ptp(d) <= TOLERANCE:
         return 0.0
     if weights is None:
         return float(d.std(ddof=1) / math.sqrt(len(d)))
     shares, squares = weights / weights.sum(), (d - mean(d, weights)) ** 2
-    kish = shares @ squares / _freedom(d, weights)
+    kish = shares @ squares / degrees_of_freedom(d, weights)
     jackknife = (shares / (1 - shares)) ** 2 @ squares * (len(d) - 1) / len(d)
     return math.sqrt(max(kish, jackknife))
 

@@ -6,6 +6,7 @@ own grade is left out of its prediction, so a poor model widens the interval and
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +29,7 @@ class Error:
     variance: float
     seen: float
     """The part of the variance that shows as scatter among the queries' values."""
-    freedom: int
+    freedom: float
     below: float = 0
     above: float = 0
     """What the pairs that were skipped, or had no chance, could take away or add at worst."""
@@ -145,10 +146,21 @@ class Difference:
     error: Error
 
     @classmethod
-    def of(cls, d: Floats, weights: Floats | None, error: Error) -> "Difference":
-        of_queries = max(paired._standard_error(d, weights) ** 2 - error.seen, 0)
-        freedom = min(paired._freedom(d, weights), error.freedom)
+    def of(cls, d: Floats, weights: Floats | None, error: Error | None) -> "Difference":
+        error = error or Error(0, 0, len(d))
+        of_queries = max(paired.standard_error(d, weights) ** 2 - error.seen, 0)
+        freedom = min(paired.degrees_of_freedom(d, weights), error.freedom)
         return cls(paired.mean(d, weights), of_queries, freedom, error)
+
+    @classmethod
+    def summed(cls, parts: Sequence[tuple[float, "Difference"]]) -> "Difference":
+        """Of independent ones, each times its share, with Satterthwaite's degrees of freedom."""
+        shares = np.array([share for share, _ in parts])
+        value, below, above = shares @ [(d.value, d.error.below, d.error.above) for _, d in parts]
+        variances = shares[:, None] ** 2 * [(d.of_queries, d.error.variance) for _, d in parts]
+        each, (of_queries, of_check) = variances.sum(axis=1), variances.sum(axis=0)
+        freedom = each.sum() ** 2 / (each**2 @ [1 / max(d.freedom, 1) for _, d in parts] or 1)
+        return cls(value, of_queries, freedom, Error(of_check, 0, freedom, below, above))
 
     @property
     def standard_error(self) -> float:
@@ -157,7 +169,8 @@ class Difference:
     @property
     def interval(self) -> tuple[float, float]:
         margin = _critical(max(self.freedom, 1)) * self.standard_error
-        return self.value - margin - self.error.below, self.value + margin + self.error.above
+        low, high = self.value - self.error.below, self.value + self.error.above
+        return float(low - margin), float(high + margin)
 
     @property
     def p(self) -> float:

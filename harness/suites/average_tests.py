@@ -9,6 +9,7 @@ import numpy as np
 from harness.results.comparisons import Paired, verdict_of
 from harness.results.report import Comparison, Report
 from harness.stats import paired
+from harness.stats.regression import Difference
 
 
 def average_comparisons(
@@ -35,6 +36,9 @@ def _unadjusted(
     if each[0].test != "t" or p is None:
         parts = [shares[x.result.dataset] * x.weighted / len(x.differences) for x in pairs]
         (p,) = paired.randomisation_test([np.concatenate(parts)], seed)
+    if any(pair.uncertainty for pair in pairs):
+        total = Difference.summed([(shares[x.result.dataset], x.estimate) for x in pairs])
+        interval, p = total.interval, max(p, total.p)
     return replace(
         each[0],
         difference=difference,
@@ -45,6 +49,7 @@ def _unadjusted(
         losses=sum(c.losses for c in each),
         detectable=None,
         queries_needed=None,
+        grades_needed=None,
         caveat=next((c.caveat for c in each if c.caveat), None),
         slices={},
     )

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from harness.core.figure import Figure
+from harness.core.figure import Figure, Status
 from harness.results.report import AVERAGE, BySystem, Group, Report
 from harness.suites.average_tests import average_comparisons
 
@@ -46,4 +46,13 @@ def _mean(cells: Sequence[Figure]) -> Figure:
     values = [cell.value for cell in cells if cell.value is not None]
     if len(values) < len(cells):
         return Figure("withheld", findings=codes)
-    return Figure("qualified" if codes else "reported", fmean(values), findings=codes)
+    status: Status = "qualified" if any(c.status == "qualified" for c in cells) else "reported"
+    return Figure(status, fmean(values), _interval(cells), codes)
+
+
+def _interval(cells: Sequence[Figure]) -> tuple[float, float] | None:
+    """The mean of the ends holds at least as often as each interval does."""
+    if not any(cell.interval for cell in cells):
+        return None
+    lows, highs = zip(*(cell.interval or (cell.value or 0,) * 2 for cell in cells), strict=True)
+    return fmean(lows), fmean(highs)
