@@ -46,10 +46,10 @@ def whole_queries(tables: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """The same rows, cut only where the query changes."""
     pending: list[pl.DataFrame] = []
     for piece in (piece for table in tables for piece in table.iter_slices(BATCH_ROWS)):
-        if cut := len(piece) - spans(piece["query"])["len"][-1]:
-            yield pl.concat([*pending, piece[:cut]])
-            pending = []
-        pending.append(piece[cut:])
+        if pending and len(later := (piece["query"] != pending[-1]["query"][-1]).arg_true()):
+            yield pl.concat([*pending, piece[: later[0]]])
+            pending, piece = [], piece[later[0] :]
+        pending.append(piece)
     if pending:
         yield pl.concat(pending)
 

@@ -79,18 +79,22 @@ def decoded(content: bytes, path: Path, first_line: int = 1, is_data: bool = Tru
 
 def blocks_of(chunks: Iterable[bytes], path: Path) -> Iterator[tuple[int, bytes]]:
     """Whole lines of valid UTF-8, each ending in a line feed, with the first one's number."""
-    line, rest = 1, b""
+    line, block, rest = 1, b"", b""
     for chunk in chunks:
+        # Counted only now, and below copied only if need be: most files are one chunk.
+        line, block = line + line_ends(block), b""
         # A carriage return at the very end may be half of a Windows line end.
         end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
         if len(rest) + (chunk.find(chunk[end - 1]) if end else len(chunk)) > limits.LINE_BYTES:
             raise file_error(path, line, limits.TOO_LONG)
         if end:
-            block = _plain(b"".join([rest, memoryview(chunk)[:end]]), path, line)
-            yield line, block
-            line, rest = line + line_ends(block), b""
+            is_whole = not rest and end == len(chunk)
+            block = chunk if is_whole else b"".join([rest, memoryview(chunk)[:end]])
+            yield line, (block := _plain(block, path, line))
+            rest = b""
         rest += chunk[end:]
     if rest:
+        line += line_ends(block)
         yield line, _plain(rest + b"\n", path, line)
 
 

@@ -1,9 +1,11 @@
 """A run beside its key, as measures read it. Measures that read it alike share the work."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
+from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -73,11 +75,26 @@ class JudgedRun:
     _graded: dict[_Reading, GradedRankings] = field(default_factory=dict, init=False)
 
     def graded(self, measure: "Measure") -> GradedRankings:
-        reading = self._reading(measure)
+        reading = self._readings[measure]
         if reading not in self._graded:
-            alike = [other for other in self.measures if self._reading(other) == reading]
+            alike = [other for other, its in self._readings.items() if its == reading]
             self._graded[reading] = self._rankings(*reading, alike)
         return self._graded[reading]
+
+    @cached_property
+    def _readings(self) -> dict["Measure", _Reading]:
+        """trec_eval can cut and ignore grades itself, so its measures share the fullest reading."""
+        readings = {measure: self._reading(measure) for measure in self.measures}
+        sharing: dict[Grading, list[Measure]] = defaultdict(list)
+        for measure, (cutoff, grading) in readings.items():
+            name = measure.trec_name
+            if name and self.scope is None and (not cutoff or name.endswith(f"_{cutoff}")):
+                sharing[replace(grading, graded=False)].append(measure)
+        for grading, group in sharing.items():
+            cutoff = max((readings[measure][0] for measure in group), key=lambda k: k or inf)
+            fullest = replace(grading, graded=any(readings[m][1].graded for m in group))
+            readings.update(dict.fromkeys(group, (cutoff, fullest)))
+        return readings
 
     def _reading(self, measure: "Measure") -> _Reading:
         """A cutoff below every hit cuts nothing, which lets more measures share."""
@@ -93,7 +110,7 @@ class JudgedRun:
         if any(measure.counts_returned for measure in measures):
             lengths = dict(_cut(self._rows, cutoff).group_by("query").len().collect().iter_rows())
         first_only = all(measure.stops_at_first for measure in measures)
-        sees_order = any(measure.sees_order for measure in measures)
+        sees_order = any(m.sees_order or self._reading(m)[0] != cutoff for m in measures)
         found = {}
         for query, slots, grades in self._slots.by_query(cutoff, grading, first_only):
             places = slots if sees_order else tuple(range(1, len(slots) + 1))
@@ -149,7 +166,8 @@ class _Slots(NamedTuple):
         """The slots and grades that count, for each query that has any."""
         counts, grade = grading.apply(self.grade)
         rows = np.flatnonzero(counts & (self.rank <= cutoff) if cutoff else counts)
-        present, starts = np.unique(self.query[rows], return_index=True)
+        starts = np.flatnonzero(np.diff(self.query[rows], prepend=-1))
+        present = self.query[rows[starts]]
         if first_only:
             rows, starts = rows[starts], np.arange(len(starts))
         slots, grades = tuple(self.slot[rows].tolist()), tuple(grade[rows].tolist())

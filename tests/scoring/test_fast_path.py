@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from itertools import combinations
 from math import log2, prod
 
 import polars as pl
@@ -136,6 +137,14 @@ def test_a_measure_does_not_depend_on_the_others_asked_for(grades, scored, data)
     offered = [m for k in (1, 3, 20) for level in (None, 2) for m in every_measure(k, level)]
     measures = data.draw(st.lists(st.sampled_from(offered), min_size=1, max_size=3, unique=True))
     check(measures, grades, scored, 1, data.draw(st.none() | st.frozensets(docs)))
+
+
+def test_measures_that_share_a_call_to_pytrec_eval_keep_their_own_cutoffs_and_grades():
+    grades = {"q": {"b": 1, "d": 2, "e": 0, "f": 1, "missed": 3}}
+    scored = {"q": {doc: -float(rank) for rank, doc in enumerate("abcdefg")}}
+    names = "P@1 P@4 R@3 Success@1 RR@1 RR AP@4 AP nDCG@3 nDCG SetP P(rel=2)@3 R(rel=2)@5".split()
+    for pair in combinations(parse_measures(names), 2):
+        check(pair, grades, scored, 1)
 
 
 def test_deep_rankings_that_take_several_calls_are_exact_too():
