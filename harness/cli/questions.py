@@ -35,20 +35,9 @@ def configure(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="the .jsonl file to write; one that exists keeps all its questions",
     )
-    add(
-        "--count",
-        type=whole_number(1, 100_000),
-        default=100,
-        metavar="N",
-        help="how many passages to draw (default: 100)",
-    )
-    add(
-        "--characters",
-        type=whole_number(100, 100_000),
-        default=1500,
-        metavar="N",
-        help="the most in a passage (default: 1500)",
-    )
+    number, size = whole_number(1, 100_000), whole_number(100, 100_000)
+    add("--count", type=number, default=100, metavar="N", help="of passages (default: 100)")
+    add("--characters", type=size, default=1500, metavar="N", help="in each (default: 1500)")
     add("--seed", type=int, default=0, metavar="S", help="default: 0")
 
 

@@ -12,6 +12,8 @@ from harness.core.errors import HarnessError, nearest
 from harness.core.passages import Passages
 
 Origin = Literal["unknown", "independent", "candidates", "pool", "sample", "generated"]
+Extensible = Literal["unknown", "independent", "generated"]
+"""The origins of a key that becomes a pool when results are added to it."""
 DECLARABLE: tuple[Origin, ...] = ("independent", "candidates")
 """The origins that take one word to declare."""
 JUDGMENTS = pl.Schema({"query": pl.String(), "doc": pl.String(), "grade": pl.Int32()})
@@ -63,7 +65,7 @@ class Lineage:
 
     origin: Origin = "unknown"
     contributors: tuple[Contributor, ...] = ()
-    extends: Literal["unknown", "independent"] | None = None
+    extends: Extensible | None = None
     """The origin of an earlier key that this pool was added to."""
     assessors: tuple[Assessor, ...] = ()
     declared: bool = False

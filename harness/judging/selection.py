@@ -47,7 +47,7 @@ class Selection:
             [*PAIR, "source"], keep="first", maintain_order=True
         )
         lineage = selection.lineage
-        if lineage.origin in ("unknown", "independent"):
+        if lineage.origin in ("unknown", "independent", "generated"):
             extends = None if self.candidates.is_empty() else lineage.origin
             lineage = replace(lineage, origin="pool", extends=extends)
         families = with_families(lineage.contributors, candidates)

@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from harness.core.digests import digest_of
 from harness.core.errors import file_error, nearest
-from harness.core.key import Assessor, Contributor, Lineage, Origin
+from harness.core.key import Assessor, Contributor, Extensible, Lineage, Origin
 from harness.formats.text import read_json
 from harness.keys.judgment_log import KINDS
 
@@ -91,7 +91,7 @@ def _lineage(data: dict[str, Any]) -> Lineage:
     )
     lineage = Lineage(**{"origin": "pool" if contributors else "unknown", **values})
     _one_of("origin", lineage.origin, ORIGINS)
-    _one_of("extends", lineage.extends or "unknown", ORIGINS[:2])
+    _one_of("extends", lineage.extends or "unknown", get_args(Extensible))
     for assessor in lineage.assessors:
         _one_of("kind", assessor.kind, KINDS)
     if lineage.origin == "pool" and not contributors:

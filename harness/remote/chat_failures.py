@@ -7,8 +7,8 @@ from harness.remote.client import Refused
 
 _ABOUT_ONE_PROMPT = {400, 413, 422}
 _TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|too (long|large)|too many tokens|token (count|limit)"
-    r"|(maximum|max)[ _](model|prompt|input)[ _]len|tokens.* must be <=",
+    r"context[ _](length|size|window)|(?<!max_tokens is )too (long|large)|too many tokens"
+    r"|token (count|limit)|(maximum|max)[ _](model|prompt|input)[ _]len|tokens.* must be <=",
     re.IGNORECASE,
 )
 _URL = "check that `url` is the address of a running chat API, which often ends in /v1"
@@ -17,7 +17,7 @@ _SETTINGS = (
     (r"^HTTP 402|quota|credit|billing", "check the account of the key that `api_key_env` names"),
     (r"^HTTP 429", "lower `concurrency`, or raise `retries`"),
     (r"^HTTP 4.*temperature", "set `temperature: null`"),
-    (r"^HTTP 4.*max_tokens.*(not |un)supported", "take out `max_tokens`"),
+    (r"^HTTP 4.*max_tokens", "take out `max_tokens`, or lower it"),
     (r"^HTTP 404.*model|(invalid|unknown) model|^HTTP 400.*pinned to", "check `model`"),
     (r"^HTTP 4.*model.* not (found|exist|available|supported)", "check `model`"),
     (r"^no full reply", "raise `timeout`, or lower `concurrency`"),

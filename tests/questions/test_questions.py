@@ -1,6 +1,7 @@
 import json
 import re
 from collections import Counter
+from textwrap import dedent
 
 import pytest
 
@@ -81,6 +82,18 @@ def test_the_same_questions_without_that_lineage_are_reported(ask, workspace):
     (workspace.path / "questions.jsonl.lineage.json").unlink()
     workspace.write("bm25.yaml", CONFIG)
     assert workspace("eval", "bm25.yaml", "-m", "P@1", "--format", "json").json["findings"] == []
+
+
+def test_a_pool_on_top_of_the_questions_still_says_that_they_are_generated(ask, workspace, server):
+    ask(30)
+    workspace.write("bm25.yaml", CONFIG)
+    workspace("pool", "bm25.yaml", "--depth", 2, "--extend", "questions.jsonl", "-o", "more.qrels")
+    server.script(said("0"))
+    workspace("judge", "more.qrels", "--judge", "model.yaml")
+    workspace.write("more.yaml", dedent(CONFIG) + "qrels: more.qrels")
+    report = workspace("eval", "more.yaml", "-m", "R@2", "--format", "json").json
+    codes = {finding["code"] for finding in report["findings"]}
+    assert {"generated-questions", "model-labelled"} <= codes and "circular-key" not in codes
 
 
 def misquoting(sent):

@@ -172,6 +172,7 @@ def refusal(status, message):
     [
         (refusal(400, "'temperature' does not support 0 with this model"), "`temperature: null`"),
         (refusal(400, "'max_tokens' is not supported with this model"), "take out `max_tokens`"),
+        (refusal(400, "max_tokens is too large: 99999"), "`max_tokens`, or lower it"),
         (refusal(404, "The model `m` does not exist"), "check `model`\\."),
         (refusal(400, "Invalid model: m"), "check `model`\\."),
         (refusal(401, "Incorrect API key"), "`api_key_env`"),

@@ -29,15 +29,15 @@ CODE = "generated-questions"
 
 def check(scored: ScoredRun) -> Iterator[Finding]:
     lineage = scored.key.lineage
-    if lineage.origin != "generated":
+    if "generated" not in (lineage.origin, lineage.extends):
         return
     models = listed(assessor.name for assessor in lineage.assessors if assessor.kind == "model")
     borrowing = _borrowing(scored)
-    by = f", by {models}" if models else ""
-    message = f"the questions are generated and model-labelled{by}{borrowing}."
+    by = f" and model-labelled, by {models}" if models and not lineage.extends else ""
+    message = f"the questions are generated{by}{borrowing}."
     remedy = f"For what they can show: {command('explain', CODE)}"
     if borrowing:
-        remedy = f"Compare systems on both kinds with `slices: [{WORDING}]`. {remedy}"
+        remedy = f"`slices: [{WORDING}]` scores the rest apart. {remedy}"
     effects: dict[str, Status] = {measure.name: "qualified" for measure in scored.measures}
     yield Finding(CODE, None, message, remedy, effects)
 

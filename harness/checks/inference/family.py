@@ -23,7 +23,7 @@ def families(contributors: Sequence[Contributor]) -> list[list[Contributor]]:
 def is_circular(key: Key) -> bool:
     """Whether the lineage says that all the key's candidates came from one family."""
     lineage = key.lineage
-    if lineage.origin != "pool" or lineage.extends == "independent":
+    if lineage.origin != "pool" or lineage.extends in ("independent", "generated"):
         return False
     if len(families(lineage.contributors)) != 1:
         return False
