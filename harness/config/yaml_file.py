@@ -84,7 +84,7 @@ def read_yaml(path: Path, workspace: Workspace) -> YamlFile:
         line = text.count("\n", 0, error.position) + 1
         raise file_error(path, line, f"not valid YAML: {error.reason}") from None
     if not isinstance(root, yaml.MappingNode):
-        raise file_error(path, 1, "expected `key: value` lines, such as `system: {type: bm25}`")
+        raise file_error(path, 1, "expected `setting: value` lines, such as `system: {type: bm25}`")
     builder = _Builder(path)
     builder.lines[()] = root.start_mark.line + 1
     return YamlFile(path, workspace, builder.build(root, ()), builder.lines)
@@ -132,10 +132,12 @@ class _Builder:
         data: dict[str, Any] = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise self._error(key, "a key must be a word; put text with braces in quotes")
+                raise self._error(
+                    key, "a setting's name must be a word; put text with braces in quotes"
+                )
             if key.value in data:
                 first = self.lines[(*place, key.value)]
-                raise self._error(key, f"key '{key.value}' is repeated; it is also on line {first}")
+                raise self._error(key, f"'{key.value}' is repeated; it is also on line {first}")
             self.lines[(*place, key.value)] = key.start_mark.line + 1
             data[key.value] = self.build(value, (*place, key.value))
         merged = data.pop("<<", [])
@@ -172,7 +174,7 @@ def _cause(problem: ErrorDetails, location: Location) -> str:
     if kind in ("tuple_type", "list_type"):
         return f"'{key}' should be a list, written [a, b]"
     if kind in ("model_type", "dict_type"):
-        return f"'{key}' should be a mapping, written {{key: value}}"
+        return f"'{key}' should be a mapping, written {{name: value}}"
     if kind == "too_short":
         return f"'{key}' needs at least {details['min_length']}"
     wanted = problem["msg"].removeprefix("Input ").split(", unable")[0].replace("a valid ", "a ")

@@ -59,7 +59,7 @@ def _tidy(path: Path) -> Path:
 def config_error(
     cause: str, key: str | None = None, missing_file: bool = False
 ) -> PydanticCustomError:
-    """An error for a validator to raise. `key` points it at that key's line."""
+    """An error for a validator to raise. `key` points it at that setting's line."""
     details = {"key": key, "missing_file": missing_file, "cause": cause}
     return PydanticCustomError("mistake", "{cause}", details)
 
@@ -79,10 +79,12 @@ class Spec(Recordable):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, data: Any) -> Any:
+    def _refuse_unknown_settings(cls, data: Any) -> Any:
         for key in data if isinstance(data, dict) else ():
             if key not in cls.model_fields:
-                raise config_error(f"unknown key '{key}'; {nearest(key, cls.model_fields)}", key)
+                raise config_error(
+                    f"unknown setting '{key}'; {nearest(key, cls.model_fields)}", key
+                )
         return data
 
 
@@ -97,7 +99,7 @@ class SpecInWorkspace(Spec):
 
 
 def by_type(what: plugins.Kind, classes: Mapping[str, str]) -> BeforeValidator:
-    """Pick a class by the `type` key. Ours are named `module:Class`; all are imported on use."""
+    """Pick a class by the `type` setting. Ours are named `module:Class`; all are imported on use."""
 
     def build(data: Any, info: ValidationInfo) -> Any:
         if isinstance(data, Spec):

@@ -209,9 +209,9 @@ def _short(name: str, grid: Collection[str]) -> str:
 
 def _grid(file: YamlFile, index: int, grid: Any) -> dict[str, list[Any]]:
     if not (isinstance(grid, dict) and all(isinstance(v, list) and v for v in grid.values())):
-        cause = "a grid lists values for each key, such as {k1: [0.9, 1.2], b: [0.4, 0.75]}"
+        cause = "a grid lists values for each setting, such as {k1: [0.9, 1.2], b: [0.4, 0.75]}"
         raise file.error(["systems", index, "grid"], cause)
-    # A mistake in a grid's key or value is then reported on the grid's own line.
+    # A mistake in a grid's setting or value is then reported on the grid's own line.
     for key in grid:
         file.lines["systems", index, key.partition(".")[0]] = file.line(
             ["systems", index, "grid", key]

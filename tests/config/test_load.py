@@ -15,7 +15,7 @@ LAUGHS = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
         (
             "system: {type: bm25}\nmesures: [P@5]",
             2,
-            "unknown key 'mesures'; did you mean 'measures'?",
+            "unknown setting 'mesures'; did you mean 'measures'?",
         ),
         ("system:\n  type: bm52", 2, "did you mean 'bm25'?"),
         ("system:\n  type: bm25\n  kl: 1", 3, "did you mean 'k1'?"),
@@ -43,7 +43,7 @@ LAUGHS = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("dataset: films", 1, "'system' is missing"),
         ("system:\n\ttype: bm25", 2, "a tab"),
         ("system: {type: bm25\nmeasures: [P@5]", 2, "not valid YAML"),
-        ("", 1, "expected `key: value`"),
+        ("", 1, "expected `setting: value`"),
         ("a: " + "[" * 5000, 1, "nested more than 50"),
         ("a: &a [*a]", 1, "aliases"),
         (LAUGHS, 1, "aliases expand"),
@@ -70,7 +70,7 @@ def test_configs_that_include_each_other_are_refused(workspace):
 def test_a_mistake_in_an_included_config_names_that_file(workspace):
     workspace.write("a.yaml", "system: {type: rrf, of: [b.yaml, {type: bm25}]}")
     workspace.write("b.yaml", "system:\n  type: bm25\n  k: 1")
-    assert workspace("eval", "a.yaml").err.startswith("b.yaml:3: unknown key 'k'")
+    assert workspace("eval", "a.yaml").err.startswith("b.yaml:3: unknown setting 'k'")
 
 
 @pytest.mark.parametrize("word", ["010", "no", "1.10", "12:30", "1e3", "é", "d#2"])

@@ -109,7 +109,7 @@ def test_bad_input_in_one_cell_withholds_the_average(lab, two_datasets):
 @pytest.mark.parametrize(
     ("grid", "said"),
     [
-        ("{kk: [1]}", "unknown key 'kk'; did you mean 'k'?"),
+        ("{kk: [1]}", "unknown setting 'kk'; did you mean 'k'?"),
         ("{k: [1, low]}", "not 'low'"),
         ("{k: 1}", "a grid lists values"),
         (json.dumps({key: [*range(1000)] for key in "abc"}), "1,000,000,001 cells"),

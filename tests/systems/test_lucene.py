@@ -248,7 +248,7 @@ def test_threads_search_at_once(workspace, indexes):
         ({"language": "german"}, "choose from ar bn da de"),
         ({"rm3": "maybe"}, "true, false or"),
         ({"rm3": True, "fields": ["title"]}, "over one field"),
-        ({"mu": 1}, "unknown key 'mu'"),
+        ({"mu": 1}, "unknown setting 'mu'"),
     ],
 )
 def test_a_mistake_is_refused_in_the_config(settings, message):
