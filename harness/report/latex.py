@@ -126,7 +126,7 @@ def _pages(table: Table) -> Iterator[Table]:
 def _tabular(table: Table) -> str:
     columns = table.columns
     lines = [
-        f"\\begin{{tabular}}{{{''.join('r' if c.numeric else 'l' for c in columns)}}}",
+        f"\\begin{{tabular}}{{{''.join(map(_alignment, columns))}}}",
         r"\toprule",
         *(_group_headings(table.groups) if table.grouped else ()),
         _row(_escaped(column.name) for column in columns),
@@ -157,9 +157,15 @@ def _cell(cell: Cell, column: Column) -> str:
     text = _escaped(cell.text.replace("-", "−") if column.numeric else cell.text)
     text = f"\\textbf{{{text}}}" if cell.tone == "best" else text
     marks = "".join(_MARKS.get(mark, mark) for mark in cell.marks)
-    # Marks hang to the right, so that digits align; past the first, they get room of their own.
-    room = f"\\hspace*{{{0.45 * (column.marks_width - 1):.1f}em}}" if column.marks_width > 1 else ""
-    return (f"{text}\\rlap{{$^{{{marks}}}$}}" if marks else text) + room
+    return f"{text}\\rlap{{$^{{{marks}}}$}}" if marks else text
+
+
+def _alignment(column: Column) -> str:
+    """Marks hang to the right, so that digits align. Past the first, they need room."""
+    room = (
+        f"@{{\\hspace{{{0.5 * column.marks_width + 0.6:.1f}em}}}}" if column.marks_width > 1 else ""
+    )
+    return ("r" if column.numeric else "l") + room
 
 
 def _escaped(text: str) -> str:

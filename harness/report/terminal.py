@@ -45,7 +45,11 @@ def _wrapped(text: str, indent: str = "", hanging: str = "  ") -> str:
 
 def _line(text: str) -> str:
     """One that ends in a command to copy stays whole."""
-    return printable(text) if re.search(": (?:harness|git) ", text) else _wrapped(text)
+    return (
+        printable(text)
+        if re.search(": (?:harness|git) (?!changed:|has )", text)
+        else _wrapped(text)
+    )
 
 
 def _remedy(text: str) -> str:
@@ -75,8 +79,10 @@ def _table(table: Table) -> str:
 def _column(column: Column) -> list[str]:
     """Its heading and cells, all of one width. Marks hang to the right, so that digits align."""
     text, marks = column.text_width, column.marks_width
+    # Without a gap, a system's letter would read as an exponent: 0.640e.
+    gap = " " * any(mark.isalpha() for cell in column.cells for mark in cell.marks)
     return [
-        _padded(printable(cell.text), text, column.numeric) + cell.marks.ljust(marks)
+        _padded(printable(cell.text), text, column.numeric) + gap + cell.marks.ljust(marks)
         for cell in (Cell(column.name), *column.cells)
     ]
 

@@ -35,9 +35,9 @@ def test_all_pairs_tests_each_pair_once_and_marks_whom_a_figure_beats():
     ]
     lines = [line.split() for line in render(report).splitlines()[1:4]]
     assert lines == [
-        ["(a)", "mid", "0.4000b"],
+        ["(a)", "mid", "0.4000", "b"],
         ["(b)", "low", "0.2000"],
-        ["(c)", "twin", "0.4000b"],
+        ["(c)", "twin", "0.4000", "b"],
     ]
     rows = list(csv.DictReader(render(report, "csv").splitlines()))
     assert [(r["system"], r["baseline"]) for r in rows if r["verdict"]] == [
