@@ -99,7 +99,7 @@ class SpecInWorkspace(Spec):
 
 
 def by_type(what: plugins.Kind, classes: Mapping[str, str]) -> BeforeValidator:
-    """Pick a class by the `type` setting. Ours are named `module:Class`; all are imported on use."""
+    """Pick a class by its `type`. Ours are named `module:Class`; all are imported on use."""
 
     def build(data: Any, info: ValidationInfo) -> Any:
         if isinstance(data, Spec):

@@ -86,7 +86,10 @@ def delimited_rows(header: Header, lines: Lines, places: Places) -> Rows:
 def rows_below(header: Header, cells: Iterable[Cells], places: Places, form: str) -> Rows:
     named = [name for name in header.names if name]
     if twice := next((name for name in named if named.count(name) > 1), None):
-        raise places.shape_error(header.line, f"two columns are named '{twice}'")
+        cause = f"two columns are named '{twice}'"
+        if is_number(twice.encode()):
+            cause = "this row is data; put a header above it that names the columns"
+        raise places.shape_error(header.line, cause)
     notes: list[str] = []
 
     def records() -> Records:

@@ -107,7 +107,7 @@ def _layout(head: list[tuple[int, bytes]], places: Places, wanted: Wanted) -> La
         fits &= not spaced_ids
     else:
         other = not is_run and width >= 6 and all(all(map(is_number, row[3:5])) for row in rows)
-        fits = width in forms or (is_run and width > 4)
+        fits = width in forms or (is_run and (width > 6 or (width == 5 and len(rows) == 1)))
     if lines[0].startswith(b"#") and not fits:
         return Layout(forms[max(forms)])
     if fits and not other:

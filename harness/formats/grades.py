@@ -19,7 +19,8 @@ _SCALES = {
     | {"exact": 3, "substitute": 2, "complement": 1, "irrelevant": 0},
     "NTCIR": {f"l{level}": level for level in range(5)},
 }
-_HOW = "`--grades {0}={1},…` or `grades: {{{0}: {1}, …}}`"
+_BY_WORD = "`--grades good=1,…` or `grades: {good: 1, …}`"
+_BY_RANGE = "`--grades 0+=0,0.5+=1` or `grades: {0+: 0, 0.5+: 1}`"
 
 
 def is_grade(cell: str) -> bool:
@@ -95,7 +96,7 @@ def _not_on_a_scale(
     if table.select(is_number.mean() > 0.5).item():
         return place, f"the grade {cited(value)} is not a number; a pair without one is unjudged"
     cause = f"the grade {cited(value)} is not a number, and the key's grades are no known scale"
-    return place, f"{cause}; give each its number with {_HOW.format('good', 1)}"
+    return place, f"{cause}; give each its number with {_BY_WORD}"
 
 
 def _stated(grades: Mapping[str, int], scale: Mapping[str, int], source: str) -> str:
@@ -111,9 +112,9 @@ def _check_numbers(table: pl.DataFrame, places: Places, could_be_scores: bool) -
         cause = f"the grade {row['grade']} is not a whole number"
         share = table.filter(grade != grade.floor()).height / len(table)
         if could_be_scores and share > 0.5 and len(table) > 2:
-            cause += f"; {SWAPPED} If not, map them with {_HOW.format('0.5+', 1)}"
+            cause += f"; {SWAPPED} If not, map them with {_BY_RANGE}"
         elif share > 0.2 or not could_be_scores:
-            cause += f"; map each value, or each range, with {_HOW.format('0.5+', 1)}"
+            cause += f"; map each value, or each range, with {_BY_RANGE}"
         raise places.error(row["place"], cause)
     if row := first_where(table, grade.abs() > limits.GRADE):
         cause = f"the grade {row['grade']:.10g} is beyond the limit of {limits.GRADE:,}"

@@ -1,5 +1,6 @@
 """Which columns of a key or a run hold the query, the document and its number."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from harness.formats.reading import NONE
 from harness.formats.rows import KEY, Record, Rows, Wanted
 from harness.formats.typed_rows import SWAPPED
 
+_COUNT = re.compile(r"0|[1-9][0-9]{0,8}")
 _MOST_WORDS = 6
 """A column with more values than this is no scale of grades."""
 
@@ -94,15 +96,31 @@ class Chooser:
         if not plain and (judged := columns.RELEVANT.candidates(self.names)):
             raise self._error(f"'{judged[0]}' lists judgments; {SWAPPED}")
         others = [name for name in self.names if name not in self.named.values()]
-        if "id" in map(bare, columns.DOC.candidates(others)) and self._numbers_rows(others[0]):
-            if found := self._one("doc", columns.DOC, others[1:]):
-                return found, [f"'{others[0]}' numbers the rows, so '{found}' is the document"]
-            known = {name for column in self.wanted.columns for name in column.all_in(others)}
-            if len(self.sample) > 2 and set(others) - known:
-                raise self._ask("doc", f"'{others[0]}' seems to number the rows, not documents")
+        leads = "id" in map(bare, columns.DOC.candidates(others)) and bare(others[0]) == "id"
+        if leads and (choice := self._beside_row_numbers(others[0], others[1:])):
+            return choice
         if found := self._one("doc", columns.DOC, others):
             return found, []
         raise self._missing("doc", "document")
+
+    def _beside_row_numbers(self, first: str, rest: list[str]) -> tuple[str, list[str]] | None:
+        """The document, if a first column `id` could count the rows, even with some deleted."""
+        ids = {int(cell) for cell in map(str, self._cells(first)) if _COUNT.fullmatch(cell)}
+        if len(ids) < max(2, len(self.sample)) or max(ids) - min(ids) >= 2 * len(ids):
+            return None
+        unbroken = min(ids) <= 1 and max(ids) - min(ids) < len(ids)
+        names = columns.DOC.candidates(rest)
+        # A document that two queries share would have one id.
+        repeats = any(len(set(map(str, self._cells(name)))) < len(ids) for name in names)
+        if (unbroken or repeats) and (found := self._one("doc", columns.DOC, rest)):
+            return found, [f"'{first}' numbers the rows, so '{found}' is the document"]
+        if names and len(ids) > 2:
+            how = self._how(f"doc={names[0]}", " if it only numbers the rows")
+            return first, [f"'{first}' is taken for the document; {how}"]
+        known = {name for column in self.wanted.columns for name in column.all_in(rest)}
+        if unbroken and len(ids) > 2 and set(rest) - known:
+            raise self._ask("doc", f"'{first}' seems to number the rows, not documents")
+        return None
 
     def _grade(self, chosen: Mapping[str, str], listed: bool) -> dict[str, str]:
         others = [name for name in self.names if name not in chosen.values()]
@@ -139,12 +157,6 @@ class Chooser:
             advice = self._how("rank=NAME", " if 1 is best, or score=NAME if higher is better")
             raise self._error(f"{cause}; {advice}")
         return found
-
-    def _numbers_rows(self, name: str) -> bool:
-        """Whether the first column is an `id` that runs from 0 or 1 without a gap."""
-        ids = {str(cell) for cell in self._cells(name)}
-        counts = ({str(n + start) for n in range(len(self.sample))} for start in (0, 1))
-        return bare(name) == "id" and len(ids) > 1 and ids in counts
 
     def _could_be_grades(self, name: str, query: str) -> bool:
         """Numbers, or a few words that differ within queries."""

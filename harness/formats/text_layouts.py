@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from html import unescape
 from pathlib import Path
 
@@ -26,7 +27,9 @@ _SMART_MARK = re.compile(r"\.I\s+(\S+)\s*|\.([A-Z])\s*")
 _SMART_NAMES = {"T": "title", "W": "text", "A": "author", "B": "source", "K": "key_terms"}
 _RANKLIB = re.compile(r"\s*(\S+)\s+qid:(\S+)[^#]*(?:#\s*(?:docid\s*=\s*)?(\S+))?")
 _RANKLIB_QUERY = re.compile(r"#\s*qid:([^\s:]+):\s*(.*\S)")
-_NUMBERED = re.compile(r"\s*(\d+):(?:[1-4]:)?(?!\d\d\b)(.*)")
+_NUMBERED = re.compile(r"\s*(\d+):(.*)")
+_WITH_PRIORITY = re.compile(r"\s*(\d+):[1-4]:(.*)")
+_CLOCK = re.compile(r"\s*\d\d?:[0-5]\d\b")
 
 
 def layout_rows(head: Sequence[str], lines: Lines, places: Places, wanted: Wanted) -> Rows | None:
@@ -42,11 +45,13 @@ def layout_rows(head: Sequence[str], lines: Lines, places: Places, wanted: Wante
     asked = wanted.name == QUERIES.name
     first = head[0].split("\t")
     has_id = len(first) == 2 and re.fullmatch(r"\S*\d\S*", first[0]) and not wanted.known(first)
+    numbered = _WITH_PRIORITY if all(map(_WITH_PRIORITY.match, head)) else _NUMBERED
+    is_numbered = all(map(numbered.match, head)) and not all(map(_CLOCK.match, head))
     layouts: list[tuple[object, str, Adapter]] = [
         (any(map(_MARKUP.match, head if asked else data[:1])), "TREC's markup", _tagged),
         (data[0].startswith(".I "), SMART, _smart),
         (has_id and first[1], "an id, a tab and a text", _id_and_text),
-        (asked and all(map(_NUMBERED.match, head)), "numbered lines", _numbered),
+        (asked and is_numbered, "numbered lines", partial(_numbered, numbered)),
         (asked and _is_plain(head, places.source, wanted), PLAIN_LINES, _plain),
     ]
     return next(
@@ -71,10 +76,10 @@ def _plain(lines: Lines, places: Places) -> Records:
             yield line, {"text": text}
 
 
-def _numbered(lines: Lines, places: Places) -> Records:
+def _numbered(form: re.Pattern[str], lines: Lines, places: Places) -> Records:
     """TREC's Terabyte and Million Query topics: `1:text`, or with a priority `1:4:text`."""
     for line, text in lines:
-        if found := _NUMBERED.match(text):
+        if found := form.match(text):
             yield line, {"id": found[1], "text": found[2]}
         elif text.strip():
             raise places.error(line, "expected a number, a colon and a text")

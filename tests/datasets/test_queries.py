@@ -84,6 +84,8 @@ def test_a_doubt_or_a_fault_is_named_with_its_place(workspace, name, content, me
     [
         ("1:red shoes\n2:ratio 1:2\n", {"1": "red shoes", "2": "ratio 1:2"}),
         ("20001:1:red shoes\n", {"20001": "red shoes"}),
+        ("1:red shoes\n2:24 hour gym\n", {"1": "red shoes", "2": "24 hour gym"}),
+        ("1:red shoes\n2:3:10 to yuma\n", {"1": "red shoes", "2": "3:10 to yuma"}),
         ("10:30 train\n", {"10:30 train": "10:30 train"}),
         (
             ".I 001\n.W\nred\nshoes\n.N\n1. Ann\n.I 2\n.W\nhat\n\n.I 0\n",
@@ -95,7 +97,7 @@ def test_a_doubt_or_a_fault_is_named_with_its_place(workspace, name, content, me
         ("red shoes\nred\xa0shoes\n", {"red shoes": "red shoes"}),
         ("# qid:1: rambo\n4 qid:1 # 7555 Rambo\n", {"1": "rambo"}),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_text_file_is_read_by_its_layout(workspace, content, expected):
     workspace.write("q.txt", content)

@@ -255,6 +255,22 @@ def test_row_numbers_are_not_taken_for_documents(workspace):
     assert (twin.table["doc"].to_list(), twin.notes) == (["7", "2"], ())
 
 
+def test_row_numbers_with_deleted_rows_are_not_taken_for_documents_unseen(workspace):
+    rows = "id,query,title,grade\n1,bear,Alaska,1\n2,bear,Jaws,0\n4,shark,{},2\n"
+    key = read_judgments(saved(rows.format("Jaws")))
+    assert key.table["doc"].to_list() == ["Alaska", "Jaws", "Jaws"]
+    unproven = read_judgments(saved(rows.format("Orca")))
+    assert unproven.table["doc"].to_list() == ["1", "2", "4"]
+    assert "`--columns doc=title`" in unproven.notes[0]
+
+
+def test_the_flag_that_is_offered_for_fractions_reads_them(workspace):
+    key = "query,doc,rating\n" + lines("{},{},{}\n", words=["0", "0.5", "0.9"])
+    flag = workspace("score", saved(key), saved(TREC_RUN, "run")).err.split("`")[1].split()
+    twin = figures(workspace, lines("{} 0 {} {}\n", BINARY), TREC_RUN)
+    assert figures(workspace, key, TREC_RUN, *flag) == twin
+
+
 def test_document_0_of_a_trec_key_is_not_taken_for_smart(workspace):
     assert read_judgments(saved("1 0 0 0\n2 0 0 0\n")).table.rows() == [
         ("1", "0", 0),
@@ -301,6 +317,8 @@ REFUSALS = [
         "3: the document",
     ),
     (read_judgments, lzma.compress(TREC.encode())[:-20], r"\d: the xz data is cut off"),
+    (read_judgments, "1,28,1\n1,35,0\n", "1: this row is data; put a header"),
+    (read_run, "q Q0 d 1 1.5\nq Q0 e 2 1.4\n", "1: the lines have 5 fields, but a run has"),
     (read_run, "q Q0 d 1.5\n", "1: the lines have 4 fields, but a run has"),
     (
         read_run,
