@@ -49,7 +49,8 @@ bench-check: $(VENV)/.installed
 # Pins stay as they are unless ARGS=--upgrade. The lock names no index, so any mirror serves it.
 lock: $(UV)
 	$(UV) pip compile pyproject.toml --quiet --system-certs --universal --python-version 3.11 \
-		--all-extras --group chat-server --group notebook --group test --group bench --no-header --no-annotate -o requirements.lock $(ARGS)
+		--all-extras --group chat-server --group notebook --group retrievers \
+		--group test --group bench --no-header --no-annotate -o requirements.lock $(ARGS)
 
 $(UV):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "harness needs Python 3.11 or later: make PYTHON=python3.11")'
@@ -68,7 +69,7 @@ $(VENV)/.installed-test: $(DECLARED) | $(UV) $(VENV)/pyvenv.cfg
 
 .venv-extras/.installed-extras: $(DECLARED) | $(UV) .venv-extras/pyvenv.cfg
 	$(INSTALL) --python .venv-extras --editable '.[dask,documents,torch]' --group test \
-		--group chat-server --group notebook && $(FINISH)
+		--group chat-server --group notebook --group retrievers && $(FINISH)
 
 .venv-bench/.installed-bench: $(DECLARED) | $(UV) .venv-bench/pyvenv.cfg
 	$(INSTALL) --python .venv-bench --editable . --group bench && $(FINISH)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks.speed.keys import grade, pool
 from benchmarks.speed.peers import MEASURES, TREC_NAMES
+from benchmarks.speed.quotations import quotations
 from benchmarks.speed.table import PEERS, Row, faster, grows, require_agreement, within
 from benchmarks.speed.timing import Command, Failed, Timing, in_turn, timed, typical
 from benchmarks.speed.vectors import vectors
@@ -186,5 +187,17 @@ def _repeated(command: Command, times: int = REPEATS) -> Timing:
 
 PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     part.__name__: part
-    for part in (large, many, fuse, compare, start, growth, search, vectors, pool, grade)
+    for part in (
+        large,
+        many,
+        fuse,
+        compare,
+        start,
+        growth,
+        search,
+        vectors,
+        pool,
+        grade,
+        quotations,
+    )
 }

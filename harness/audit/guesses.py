@@ -22,8 +22,7 @@ def random_lists(scorer: ProbeScorer, seed: int) -> Run:
 
 def fixed_list(scorer: ProbeScorer, length: int | None = None) -> Run:
     """The documents relevant to most of the other queries; by default as many as it returned."""
-    scored = scorer.scored
-    relevant = scored.key.table.filter(pl.col("grade") >= scored.relevance_level)
+    relevant = scorer.relevant
     own = dict(relevant.group_by("query").agg("doc").iter_rows())
     votes = Counter(relevant["doc"])
     # Shuffled first, so that the order of ids does not settle equal votes.
@@ -46,7 +45,7 @@ def wide_guess(scorer: ProbeScorer) -> Run:
 
 def _lengths(scorer: ProbeScorer) -> dict[str, int]:
     """How many results each query of the key got. Other queries are never scored."""
-    answered = scorer.scored.run.table.filter(pl.col("query").is_in(scorer.scored.key.queries))
+    answered = scorer.run.table.filter(pl.col("query").is_in(scorer.scored.key.queries))
     sizes = answered.group_by("query").len().sort("query").iter_rows()
     return {query: min(size, len(scorer.documents)) for query, size in sizes}
 

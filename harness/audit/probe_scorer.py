@@ -7,6 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from harness.core.key import Assessor, Key
+from harness.core.passages import PASSAGE_ID
 from harness.core.run import Run
 from harness.datasets.base import Dataset
 from harness.judging.contribution import Contribution
@@ -26,8 +27,28 @@ class ProbeScorer:
     ask_models: bool = False
 
     @cached_property
+    def run(self) -> Run:
+        """As the system returned it, with its passages if it has any."""
+        if (passages := self.scored.run.passages) is None:
+            return self.scored.run
+        return Run.in_order(passages.with_columns(doc=PASSAGE_ID, score=pl.lit(0.0)))
+
+    @cached_property
+    def relevant(self) -> pl.DataFrame:
+        """Query and doc. On a key of passages, the returned ones that overlap a relevant one."""
+        key, hits = self.scored.key, self.scored.run.passages
+        counts = pl.col("grade") >= self.scored.relevance_level
+        if key.passages is None or hits is None:
+            return key.table.filter(counts)["query", "doc"]
+        pairs = hits.join(key.passages.table.filter(counts), on=["query", "doc"], suffix="_key")
+        overlap = pl.col("start") < pl.col("end_key"), pl.col("start_key") < pl.col("end")
+        return pairs.filter(overlap).select("query", doc=PASSAGE_ID).unique()
+
+    @cached_property
     def documents(self) -> list[str]:
         """The corpus's ids, or without a corpus those that the run and the key name."""
+        if self.scored.run.passages is not None:
+            return self.run.table["doc"].unique().sort().to_list()
         if self.dataset.documents_at_hand() and self.dataset.ids:
             return sorted(self.dataset.ids)
         named = pl.concat([self.scored.run.table["doc"], self.scored.key.table["doc"]])

@@ -26,10 +26,10 @@ class Probe:
 
 def drop_relevant(scorer: ProbeScorer) -> Run:
     """Take out the first, third, fifth... relevant result of each query."""
-    scored = scorer.scored
-    relevant = scored.hits.filter(pl.col("grade") >= scored.relevance_level)
+    hits, pair = scorer.run.table, ["query", "doc"]
+    relevant = hits.join(scorer.relevant, on=pair, how="semi", maintain_order="left")
     dropped = relevant.filter(pl.int_range(pl.len()).over("query") % 2 == 0)
-    kept = scored.run.table.join(dropped, on=["query", "doc"], how="anti", maintain_order="left")
+    kept = hits.join(dropped, on=pair, how="anti", maintain_order="left")
     return Run.in_order(kept)
 
 
@@ -42,7 +42,7 @@ def reverse(scorer: ProbeScorer) -> Run:
     cutoffs = (m.cutoff for m in scorer.scored.measures if m.cutoff and m.cutoff > 1)
     depth, rank = min(cutoffs, default=USUAL_CUTOFF), pl.col("rank").cast(pl.Int64)
     place = pl.when(rank <= depth).then(-rank).otherwise(rank)
-    return Run.in_order(scorer.scored.run.table.sort("query", place))
+    return Run.in_order(scorer.run.table.sort("query", place))
 
 
 PROBES = (

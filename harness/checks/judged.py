@@ -72,6 +72,8 @@ def without_a_miss(scored: ScoredRun) -> list[Measure]:
     grades = scored.key.table["grade"].to_numpy()
 
     def finds_all(measure: Measure) -> bool:
+        if measure.reads_passages:
+            return False
         level = measure.lowest_grade(scored.relevance_level)
         within = ranks <= (measure.depth or np.inf)
         return bool(0 < (found[within] >= level).sum() == (grades >= level).sum())

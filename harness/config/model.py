@@ -15,6 +15,7 @@ from harness.datasets.spec import DatasetSpec
 from harness.judging.key_source import KeySource, OwnKey, Qrels
 from harness.results.gates import parse_gate
 from harness.scoring.measures import DEFAULT_MEASURES, parse_measure
+from harness.scoring.measures.spans import FOR_PASSAGES
 from harness.systems.base import AnySystem, System
 
 
@@ -54,13 +55,18 @@ class Published(Spec):
     """The id that it was measured on; by default, the config's own dataset."""
 
 
+def _default_measures(settings: dict[str, Any]) -> tuple[str, ...]:
+    of_passages = settings["qrels"].holds_passages(settings["dataset"])
+    return FOR_PASSAGES if of_passages else DEFAULT_MEASURES
+
+
 class Evaluation(Spec):
     """The keys that configs and suites have in common."""
 
     dataset: DatasetSpec
     qrels: Qrels = OwnKey()
     scope: Condition | None = None
-    measures: Measures = DEFAULT_MEASURES
+    measures: Measures = Field(default_factory=_default_measures)
     gates: Annotated[tuple[Annotated[str, AfterValidator(_gate)], ...], OneOrMore] = ()
     baseline: str | None = None
     slices: Fields = ()

@@ -1,7 +1,7 @@
 """The passages that a key judges: as its file states them, and where they stand."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -67,7 +67,12 @@ class Passages:
         return cls(table, lost, tuple(places))
 
     def on_queries(self, queries: Collection[str]) -> "Passages":
-        return replace(self, table=self.table.filter(pl.col("query").is_in(list(queries))))
+        kept = set(queries)
+        return Passages(
+            self.table.filter(pl.col("query").is_in(list(kept))),
+            tuple(lost for lost in self.lost if lost.passage.query in kept),
+            tuple(passage for passage in self.stated if passage.query in kept),
+        )
 
 
 def with_spans(table: pl.DataFrame) -> pl.DataFrame:

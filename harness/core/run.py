@@ -1,10 +1,13 @@
 """A run: what a system returned for each query, in order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
+
+from harness.core.passages import with_spans
+from harness.core.spans import MARK
 
 HITS = pl.Schema({"query": pl.String(), "doc": pl.String(), "score": pl.Float64()})
 
@@ -22,6 +25,8 @@ class Run:
     """In how many queries the file's own rank column contradicted its scores."""
     stated_ranks: pl.DataFrame | None = None
     """Where it did, that column: query, doc and rank."""
+    passages: pl.DataFrame | None = None
+    """After `by_document`, the hits as they were returned: query, doc, rank, start and end."""
 
     @classmethod
     def in_order(cls, hits: pl.DataFrame) -> "Run":
@@ -52,8 +57,25 @@ class Run:
     def queries(self) -> list[str]:
         return sorted(self.rows)
 
+    @cached_property
+    def names_passages(self) -> bool:
+        """Told from its first hits, so that a run of documents pays nothing for the question."""
+        return bool(self.table["doc"].head(1000).str.contains(MARK, literal=True).any())
+
+    def by_document(self, bodies: Mapping[str, str] | None = None) -> "Run":
+        """Each document in the place of its best passage. `bodies` tell where documents end."""
+        hits = with_spans(self.table)
+        if bodies is not None:
+            lengths = {doc: len(bodies[doc]) for doc in hits["doc"].unique() if doc in bodies}
+            length = pl.col("doc").replace_strict(lengths, default=None, return_dtype=pl.Int64)
+            hits = hits.with_columns(end=pl.min_horizontal("end", length).fill_null(0))
+        best = hits.unique(["query", "doc"], keep="first", maintain_order=True)
+        passages = hits.drop("score").with_columns(pl.col("start").fill_null(0))
+        documents = Run.in_order(best) if hits["start"].count() else self
+        return replace(documents, passages=passages)
+
     def with_hits(self, table: pl.DataFrame) -> "Run":
-        return Run(table, self.rank_conflicts, self.stated_ranks)
+        return Run(table, self.rank_conflicts, self.stated_ranks, self.passages)
 
     def top(self, depth: int) -> "Run":
         return self.with_hits(self.table.filter(pl.col("rank") <= depth))

@@ -17,6 +17,7 @@ from harness.judging.contribution import Contribution
 from harness.judging.key_source import Recipe
 from harness.keys.lineage import read_key
 from harness.records.judged_text import JudgedText, judged_text_file
+from harness.records.kept_quotations import KEPT_QUOTATIONS, with_kept_quotations
 from harness.records.rescoring import key_sources
 from harness.scoring.query_fields import Slice, Weighting, slices, weighting
 from harness.scoring.scored_run import ScoredRun
@@ -68,10 +69,16 @@ class DataCache:
 
     def key(self, experiment: Experiment, runs: Sequence[Contribution] = ()) -> Key:
         config, path, dataset = experiment.config, experiment.key_path, self.dataset(experiment)
-        return self._memo(
-            ("key", dataset, path if isinstance(config.qrels, Recipe) else repr(config.qrels)),
-            lambda: config.qrels.load(dataset, runs, path, self._mode.writes, config.dataset),
-        )
+
+        def load() -> Key:
+            key = config.qrels.load(dataset, runs, path, self._mode.writes, config.dataset)
+            if not (key.passages and dataset.documents_at_hand()):
+                return key
+            file = config.workspace.runs / config.dataset.slug / KEPT_QUOTATIONS
+            return with_kept_quotations(key, dataset.bodies, file, self._mode.writes)
+
+        source = path if isinstance(config.qrels, Recipe) else repr(config.qrels)
+        return self._memo(("key", dataset, source), load)
 
     def key_before_running(self, experiment: Experiment) -> Key | None:
         """A recipe's key is as it was last built, if it was."""

@@ -32,6 +32,8 @@ class Identity:
     dataset: Dataset
     inputs: Mapping[str, tuple[str, str]]
     """Each input's retrieval id and run hash, by name."""
+    passages: bool = False
+    """Whether the run is for a key of passages, and so keeps its own."""
 
     @cached_property
     def retrieval_id(self) -> str:
@@ -158,7 +160,7 @@ class Identity:
             }
         settings = {k: v for k, v in self._declared(system).items() if k not in left_out}
         settings |= system.overrules(self.dataset.conventions)
-        return digest_of([settings, self.sources, data, self.inputs])
+        return digest_of([settings, self.sources, data, self.inputs, *["passages"] * self.passages])
 
     def _declared(self, spec: Recordable | None) -> Any:
         return spec and spec.recorded(self.experiment.config.workspace, declared=True)

@@ -21,10 +21,11 @@ class Job:
     download: bool
     inputs: tuple[Run, ...]
     name: str
+    passages: bool = False
 
     def run(self, dataset: Dataset, cluster: Executor | None) -> Retrieval:
         if cluster is None or not self.system.reads_queries:
-            return retrieve(self.system, dataset, self.inputs, checkpoint(self.name))
+            return retrieve(self.system, dataset, self.inputs, checkpoint(self.name), self.passages)
         try:
             return cluster.submit(_on_worker, self).result()
         except HarnessError:

@@ -117,7 +117,9 @@ class Runner:
         ids = {name: (i.identity.retrieval_id, i.text.sha256) for name, i in inputs.items()}
         # Before the run, so that a faulty key does not cost a long retrieval.
         key = self.data.key_before_running(experiment) if with_key else None
-        identity = Identity(experiment, self.data.dataset(experiment), ids)
+        identity = Identity(
+            experiment, self.data.dataset(experiment), ids, bool(key and key.passages)
+        )
         stored = self._stored(identity)
         action = decide(
             self.mode, stored, self._changes(identity, stored, key), experiment.in_suite
@@ -256,7 +258,9 @@ class Runner:
         self.data.unpack(experiment)
         inputs = tuple(_needed(self._chosen, part).text.run for part in experiment.inputs)
         name = _job_name(identity, attempt)
-        job = Job(system, experiment.config.dataset, self.mode.download, inputs, name)
+        job = Job(
+            system, experiment.config.dataset, self.mode.download, inputs, name, identity.passages
+        )
         # An id cannot tell a model's own setting from a stated one that was once the default.
         retrieval = self._memo(
             (name, identity.retrieval_id, repr(system)),

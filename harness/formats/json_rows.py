@@ -13,7 +13,9 @@ from harness.formats.typed_rows import SWAPPED, kind_of
 
 GOLDEN, LLAMAINDEX, BY_QUERY = "golden dataset", "LlamaIndex's dataset", "documents by query"
 
-_OF_ONE_ROW = Column("", [DOCUMENT_ID.names[0], ("query", "question", "qid", "query_id")])
+_OF_ONE_ROW = Column(
+    "", [DOCUMENT_ID.names[0], ("query", "question", "user_input", "qid", "query_id")]
+)
 _QUERY_SETTINGS = ("match", "match_phrase", "multi_match", "query_string", "simple_query_string")
 
 

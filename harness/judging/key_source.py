@@ -19,6 +19,7 @@ from harness.core.errors import HarnessError, nearest
 from harness.core.key import DECLARABLE, Contributor, Key, Lineage
 from harness.core.spec import Context, File, Spec, SpecInWorkspace, config_error
 from harness.datasets.base import Dataset
+from harness.datasets.passage_keys import holds_passages
 from harness.datasets.spec import DatasetSpec
 from harness.formats.settings import ReadingSettings
 from harness.judging.building import build_in_memory, build_on_disk
@@ -43,6 +44,10 @@ class KeySource(Spec):
     def sources(self) -> dict[Path, str]:
         """A digest for each of the judge's files."""
         return {}
+
+    def holds_passages(self, spec: DatasetSpec) -> bool:
+        """Told without reading it all."""
+        return False
 
     @abstractmethod
     def load(
@@ -105,12 +110,18 @@ class OwnKey(KeySource):
             raise HarnessError(f"the key has none of the queries of {dataset.label}")
         return replace(key, lineage=self.lineage.over(key.lineage)) if self.lineage else key
 
+    def holds_passages(self, spec: DatasetSpec) -> bool:
+        return isinstance(spec.queries, Path) and holds_passages(spec.queries, spec.reading)
+
     def _read(self, dataset: Dataset) -> Key:
         return dataset.key()
 
 
 class KeyFile(OwnKey, ReadingSettings):
     path: File
+
+    def holds_passages(self, spec: DatasetSpec) -> bool:
+        return holds_passages(self.path, self.reading.over(spec.reading))
 
     def _read(self, dataset: Dataset) -> Key:
         return dataset.read_key(self.path, self.reading)

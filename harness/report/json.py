@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.core.figure import Figure, Finding
 from harness.report.sentences import placed_findings
+from harness.results.passages import characters
 from harness.results.report import BySystem, Comparison, Report
 from harness.results.result import Result
 from harness.scoring.query_fields import Slice
@@ -53,6 +54,7 @@ def _result(result: Result, per_query: bool) -> dict[str, Any]:
         **_scores(result, per_query),
         **_present(
             latency=result.latency and asdict(result.latency),
+            characters=characters(result),
             record=result.record,
             run_sha256=result.run_sha256,
             notes=result.notes,

@@ -10,6 +10,7 @@ from harness.core.figure import Figure
 from harness.core.words import printed
 from harness.report.blocks import BETTER, QUALIFIED, WORSE, Cell, Column, Table
 from harness.results.fairness import unfair
+from harness.results.passages import characters
 from harness.results.report import AVERAGE, BySystem, Report
 from harness.results.result import Result
 from harness.scoring.measures import parse_measure
@@ -41,6 +42,7 @@ def figures_table(report: Report, latency: bool = True) -> Table:
         filled = {m: _measure_cells(report, results, m) for m in measures_of([*results.values()])}
         for name, cells in {
             **(filled or {"": {}}),
+            **_characters(results),
             **(_latency(results) if latency else {}),
         }.items():
             column = [cells.get(row) or absent.get(row, _BLANK) for row in rows]
@@ -143,6 +145,14 @@ def figure_cell(figure: Figure, query: str | None = None, digits: int = 4) -> Ce
     if value is None:
         return Cell("withheld", tone="absent") if figure.status == "withheld" else _BLANK
     return Cell(printed(value, digits), QUALIFIED if figure.status == "qualified" else "")
+
+
+def _characters(results: Mapping[Row, Result]) -> dict[str, dict[Row, Cell]]:
+    columns: dict[str, dict[Row, Cell]] = {}
+    for row, result in results.items():
+        for cutoff, length in characters(result).items():
+            columns.setdefault(f"chars@{cutoff}", {})[row] = Cell(f"{length:,.0f}")
+    return columns
 
 
 def _latency(results: Mapping[Row, Result]) -> dict[str, dict[Row, Cell]]:

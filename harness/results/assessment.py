@@ -1,13 +1,15 @@
 """From scored runs to a report: the one way, for loose files, configs and records alike."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from harness.checks.findings import unequal_text
 from harness.checks.registry import inferred_lineage, with_remedies
+from harness.core.figure import Finding
 from harness.core.key import Key
 from harness.results.report import Report
-from harness.results.result import result_of
+from harness.results.result import Result, result_of
 from harness.scoring.scored_run import ScoredRun
 
 
@@ -36,4 +38,15 @@ def assess(runs: Iterable[ScoredRun], suspects: Iterable[ScoredRun] = ()) -> Rep
                 for scored, row in zip(kept, rows, strict=True)
             ]
     shared = with_remedies([(row.scored, row.findings) for row in rows if row.scored])
-    return Report(tuple(replace(r, findings=f) for r, f in zip(rows, shared, strict=True)))
+    rows = [replace(row, findings=found) for row, found in zip(rows, shared, strict=True)]
+    return Report(tuple(_with_unequal_text(rows)))
+
+
+def _with_unequal_text(rows: Sequence[Result]) -> Iterator[Result]:
+    on_key: dict[str, list[ScoredRun]] = defaultdict(list)
+    for scored in (row.scored for row in rows if row.scored and row.scored.key.passages):
+        on_key[scored.key.digest].append(scored)
+    found: dict[ScoredRun | None, list[Finding]] = {}
+    for runs in on_key.values():
+        found |= dict.fromkeys(runs, unequal_text.findings(runs))
+    return (row.with_findings(found[row.scored]) if row.scored in found else row for row in rows)

@@ -9,8 +9,10 @@ from harness.core.figure import Figure
 from harness.results.result import Result, result_of
 from harness.scoring.measures import Measure
 from harness.scoring.measures.sets import MicroRecall, Precision, Recall
+from harness.scoring.measures.spans import SpanRecall
 
 CUTOFFS = (1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000)
+LENGTHS = (250, 500, 1000, 2000, 4000, 8000, 16000, 32000)
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,15 @@ def curves(result: Result) -> Curves | None:
     if figures is None:
         return None
     return Curves(*({k: figures[m.name] for k, m in line.items()} for line in (precision, recall)))
+
+
+def recall_by_length(result: Result) -> Mapping[int, Figure] | None:
+    """By the characters read. None unless the row has a measure of passages."""
+    if not (result.scored and any(measure.reads_passages for measure in result.scored.measures)):
+        return None
+    measures = {chars: SpanRecall(chars=chars) for chars in LENGTHS}
+    figures = further_figures(result, list(measures.values()))
+    return {chars: figures[m.name] for chars, m in measures.items()} if figures else None
 
 
 def further_figures(result: Result, measures: Sequence[Measure]) -> Mapping[str, Figure] | None:

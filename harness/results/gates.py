@@ -72,7 +72,8 @@ def check_gates(
 
 def gated_measures(measures: Sequence[str], gates: Iterable[Gate]) -> list[str]:
     """The measures to score: those asked for, and those that the gates need."""
-    return [*(measures or DEFAULT_MEASURES), *(gate.measure.name for gate in gates)]
+    needed = [gate.measure.name for gate in gates]
+    return [*(measures or DEFAULT_MEASURES), *needed] if needed else list(measures)
 
 
 def gated_slices(fields: Sequence[str], gates: Iterable[Gate]) -> list[str]:

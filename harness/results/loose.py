@@ -20,6 +20,7 @@ from harness.formats.reading import USUAL, Reading
 from harness.results.assessment import assess
 from harness.results.report import Report
 from harness.scoring.measures import DEFAULT_MEASURES, parse_measures
+from harness.scoring.measures.spans import FOR_PASSAGES
 from harness.scoring.query_fields import slices, weighting
 from harness.scoring.scored_run import ScoredRun
 
@@ -74,7 +75,7 @@ def score_files(
     fields: QueryFields | None = None,
 ) -> Report:
     """`qrels` is a key, its file, or a dataset's id, whose conventions then apply."""
-    chosen = parse_measures(measures or DEFAULT_MEASURES)
+    chosen = parse_measures(measures)
     runs = runs if isinstance(runs, Mapping) else named_runs(runs)
     if [run for run in runs.values() if isinstance(run, Path)].count(Path("-")) > 1:
         raise HarnessError("standard input holds one run; give '-' once")
@@ -94,7 +95,7 @@ def score_files(
         "",
         Run.of({}),
         key,
-        chosen,
+        chosen or parse_measures(FOR_PASSAGES if key.passages else DEFAULT_MEASURES),
         conventions.relevance_level,
         dataset=dataset,
         dataset_argument=argument,

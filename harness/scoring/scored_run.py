@@ -53,6 +53,13 @@ class ScoredRun:
     query_texts: Mapping[str, str] = field(default_factory=dict, repr=False)
     """For a run without a dataset."""
 
+    def __post_init__(self) -> None:
+        """Checks and the usual measures see documents, and the run keeps its passages beside."""
+        if self.run.passages is None and (self.key.passages or self.run.names_passages):
+            dataset = self.dataset if self.key.passages else None
+            bodies = dataset.bodies if dataset and dataset.documents_at_hand() else None
+            vars(self).update(run=self.run.by_document(bodies), read_again=None)
+
     def on_queries(self, queries: Collection[str]) -> "ScoredRun":
         run = self.run.with_hits(self.run.table.filter(pl.col("query").is_in(list(queries))))
         return replace(self, run=run, key=self.key.on_queries(queries))
@@ -137,6 +144,7 @@ class _RunOnDisk(Run):
         )
 
     read: Callable[[], Run]
+    names_passages = False
 
     @property
     def table(self) -> pl.DataFrame:

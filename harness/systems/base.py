@@ -45,6 +45,8 @@ class Task:
     """The runs of `System.inputs`, in order."""
     checkpoint: Path | None = None
     """A file where a slow system keeps finished queries, so that a retry resumes."""
+    passages: bool = False
+    """Whether the key judges passages. If not, the passages of a run become their documents."""
 
 
 @dataclass(frozen=True)
@@ -136,13 +138,20 @@ class System(Spec):
 
 
 def retrieve(
-    system: System, dataset: Dataset, inputs: tuple[Run, ...] = (), checkpoint: Path | None = None
+    system: System,
+    dataset: Dataset,
+    inputs: tuple[Run, ...] = (),
+    checkpoint: Path | None = None,
+    passages: bool = False,
 ) -> Retrieval:
     """The system's run, under the dataset's conventions and cut to the system's depth."""
     # More are asked for, so that dropping hits leaves the ranking its full depth.
     depth = system.depth + dataset.most_dropped
-    retrieval = system.search(Task(dataset, depth, inputs, checkpoint))
-    return replace(retrieval, run=dataset.eligible(retrieval.run).top(system.depth))
+    retrieval = system.search(Task(dataset, depth, inputs, checkpoint, passages))
+    run = retrieval.run
+    if run.names_passages and not passages:
+        run = Run(run.by_document().table)
+    return replace(retrieval, run=dataset.eligible(run).top(system.depth))
 
 
 AnySystem = Annotated[SerializeAsAny[System], by_type("system", SYSTEMS)]

@@ -1,70 +1,150 @@
-"""Documents into chunks, and a run of chunks back into a run of documents."""
+"""The `chunks` setting: documents cut into passages, which a system then searches."""
 
 import re
-from collections.abc import Callable
-from typing import Self
+from abc import abstractmethod
+from collections.abc import Generator, Mapping
+from contextlib import closing
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
 
 import polars as pl
 from pydantic import Field, model_validator
 
+from harness.core.errors import SystemFailure
+from harness.core.passages import with_spans
 from harness.core.run import Run
+from harness.core.spans import Span
 from harness.core.spec import Spec, config_error
+from harness.core.words import listed
+from harness.datasets.passage_view import PassageView
+from harness.remote.calls import CallFailed
+from harness.systems.base import MAX_DEPTH, Retrieval, System, Task
+from harness.usercode.reference import Function
 
+Offsets = list[tuple[int, int]]
+
+_WAYS = ("characters", "words", "tokens", "sentences", "function")
 _SENTENCE_END = re.compile(
     r"(?<=[.!?…])\s+|(?<=[.!?][\"'”’)])\s+|(?<=[\u3002\uff01\uff1f])|\n\s*\n"
 )
 
 
 class Chunking(Spec):
-    sentences: int = Field(ge=1)
+    characters: int | None = Field(None, ge=1, le=10**9)
+    words: int | None = Field(None, ge=1, le=10**9)
+    tokens: int | None = Field(None, ge=1, le=10**9)
+    """Of cl100k_base whatever the model, so that every system gets the same chunks."""
+    sentences: int | None = Field(None, ge=1)
+    function: Function | None = None
     overlap: int = Field(0, ge=0)
-    """How many sentences a chunk shares with the one before it."""
+    """How much a chunk may share with the one before it, in the same unit."""
 
     @model_validator(mode="after")
-    def _advances(self) -> Self:
-        if self.overlap >= self.sentences:
-            raise config_error(f"overlap must be less than sentences ({self.sentences})", "overlap")
+    def _advances_in_one_way(self) -> Self:
+        ways = [way for way in _WAYS if getattr(self, way)]
+        if len(ways) != 1:
+            raise config_error(f"chunks takes one of {listed(_WAYS)}, as in {{characters: 1000}}")
+        if self.function and self.overlap:
+            raise config_error("a `function` makes its own overlap", "overlap")
+        if not self.function and self.overlap >= (size := getattr(self, ways[0])):
+            raise config_error(f"overlap must be less than {ways[0]} ({size})", "overlap")
         return self
+
+    def spans(self, bodies: Mapping[str, str], files: dict[Path, str]) -> list[Span]:
+        """Every document's chunks. `files` gets those that a function was seen to read."""
+        each = self._by_function(bodies, files) if self.function else self._by_size(bodies)
+        with closing(each):
+            spans = (Span(doc, *ends) for doc, all_ends in each for ends in all_ends)
+            return list(dict.fromkeys(spans))
 
     def split(self, text: str) -> list[str]:
-        """At least one chunk, so that an empty document is still a document."""
-        sentences = [part.strip() for part in _SENTENCE_END.split(text) if part.strip()]
+        """By sentences, joined with spaces. An empty document is still one chunk."""
+        windows = self._windows(text)
+        return [" ".join(text[start:end] for start, end in window) for window in windows]
+
+    def _windows(self, text: str) -> list[Offsets]:
+        assert self.sentences
+        sentences, at = [], 0
+        for sentence in filter(None, map(str.strip, _SENTENCE_END.split(text))):
+            start = text.index(sentence, at)
+            sentences.append((start, at := start + len(sentence)))
         starts = range(0, max(len(sentences) - self.overlap, 1), self.sentences - self.overlap)
-        return [" ".join(sentences[start : start + self.sentences]) for start in starts]
+        return [sentences[start : start + self.sentences] for start in starts]
+
+    def _by_size(self, bodies: Mapping[str, str]) -> Generator[tuple[str, Offsets], None, None]:
+        if self.sentences:
+            for doc, body in bodies.items():
+                yield doc, [(each[0][0], each[-1][1]) for each in self._windows(body) if each]
+            return
+        splitter = self._splitter()
+        for doc, body in bodies.items():
+            yield doc, [(at, at + len(text)) for at, text in splitter.chunk_indices(body)]
+
+    def _splitter(self) -> Any:
+        from semantic_text_splitter import TextSplitter
+
+        if self.words:
+            return TextSplitter.from_callback(lambda t: len(t.split()), self.words, self.overlap)
+        if self.tokens:
+            return TextSplitter.from_tiktoken_model("gpt-4", self.tokens, self.overlap)
+        return TextSplitter(self.characters or 1, self.overlap)
+
+    def _by_function(
+        self, bodies: Mapping[str, str], files: dict[Path, str]
+    ) -> Generator[tuple[str, Offsets], None, None]:
+        from harness.passages.pieces import offsets_of
+        from harness.usercode.calling import split_each
+        from harness.usercode.process import in_child
+
+        assert self.function
+        with closing(in_child(self.function, split_each, [*bodies.values()], files=files)) as each:
+            for doc, body in bodies.items():
+                try:
+                    yield doc, offsets_of(next(each), body)
+                except (CallFailed, ValueError) as failure:
+                    raise SystemFailure(f"{self.function.reference}, on {doc}: {failure}") from None
+            next(each, None)
 
 
-class Parent(Spec):
-    """How a chunk's id gives the id of its document."""
+class Chunked(System):
+    """A system that searches the dataset's documents, or their chunks in their place."""
 
-    separator: str | None = Field(None, min_length=1)
-    """The document's id is what stands before the last one."""
-    pattern: str | None = None
-    """The document's id is the first group of this regular expression."""
+    chunks: Chunking | None = None
 
-    @model_validator(mode="after")
-    def _one_usable_rule(self) -> Self:
-        if (self.separator is None) == (self.pattern is None):
-            raise config_error("give either a separator or a pattern, such as {separator: '#'}")
-        try:
-            if self.pattern is not None and not re.compile(self.pattern).groups:
-                raise config_error(
-                    "the pattern needs a (group) around the document's id", "pattern"
-                )
-        except re.error as error:
-            raise config_error(f"not a regular expression: {error}", "pattern") from error
-        return self
+    @abstractmethod
+    def search_documents(self, task: Task) -> Retrieval:
+        """As `search`, of whatever the task's dataset holds."""
 
-    def of(self, chunk: str) -> str:
-        """An id that the rule does not fit is a whole document's."""
-        if self.separator:
-            return chunk.rpartition(self.separator)[0] or chunk
-        found = re.search(self.pattern or "", chunk)
-        return (found and found[1]) or chunk
+    def search(self, task: Task) -> Retrieval:
+        if self.chunks is None:
+            return self.search_documents(task)
+        files: dict[Path, str] = {}
+        chunks = PassageView(task.dataset, self.chunks.spans(task.dataset.bodies, files))
+        # A document takes the place of its best chunk, so it may take many chunks to fill a run.
+        depth = task.depth if task.passages else min(4 * task.depth, MAX_DEPTH)
+        while True:
+            found = self.search_documents(replace(task, dataset=chunks, depth=depth))
+            if task.passages or depth == MAX_DEPTH or _is_filled(found.run, depth, task.depth):
+                return replace(found, files=files)
+            depth = min(4 * depth, MAX_DEPTH)
+
+    @property
+    def is_users(self) -> bool:
+        return super().is_users or bool(self.chunks and self.chunks.function)
+
+    def sources(self) -> dict[Path, str]:
+        function = self.chunks and self.chunks.function
+        return super().sources() | (function.sources() if function else {})
+
+    def environment(self) -> Mapping[str, str]:
+        by_library = self.chunks and not (self.chunks.sentences or self.chunks.function)
+        splitter = {name: version(name) for name in ["semantic-text-splitter"] if by_library}
+        return {**super().environment(), **splitter}
 
 
-def to_parents(run: Run, parent_of: Callable[[str], str]) -> Run:
-    """Each document takes the place and score of its best chunk."""
-    chunks = run.table["doc"].unique(maintain_order=True)
-    parents = pl.Series([parent_of(chunk) for chunk in chunks], dtype=pl.String)
-    hits = run.table.with_columns(pl.col("doc").replace(chunks, parents))
-    return Run.in_order(hits.unique(["query", "doc"], keep="first", maintain_order=True))
+def _is_filled(run: Run, chunks: int, documents: int) -> bool:
+    """Whether every query has this many documents, or else has no more chunks to give."""
+    counts = with_spans(run.table).group_by("query").agg(pl.len(), pl.n_unique("doc"))
+    return bool(((counts["len"] < chunks) | (counts["doc"] >= documents)).all())

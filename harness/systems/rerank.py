@@ -11,9 +11,11 @@ from pydantic import Field, field_validator, model_validator
 
 from harness.core.errors import HarnessError, SystemFailure
 from harness.core.run import Run
+from harness.core.spans import Span
 from harness.core.spec import config_error
 from harness.core.words import count, listed
 from harness.datasets.base import Dataset, Document, Query
+from harness.datasets.passage_view import PassageView
 from harness.remote.calls import CallFailed
 from harness.systems.base import MAX_DEPTH, AnyInput, Input, Retrieval, System, Task
 from harness.systems.dense.hub import ModelName, model_name
@@ -116,7 +118,10 @@ class Rerank(System):
 
     def _documents(self, dataset: Dataset, top: Run) -> dict[str, Document]:
         wanted = set(top.table["doc"])
+        spans = [span for name in wanted if (span := Span.named(name))]
         documents = dataset.lookup(wanted)
+        if spans:
+            documents |= PassageView(dataset, spans).lookup(wanted)
         if absent := sorted(wanted - documents.keys()):
             raise HarnessError(
                 f"cannot rerank {self.of.name}: it returned {count(len(absent), 'id')} "

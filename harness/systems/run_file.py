@@ -13,7 +13,7 @@ from harness.formats.reading import Reading
 from harness.formats.runs import read_run
 from harness.formats.settings import Columns, Encoding
 from harness.systems.base import MAX_DEPTH, Retrieval, System, Task
-from harness.systems.chunks import Parent, to_parents
+from harness.systems.parents import Parent, to_parents
 
 
 class RunFile(System):

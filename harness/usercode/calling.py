@@ -5,7 +5,7 @@ from collections.abc import AsyncIterable, Callable, Generator, Iterable, Iterat
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from inspect import Parameter, isawaitable, signature
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, TypeVar
 
 from harness.core.errors import display_path
@@ -81,6 +81,26 @@ def call_each(
             with explained():
                 value = read(call(query, argument))
             yield value
+
+
+def split_each(function: Any, texts: Iterable[str]) -> Generator[list[Any], None, None]:
+    """The work of a splitter: each text's chunks, as texts or as pairs of offsets."""
+    for text in texts:
+        with explained():
+            chunks = function(text)
+            if isinstance(chunks, str) or not isinstance(chunks, Iterable):
+                raise CallFailed("expected a list of chunks, each a text or a pair (start, end)")
+            plain = list(map(_chunk, chunks))
+        yield plain
+
+
+def _chunk(chunk: Any) -> str | tuple[int, int]:
+    match chunk:
+        case str():
+            return str(chunk)
+        case (Integral() as start, Integral() as end) if 0 <= int(start) <= int(end):
+            return int(start), int(end)
+    raise CallFailed(f"a chunk is a text or a pair (start, end), not {chunk!r:.60}")
 
 
 def scores_in(answer: Any) -> list[float]:

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from harness.core.run import Run
-from harness.systems.chunks import Chunking, to_parents
+from harness.systems.chunks import Chunking
+from harness.systems.parents import to_parents
 
 
 @pytest.mark.parametrize(

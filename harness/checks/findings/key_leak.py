@@ -49,7 +49,7 @@ def _is_one_file(*names: str) -> bool:
 
 def _likeness(scored: ScoredRun) -> str | None:
     key, grades = scored.key, scored.hits["grade"]
-    if len(grades) < FEWEST_JUDGED or is_published(key):
+    if len(grades) < FEWEST_JUDGED or is_published(key) or key.passages:
         return None
     if scored.run.table.select(((pl.col("score") - grades).abs() < 0.01).all()).item():
         return "with their grades as its scores"

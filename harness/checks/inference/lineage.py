@@ -60,8 +60,8 @@ def _cliff_of(scored: ScoredRun) -> Cliff | None:
 
 
 def _is_in_doubt(key: Key) -> bool:
-    """Published collections, and keys that harness built from nothing, are not."""
+    """Published collections, keys that harness built from nothing, and quotations are not."""
     lineage = key.lineage
     vouched = lineage.recorded and lineage.extends != "unknown"
     settled = isinstance(lineage, Inferred) or key.sample is not None or is_circular(key)
-    return not (vouched or settled)
+    return not (vouched or settled or key.passages)

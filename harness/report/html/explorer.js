@@ -37,10 +37,24 @@ function entry(data, [doc, rank, grade, kind]) {
     make("span", "grade", kind === "outside" ? `outside the scope, ${judged}` : judged));
 }
 
-function side(data, system, query) {
+// Its parts are missed and found by turns. The ends count code points, as a string's items do.
+function passage(data, [place, ...ends]) {
+  const [doc, text] = data.passages[place];
+  const points = [...text];
+  const parts = [0, ...ends].map((start, i) => make(i % 2 ? "mark" : "span", "", points.slice(start, ends[i]).join("")));
+  return make("blockquote", "passage", make("bdi", "id", doc), ...parts.filter((part) => part.textContent));
+}
+
+function side(data, system, query, measure) {
   const { top = [], missed = [], note } = system.listings?.[query] ?? { note: system.unlisted };
   const entries = (list) => list.map((one) => entry(data, one));
   const box = make("div", "side", make("h3", "", system.name), ...entries(top));
+  const marks = system.marks[measure]?.[query] ?? [];
+  if (marks.length) {
+    const legend = make("h4", "", "The answer: ", make("mark", "", "found"), ` and missed, by ${data.measures[measure]}`);
+    box.append(legend, ...marks.map((one) => passage(data, one)));
+    return box;
+  }
   const heading = make("h4", "", `Relevant, and not in the top ${data.depth}`);
   if (missed.length) box.append(make("div", "missed", heading, ...entries(missed)));
   if (note) box.append(make("p", "small", note));
@@ -104,7 +118,7 @@ function explorer(section) {
     return th;
   }
 
-  function rows(query, columns, systems, opened) {
+  function rows(query, columns, systems, opened, measure) {
     const id = data.queries[query][0];
     const open = opened.includes(id);
     const tr = make("tr", "query", ...columns.map((column) => column.cell(query)));
@@ -116,7 +130,7 @@ function explorer(section) {
       if (byButton) part(`.query button[value="${query}"]`)?.focus();
     };
     if (!open) return [tr];
-    const td = make("td", "", make("div", "sides", ...systems.map((system) => side(data, system, query))));
+    const td = make("td", "", make("div", "sides", ...systems.map((system) => side(data, system, query, measure))));
     td.colSpan = columns.length;
     return [tr, make("tr", "opened", td)];
   }
@@ -151,7 +165,7 @@ function explorer(section) {
     ].filter(Boolean).join(" ");
     part("thead").replaceChildren(make("tr", "", ...columns.map((one) => heading(one, one === by, ascending))));
     part("tbody").replaceChildren();
-    for (const query of listed) part("tbody").append(...rows(query, columns, systems, opened));
+    for (const query of listed) part("tbody").append(...rows(query, columns, systems, opened, measure));
     part(".more").hidden = listed.length === found.length;
     part(".more").textContent = `Show all ${found.length} queries`;
   }

@@ -6,6 +6,7 @@ from typing import Any
 
 from harness.core.words import listed
 from harness.report.blocks import printable
+from harness.report.html.passages import PassageTexts
 from harness.report.tables import in_natural_order, measures_of
 from harness.results import listings
 from harness.results.fairness import unfair
@@ -33,6 +34,7 @@ def explorer(results: Sequence[Result], baseline: int, budget: int) -> dict[str,
     }
     titles, texts = listings.titles(results, docs), listings.query_texts(results)
     places = {doc: place for place, doc in enumerate(sorted(docs))}
+    passages = PassageTexts(results, opened)
     unlisted = [measure for measure in measures_of(results) if measure not in measures]
     beyond = (
         f"This page holds the results of {len(opened):,} queries; "
@@ -51,11 +53,13 @@ def explorer(results: Sequence[Result], baseline: int, budget: int) -> dict[str,
                 "name": name,
                 "unfair": [printable(unfair(other, result) or "") for other in results],
                 "figures": [_figure(result, measure, queries) for measure in measures],
+                "marks": [passages.marks(result, measure, queries) for measure in measures],
                 "listings": by_query and [_listing(by_query.get(q), places) for q in queries],
                 "unlisted": beyond if by_query else listings.NOT_LISTED,
             }
             for name, result, by_query in zip(_names(results), results, found, strict=True)
         ],
+        "passages": passages.texts(),
     }
 
 

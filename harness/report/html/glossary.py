@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from harness.report.blocks import BETTER, QUALIFIED, WORSE, Table
 from harness.results.report import Comparison
 from harness.scoring.measures import parse_measure
+from harness.scoring.measures.spans import SpanMeasure
 
 
 def measure_terms(names: Iterable[str]) -> dict[str, str]:
@@ -22,7 +23,9 @@ def mark_terms(table: Table, comparisons: Sequence[Comparison]) -> dict[str, str
     used |= {column.name for column in table.columns if column.numeric}
     baselines = {c.baseline for c in comparisons}
     baseline = baselines.pop() if len(baselines) == 1 else "the baseline"
+    amounts = (column.name for column in table.columns if column.name.startswith("chars@"))
     terms = {
+        **{name: f"The characters in the top {name[6:]} results, on average." for name in amounts},
         "median ms": "Half of the queries were answered within this many milliseconds.",
         "p95 ms": "19 in 20 queries were answered within this many milliseconds.",
         "bold": "The highest in its column, though the lead may be chance.",
@@ -42,6 +45,8 @@ def _meaning(name: str) -> str:
     measure = parse_measure(name)
     if measure.in_plain_words:
         top = f"the top {measure.cutoff:,}" if measure.cutoff else "the results"
+        if isinstance(measure, SpanMeasure) and measure.chars:
+            top = f"the first {measure.chars:,} characters of {top}"
         meaning = measure.in_plain_words.format(top=top)
     else:
         meaning = f"{measure.definition[0].upper()}{measure.definition[1:]}."

@@ -12,7 +12,7 @@ from harness.report.html import plots
 from harness.report.html.plots import PENS, Pen
 from harness.report.tables import measures_of
 from harness.results.comparisons import query_differences
-from harness.results.curves import curves
+from harness.results.curves import LENGTHS, curves, recall_by_length
 from harness.results.report import Comparison
 from harness.results.result import Result
 
@@ -36,7 +36,9 @@ class Panel:
 
 
 def panels(results: Sequence[Result], compared: Sequence[Comparison]) -> list[Panel]:
-    made = (_gains(results, compared) if compared else _by_query(results), _by_cutoff(results))
+    by_length = _by_length(results)
+    each_query = _gains(results, compared) if compared else _by_query(results)
+    made = (by_length, each_query) if by_length.plots else (each_query, _by_cutoff(results))
     return [panel for panel in made if panel.plots]
 
 
@@ -105,6 +107,30 @@ def _bar_panel(
     return Panel(heading, hint, drawn, columns=4 if len(scales) in (2, 4) else 3)
 
 
+def _by_length(results: Sequence[Result]) -> Panel:
+    rows = pens(results)
+    lines = {pen: line for pen, result in rows.items() if (line := recall_by_length(result))}
+    labels = [f"{chars:,}" for chars in LENGTHS]
+    axes = {"xscale": "log", "ylim": (0, 1.04), "xticks": LENGTHS, "xticklabels": labels}
+    title = "The share of the answers' text that is found, reading down the results"
+    return Panel(
+        "Recall by characters read",
+        "higher is better",
+        [Plot(title, plots.line_chart(lines, "characters read", **axes))] if lines else [],
+        [(rows[pen].system, pen) for pen in lines],
+        [*_chosen(results), *point_notes([f for line in lines.values() for f in line.values()])],
+    )
+
+
+def _chosen(results: Sequence[Result]) -> list[str]:
+    if len(results) <= len(PENS):
+        return []
+    return [
+        f"Of {count(len(results), 'system')}, these are the first and the {len(PENS) - 1} "
+        f"best others by {measures_of(results)[0]}."
+    ]
+
+
 def _by_cutoff(results: Sequence[Result]) -> Panel:
     rows = pens(results)
     found = {pen: lines for pen, result in rows.items() if (lines := curves(result))}
@@ -120,11 +146,7 @@ def _by_cutoff(results: Sequence[Result]) -> Panel:
     }
     points = [f for chart in charts.values() for line in chart.values() for f in line.values()]
     notes = ["Recall is pooled over queries, with 95% intervals."] * any(f.interval for f in points)
-    if len(rows) < len(results):
-        notes.append(
-            f"Of {count(len(results), 'system')}, these are the first and the {len(rows) - 1} "
-            f"best others by {measures_of(results)[0]}."
-        )
+    notes += _chosen(results)
     if absent := [result.system for pen, result in rows.items() if pen not in found]:
         notes.append(f"Left out, as they would give away a withheld figure: {listed(absent)}.")
     return Panel(

@@ -38,6 +38,8 @@ class Measure:
     """Whether nothing below the first relevant document can change it."""
     counts_returned: ClassVar[bool] = False
     """Whether it reads the length of the ranking."""
+    reads_passages: ClassVar[bool] = False
+    """Whether it counts characters, so that what is known of documents says nothing about it."""
     rates_quality: ClassVar[bool] = True
     """Whether a higher figure means a better run."""
     highest: ClassVar[float] = 1.0

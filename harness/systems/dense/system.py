@@ -22,10 +22,11 @@ from harness.core.correction import Correction
 from harness.core.run import Run
 from harness.core.spec import Spec, config_error
 from harness.core.words import listed
-from harness.datasets.base import Dataset, Document
-from harness.systems.base import Remark, Retrieval, System, Task
+from harness.datasets.base import Dataset
+from harness.datasets.passage_view import PassageView
+from harness.systems.base import Remark, Retrieval, Task
 from harness.systems.batches import batches
-from harness.systems.chunks import Chunking
+from harness.systems.chunks import Chunked
 from harness.systems.dense.cut_text import Cut, is_published
 from harness.systems.dense.embeddings import Embeddings, open_embeddings
 from harness.systems.dense.encoders import Encoder, LocalEncoder
@@ -62,7 +63,7 @@ else:
     Endpoint = Annotated[SerializeAsAny[Spec], BeforeValidator(_endpoint)]
 
 
-class Dense(System):
+class Dense(Chunked):
     model: ModelName | None = None
     """None for all-MiniLM-L6-v2, in the runtime's own format."""
     revision: str | None = None
@@ -70,7 +71,6 @@ class Dense(System):
     trust_remote_code: bool | None = None
     endpoint: Endpoint | None = None
     vectors: VectorFiles | None = None
-    chunks: Chunking | None = None
 
     # None leaves each of these to the model.
     pooling: Literal["mean", "cls", "lasttoken", "max", "weightedmean"] | None = None
@@ -134,12 +134,17 @@ class Dense(System):
     def environment(self) -> Mapping[str, str]:
         found = {"vectors": digest} if (digest := self.vectors and self.vectors.digest()) else {}
         if not self._runs_a_model:
-            return found
+            return {**super().environment(), **found}
         onnx = {name: version(name) for name in ("onnxruntime", "tokenizers")}
         libraries = onnx if self.runtime == "onnx" else torch_versions()
-        return {**found, **libraries, "model": self._source().identity()}
+        return {**super().environment(), **found, **libraries, "model": self._source().identity()}
 
     def search(self, task: Task) -> Retrieval:
+        if self.chunks and self.chunks.sentences and not task.passages:
+            return self.search_documents(task)  # In one pass, as the first release's records were.
+        return super().search(task)
+
+    def search_documents(self, task: Task) -> Retrieval:
         if not task.dataset.queries():
             return Retrieval(Run.of({}))
         if self.vectors and self.vectors.queries:
@@ -180,13 +185,11 @@ class Dense(System):
 
     def _blocks(self, dataset: Dataset) -> Iterator[tuple[list[str], list[str], list[int]]]:
         """Some documents' ids, their passages, and how many of those each has."""
+        chunks = None if isinstance(dataset, PassageView) else self.chunks
         for block in batches(dataset.documents(), DOCUMENTS_AT_ONCE):
-            passages = [self._passages(document) for document in block]
+            passages = [chunks.split(doc.text) if chunks else [doc.text] for doc in block]
             texts = [text for each in passages for text in each]
             yield [document.id for document in block], texts, list(map(len, passages))
-
-    def _passages(self, document: Document) -> list[str]:
-        return self.chunks.split(document.text) if self.chunks else [document.text]
 
     def _remarks(self, encoder: LocalEncoder, dataset: Dataset, cut: Cut) -> tuple[Remark, ...]:
         setup, source = encoder.setup, self._source()

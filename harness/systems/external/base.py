@@ -18,8 +18,9 @@ from harness.remote.calls import GIVE_UP_AFTER, CallFailed
 from harness.remote.checkpoint import Checkpoint
 from harness.remote.secrets import Secrets
 from harness.systems.base import Remark, Retrieval, System, Task
-from harness.systems.chunks import Parent, to_parents
 from harness.systems.external.hits import Answer, Answers, Hits
+from harness.systems.external.placing import placed
+from harness.systems.parents import Parent, to_parents
 from harness.usercode.files import changed
 
 _CAUSES_SHOWN = 5
@@ -36,6 +37,8 @@ class Questions:
     secrets: Secrets
     files: dict[Path, str]
     """For the system to keep filled with the fingerprints of the files behind its answers."""
+    passages: bool = False
+    """Whether the key judges passages."""
 
 
 class Interrupted(Exception):
@@ -80,14 +83,15 @@ class ExternalSystem(System):
     def search(self, task: Task) -> Retrieval:
         attempt = _Attempt(self, task)
         answers = attempt.answers()
-        run = Run.of({query: answer.hits for query, answer in answers.items()})
-        if self.parent:
+        rankings, unplaced = placed({query: answer.hits for query, answer in answers.items()}, task)
+        run = Run.of(rankings)
+        if self.parent and not run.names_passages:
             run = to_parents(run, self.parent.of)
         seconds = tuple(a.seconds for a in answers.values() if a.seconds is not None)
         # The times of only some queries would be those of the quick ones. One may be a start-up.
         seconds = seconds if len(seconds) >= len(answers) - 1 else ()
         remarks = self.remarks([answer.hits for answer in answers.values()])
-        return Retrieval(run, seconds, attempt.files, remarks)
+        return Retrieval(run, seconds, attempt.files, (*remarks, *unplaced))
 
 
 def _directions(hits: Hits) -> set[int]:
@@ -101,6 +105,7 @@ class _Attempt:
 
     def __init__(self, system: ExternalSystem, task: Task) -> None:
         self._system, self._depth, self._queries = system, task.depth, task.dataset.queries()
+        self._passages = task.passages
         self._checkpoint, self._secrets = Checkpoint(task.checkpoint), Secrets()
         kept = self._checkpoint.read()
         self.files = {Path(k[1:]): known for k, known in kept.items() if k[0] == _FILE and known}
@@ -148,7 +153,7 @@ class _Attempt:
         in_a_row = 0
         fields = {name for query in self._queries.values() for name in query.fields}
         outcomes = self._system.ask(
-            Questions(pending, fields, self._depth, self._secrets, self.files)
+            Questions(pending, fields, self._depth, self._secrets, self.files, self._passages)
         )
         with closing(outcomes), progress(self._system.label, len(pending), "queries") as bar:
             for query, outcome in outcomes:

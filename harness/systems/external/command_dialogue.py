@@ -21,6 +21,7 @@ class Dialogue:
 
     def __init__(self, process: Process, questions: Questions) -> None:
         self._process, self._depth, self._secrets = process, questions.depth, questions.secrets
+        self._passages = questions.passages
         self._queries = {query.id: query for query in questions.queries}
         self._unsent = deque(questions.queries)
         self._open = set(self._queries)
@@ -75,7 +76,9 @@ class Dialogue:
         if not (isinstance(seconds, int | float) and 0 <= seconds < 1e9):
             seconds = moment - self._asked_at[query] if query in self._asked_at else None
         try:
-            return query, Answer(checked_hits(reply.get("hits"), self._depth), seconds)
+            return query, Answer(
+                checked_hits(reply.get("hits"), self._depth, self._passages), seconds
+            )
         except CallFailed as failure:
             return query, CallFailed(f'under "hits", {failure}')
 

@@ -10,8 +10,10 @@ from numbers import Integral, Real
 from typing import Any
 from uuid import UUID
 
+from harness.core.spans import Span
 from harness.core.words import listed
 from harness.remote.calls import CallFailed
+from harness.systems.external.text_hits import TEXT, as_mapping, text_id
 
 Hits = list[tuple[str, float]]
 
@@ -26,8 +28,11 @@ Answers = Generator[tuple[str, Answer | CallFailed], None, None]
 """Outcomes by query id, in any order. Raising `CallFailed` discredits all of them."""
 
 
-def checked_hits(answer: Any, depth: int) -> Hits:
-    """From ids, (id, score) pairs or {id, score} mappings, best first."""
+def checked_hits(answer: Any, depth: int, passages: bool = False) -> Hits:
+    """From ids, (id, score) pairs or {id, score} mappings, best first.
+
+    With `passages`, a hit's text says more than its id, and two hits may have the same text.
+    """
     if isinstance(answer, Mapping | Set):
         raise CallFailed(f"gave {_kind(answer)}, which is no ranking; give a list, best first")
     if isinstance(answer, str | bytes) or not isinstance(answer, Iterable):
@@ -37,10 +42,14 @@ def checked_hits(answer: Any, depth: int) -> Hits:
         raise CallFailed("gave a data frame; give a list of (id, score), best first")
     if hasattr(answer, "iloc") and getattr(answer, "dtype", None) in ("float32", "float64"):
         raise CallFailed("gave a series of scores; give list(series.items())")
-    parts = [_parts(hit) for hit in islice(answer, depth)]
+    parts = [_parts(hit, passages) for hit in islice(answer, depth)]
     ids = [checked_id(part[0]) for part in parts]
-    if len(set(ids)) < len(ids):
-        repeated = (f"'{doc}'" for doc, times in Counter(ids).items() if times > 1)
+    twice = (
+        [doc for doc, times in Counter(ids).items() if times > 1]
+        if len(set(ids)) < len(ids)
+        else []
+    )
+    if repeated := [f"'{doc}'" for doc in twice if not _is_text(doc, passages)]:
         raise CallFailed(
             f"gave {listed(repeated, 3)} more than once; for chunks, give their own ids and set "
             "`parent`"
@@ -50,20 +59,45 @@ def checked_hits(answer: Any, depth: int) -> Hits:
     return [(doc, _score(doc, *part[1:])) for doc, part in zip(ids, parts, strict=True)]
 
 
-def _parts(hit: Any) -> tuple[Any, ...]:
+def _is_text(id_: str, passages: bool) -> bool:
+    return id_.startswith(TEXT) or (passages and " " in id_)
+
+
+def _parts(hit: Any, passages: bool) -> tuple[Any, ...]:
     """The id, and the score if there is one."""
+    if isinstance(hit, str):
+        return (hit,)
     hit = _plain(hit)
-    if isinstance(hit, Mapping):
-        if "id" not in hit:
-            raise CallFailed(f"gave a hit with no 'id' among its keys ({listed(map(str, hit))})")
-        return (hit["id"], hit["score"]) if "score" in hit else (hit["id"],)
+    if (chunk := as_mapping(hit)) or isinstance(hit, Mapping):
+        fields = chunk or hit
+        name = _name(fields, passages or bool(chunk), passages)
+        return (name, fields["score"]) if "score" in fields else (name,)
     if not isinstance(hit, tuple | list):
         # A row from a database driver is a sequence of its own kind.
         is_row = hasattr(hit, "keys") and isinstance(hit, Iterable)
-        return _parts(tuple(hit)) if is_row else (hit,)
+        return _parts(tuple(hit), passages) if is_row else (hit,)
     if len(hit) not in (1, 2):
         raise CallFailed(f"gave a hit of {len(hit)} values; a hit is an id, or (id, score)")
-    return tuple(hit)
+    first, *score = hit
+    is_passage = not isinstance(first, str) and (isinstance(first, Mapping) or as_mapping(first))
+    return (_parts(first, passages)[0] if is_passage else first), *score
+
+
+def _name(hit: Mapping[str, Any], by_text: bool, passages: bool) -> Any:
+    if (by_text or "id" not in hit) and (text := text_id(hit)):
+        return text
+    if "id" not in hit:
+        raise CallFailed(f"gave a hit with no 'id' among its keys ({listed(map(str, hit))})")
+    start, end = _plain(hit.get("start")), _plain(hit.get("end"))
+    if isinstance(start, int) and isinstance(end, int) and 0 <= start < end < 10**15:
+        return Span(checked_id(hit["id"]), start, end).id
+    # On a key of documents they may be any fields, such as dates.
+    if passages and (start, end) != (None, None):
+        raise CallFailed(
+            f"gave a passage from {start!r:.20} to {end!r:.20}; 'start' and 'end' are whole "
+            "numbers from 0, and the end is the higher"
+        )
+    return hit["id"]
 
 
 def checked_id(value: Any) -> str:

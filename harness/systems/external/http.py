@@ -150,7 +150,8 @@ class Http(ExternalSystem, SpecInWorkspace):
                 except Untrusted as failure:
                     advice = "" if trusted else "; name the file of its CA as `ca_file`"
                     raise CallFailed(f"{failure}{advice}") from None
-                return Answer(self._reader(depth, found.hit_limit).hits(reply.json), reply.seconds)
+                hits = self._reader(depth, found.hit_limit).hits(reply.json, questions.passages)
+                return Answer(hits, reply.seconds)
 
             for query, outcome in each(questions.queries, answer, self.concurrency):
                 yield query.id, outcome

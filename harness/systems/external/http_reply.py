@@ -38,18 +38,18 @@ class Reader:
     needs_total: bool
     """Likewise its total, when the body turns counting off."""
 
-    def hits(self, reply: Any) -> Hits:
+    def hits(self, reply: Any, passages: bool = False) -> Hits:
         self._refuse_partial(reply)
         found = _at(self.paths.hits, reply)
         if not isinstance(found, list):
             raise CallFailed(f"no list at `hits: {self.paths.hits}`; the reply {_outline(reply)}")
         self._refuse_cut(reply, len(found))
         path = self.paths.score
-        id_path = self.paths.id or (path and "id")
+        id_path = self.paths.id or (None if passages else path and "id")
         ids = _of_each("id", id_path, found) if id_path else found
         if path and (self.needs_scores or any(_at(path, hit) is not None for hit in found)):
             ids = list(zip(ids, _of_each("score", path, found), strict=True))
-        return checked_hits(ids, self.depth)
+        return checked_hits(ids, self.depth, passages)
 
     def _refuse_partial(self, reply: Any) -> None:
         for path, meaning in self.paths.faults.items():

@@ -45,7 +45,7 @@ class LiveSystem(ExternalSystem):
         return True
 
     def ask(self, questions: Questions) -> Answers:
-        searching = Searching(self.label, questions.depth)
+        searching = Searching(self.label, questions.depth, passages=questions.passages)
         try:
             yield from searching.answers(self.target, questions.queries)
         except SystemFailure as failure:

@@ -50,7 +50,9 @@ class PythonSystem(ExternalSystem):
 
     def ask(self, questions: Questions) -> Answers:
         pace = self.batch_size, self.concurrency, self.timeout
-        work = Searching(self.label, questions.depth, self.options, *pace).answers
+        work = Searching(
+            self.label, questions.depth, self.options, *pace, questions.passages
+        ).answers
         try:
             yield from in_child(self.function, work, questions.queries, files=questions.files)
         except Died as death:

@@ -23,6 +23,7 @@ class Searching:
     batch_size: int = 32
     concurrency: int = 1
     timeout: float | None = None
+    passages: bool = False
 
     def answers(self, target: Any, queries: Sequence[Query]) -> Answers:
         options = self.options
@@ -51,7 +52,7 @@ class Searching:
                 start = perf_counter()
                 found = call(query, self.depth, most=self.depth)
                 seconds = perf_counter() - start
-                hits = checked_hits(found, self.depth)
+                hits = checked_hits(found, self.depth, self.passages)
             # A generator does its work while it is read.
             return Answer(hits, perf_counter() - start if isinstance(found, Iterator) else seconds)
 
@@ -71,7 +72,7 @@ class Searching:
 
         def checked(found: Any) -> Answer:
             with explained():
-                return Answer(checked_hits(found, self.depth))
+                return Answer(checked_hits(found, self.depth, self.passages))
 
         size = self.batch_size
         batches = (list(queries[start : start + size]) for start in range(0, len(queries), size))

@@ -18,7 +18,8 @@ from harness.core.correction import Correction
 from harness.core.errors import display_path, file_error, nearest
 from harness.core.spec import Spec, config_error
 from harness.datasets.base import Conventions
-from harness.systems.base import Remark, Retrieval, System, Task
+from harness.systems.base import Remark, Retrieval, Task
+from harness.systems.chunks import Chunked
 from harness.systems.lucene.existing import Index, edition, folder_of
 
 LANGUAGES = "ar bn da de en es fa fi fr hi hu id it ja ko nl no pl pt ru sv sw te tr uk yo zh"
@@ -35,7 +36,7 @@ class RM3(Spec):
     query_weight: float = Field(0.5, ge=0, le=1)
 
 
-class Lucene(System):
+class Lucene(Chunked):
     rm3: RM3 | None = None
     fields: dict[str, PositiveFloat] | None = Field(None, min_length=1)
     """A weight for each field to search apart, in place of the document's text as a whole."""
@@ -70,9 +71,11 @@ class Lucene(System):
         return language
 
     @model_validator(mode="after")
-    def _feedback_has_one_field(self) -> Self:
+    def _settings_go_together(self) -> Self:
         if self.rm3 and self.fields:
             raise config_error("rm3 expands a query over one field; leave out `fields`", "rm3")
+        if self.chunks and self.index:
+            raise config_error("an existing `index` cannot be cut into chunks", "chunks")
         return self
 
     @property
@@ -92,7 +95,7 @@ class Lucene(System):
     def environment(self) -> Mapping[str, str]:
         return {**super().environment(), **edition(self.index)}
 
-    def search(self, task: Task) -> Retrieval:
+    def search_documents(self, task: Task) -> Retrieval:
         from harness.systems.lucene.jvm import in_java
         from harness.systems.lucene.search import open_searcher, search_all, text_search
 

@@ -1,0 +1,50 @@
+"""A passage of the key is not in the documents.
+
+Its quotation was mistyped or reworded, or the document has been edited since. Spacing, line ends,
+quote marks and dashes make no difference; words and letter case do. The passage is left out, so
+it counts as nobody's miss, and a question with no other passage is not scored.
+
+Each one is a note. When a tenth of the passages or more are lost, the figures describe only a part
+of the key, and are qualified.
+
+The message shows the nearest text. Copy it into the key if it still answers the question, or else
+delete the row.
+"""
+
+from collections.abc import Iterator
+
+from harness.core.figure import Finding, Status
+from harness.core.passages import Lost
+from harness.scoring.scored_run import ScoredRun
+
+CODE = "lost-passage"
+LEAST_SHARE = 0.1
+_SHOWN = 160
+
+
+def check(scored: ScoredRun) -> Iterator[Finding]:
+    if not (passages := scored.key.passages):
+        return
+    lost, stated = len(passages.lost), len(passages.stated)
+    touched = scored.measures if lost >= LEAST_SHARE * stated else ()
+    effects: dict[str, Status] = {measure.name: "qualified" for measure in touched}
+    remedy = f"Correct or delete it in the key; {lost:,} of its {stated:,} passages are left out."
+    for passage in passages.lost:
+        yield Finding(CODE, None, _message(passage), remedy, effects)
+
+
+def _message(lost: Lost) -> str:
+    passage = lost.passage
+    what = f"the passage of {_short(passage.query)} is left out, as"
+    if not passage.quotation:
+        assert passage.offsets
+        return f"{what} the documents have no {passage.doc} of {passage.offsets[1]:,} characters."
+    missing = f"{what} {_short(passage.quotation)} is not in {passage.doc or 'any document'}"
+    if lost.nearest is None:
+        return f"{missing}, nor is anything like it."
+    return f"{missing}; the nearest text, in {lost.nearest.doc}, is {_short(lost.nearest_text)}."
+
+
+def _short(text: str) -> str:
+    line = " ".join(text.split())
+    return repr(line if len(line) <= _SHOWN else f"{line[: _SHOWN // 2]}…{line[-_SHOWN // 2 :]}")

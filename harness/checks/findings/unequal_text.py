@@ -1,0 +1,38 @@
+"""The systems of one table return very different amounts of text, and recall at k rewards that.
+
+Three chunks of 4,000 characters hold more of any answer than three of 250, and cost a language
+model sixteen times as much to read. `SpanR@k` is qualified when one system's top k is at least one
+and a half times as long as another's.
+
+Compare them at equal length: `SpanR(chars=N)` reads the same number of characters down every
+ranking. Choose N as the amount of context that your pipeline can afford.
+"""
+
+from collections.abc import Sequence
+
+from harness.core.figure import Finding
+from harness.scoring.coverage import mean_length
+from harness.scoring.measures.spans import SpanRecall
+from harness.scoring.scored_run import ScoredRun
+
+CODE = "unequal-text"
+LEAST_RATIO = 1.5
+
+
+def findings(runs: Sequence[ScoredRun]) -> list[Finding]:
+    """For runs on one key of passages. Each finding is true of them all."""
+    found = []
+    for measure in dict.fromkeys(measure for scored in runs for measure in scored.measures):
+        if not (isinstance(measure, SpanRecall) and measure.cutoff and not measure.chars):
+            continue
+        amounts = sorted((mean_length(s.run, measure.cutoff) or 0, s.system) for s in runs)
+        (least, terse), (most, verbose) = amounts[0], amounts[-1]
+        if most >= LEAST_RATIO * least > 0:
+            message = (
+                f"the top {measure.cutoff:,} holds {most:,.0f} characters for {verbose} and "
+                f"{least:,.0f} for {terse}, and more text wins recall."
+            )
+            chars = int(float(f"{(least * most) ** 0.5:.0e}"))
+            remedy = f"Compare them at equal length: -m 'SpanR(chars={chars})'"
+            found.append(Finding(CODE, None, message, remedy, {measure.name: "qualified"}))
+    return found
