@@ -38,7 +38,7 @@ def hits_read(
     return hits if scope is None else hits.filter(pl.col("doc").is_in(list(scope)))
 
 
-def mean_length(run: Run, cutoff: int) -> float | None:
+def mean_length(run: Run, cutoff: int | None) -> float | None:
     """The characters in a query's top hits. None where that is not known."""
     if run.passages is None or run.passages["end"].has_nulls():
         return None

@@ -82,7 +82,7 @@ def test_a_key_of_documents_scores_a_run_of_passages_by_its_documents():
         scored(key, hits, "SpanR@5")
 
 
-@pytest.mark.parametrize("name", ["SpanR", "SpanP", "SpanP(chars=9)@5", "SpanR(chars=0)"])
+@pytest.mark.parametrize("name", ["SpanP", "SpanP(chars=9)@5", "SpanR(chars=0)"])
 def test_a_name_that_says_too_little_or_too_much_is_refused(name):
     with pytest.raises(HarnessError, match=re.escape(f"measure '{name}'")):
         parse_measure(name)

@@ -23,13 +23,14 @@ def findings(runs: Sequence[ScoredRun]) -> list[Finding]:
     """For runs on one key of passages. Each finding is true of them all."""
     found = []
     for measure in dict.fromkeys(measure for scored in runs for measure in scored.measures):
-        if not (isinstance(measure, SpanRecall) and measure.cutoff and not measure.chars):
+        if not (isinstance(measure, SpanRecall) and not measure.chars):
             continue
         amounts = sorted((mean_length(s.run, measure.cutoff) or 0, s.system) for s in runs)
         (least, terse), (most, verbose) = amounts[0], amounts[-1]
         if most >= LEAST_RATIO * least > 0:
+            top = f"the top {measure.cutoff:,}" if measure.cutoff else "a ranking"
             message = (
-                f"the top {measure.cutoff:,} holds {most:,.0f} characters for {verbose} and "
+                f"{top} holds {most:,.0f} characters for {verbose} and "
                 f"{least:,.0f} for {terse}, and more text wins recall."
             )
             chars = int(float(f"{(least * most) ** 0.5:.0e}"))

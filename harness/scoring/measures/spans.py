@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from harness.core.errors import HarnessError
 from harness.scoring.coverage import Coverage, coverages, hits_read, length
@@ -56,15 +56,7 @@ class SpanRecall(SpanMeasure):
     parameters: ClassVar[Mapping[str, Reader]] = {"chars": whole, "rel": whole}
     definition = "relevant characters that what is read covers, over all relevant characters"
     in_plain_words = "The share of the answers' text that is in {top}."
-
-    def __init__(self, cutoff: int | None = None, **stated: Any) -> None:
-        if not (cutoff or "chars" in stated):
-            raise ValueError("it needs a length or a cutoff, as in SpanR(chars=2000) or SpanR@5")
-        super().__init__(cutoff, **stated)
-
-    @classmethod
-    def read_suffix(cls, text: str | None) -> dict[str, Any]:
-        return {} if text is None else super().read_suffix(text)
+    takes_cutoff = "optional"
 
     def of_counts(self, found: int, relevant: int, read: int) -> float:
         return found / (relevant or 1)
