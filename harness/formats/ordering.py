@@ -92,13 +92,24 @@ def _refuse_repeated_documents(
     rows: pl.DataFrame, query: NDArray[np.uint32], places: Places
 ) -> None:
     hashes = rows["doc"].hash().to_numpy() + query
-    hashes.sort()
-    if (hashes[1:] == hashes[:-1]).any() and (repeat := first_repeat(rows, "query", "doc")):
+    if _has_repeat(hashes) and (repeat := first_repeat(rows, "query", "doc")):
         first, again = repeat
         twice = f"{cited(again['doc'])} is twice in the ranking of query {cited(again['query'])}"
         raise places.error(
             again["place"], f"document {twice}, first on {places.name(first['place'])}"
         )
+
+
+def _has_repeat(hashes: NDArray[np.uint64]) -> bool:
+    """Each takes a slot by its last bits, and only the few that lose theirs need sorting."""
+    size = 2 << len(hashes).bit_length()
+    slots, rows = hashes.view(np.int64) & (size - 1), np.arange(len(hashes), dtype=np.uint32)
+    table = np.empty(size, np.uint32)
+    table[slots] = rows
+    winners = table[slots]
+    lost = np.flatnonzero(winners != rows)
+    left = np.sort(hashes[lost])
+    return bool((hashes[lost] == hashes[winners[lost]]).any() or (left[1:] == left[:-1]).any())
 
 
 def _refuse_repeated_ranks(rows: pl.DataFrame, places: Places) -> None:

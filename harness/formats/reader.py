@@ -118,13 +118,13 @@ def _unknown_header(
     head: list[tuple[int, str]], splits: list[delimited.Header]
 ) -> delimited.Header | None:
     """The first row of a table whose names harness does not know, so that it can ask for them."""
-    is_data = [fields.ends_as_data(text.encode()) for _, text in head]
+    is_data = (fields.ends_as_data(text.encode()) for _, text in head)
     shapes = Counter((h.delimiter, len(h.names)) for h in splits if len(h.names) > 1)
     for (delimiter, width), lines in shapes.most_common(1):
         first = next(h for h in splits if (h.delimiter, len(h.names)) == (delimiter, width))
         if delimiter == "\t":
-            is_table = not any(map(str.isdigit, "".join(first.names))) and any(is_data[1:])
-            is_table &= not is_data[0]
+            is_table = not any(map(str.isdigit, "".join(first.names)))
+            is_table = is_table and not next(is_data) and any(is_data)
         else:
             is_table = sum(is_data) < len(head) / 2 <= lines
         if is_table:

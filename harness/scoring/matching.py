@@ -23,6 +23,9 @@ class _Index(NamedTuple):
     numbers: dict[str, int]
     """From 1. A query that the key lacks gets 0."""
     codes: Codes
+    starts: NDArray[np.uint32]
+    """For each value of a code's first bits, where such codes start."""
+    shift: np.uint64
     rows: pl.DataFrame
     """Doc and grade, in the order of the codes."""
 
@@ -39,7 +42,21 @@ def _index(key: Key) -> _Index:
     numbers = {query: number for number, query in enumerate(key.queries, 1)}
     codes = _codes(_numbers(key.table["query"], numbers), key.table["doc"], len(numbers))
     order = codes.argsort()
-    return _Index(numbers, codes[order], key.table["doc", "grade"].rechunk()[order])
+    bits = len(codes).bit_length() + 1
+    shift = np.uint64(64 - bits)
+    sizes = np.bincount((codes >> shift).astype(np.intp), minlength=1 << bits)
+    starts = (sizes.cumsum() - sizes).astype(np.uint32)
+    return _Index(numbers, codes[order], starts, shift, key.table["doc", "grade"].rechunk()[order])
+
+
+def _search(index: _Index, codes: Codes) -> NDArray[np.intp]:
+    """As `searchsorted`, which is slow, and so is left for the codes that have many neighbours."""
+    at = index.starts[(codes >> index.shift).view(np.int64)].astype(np.intp)
+    for _ in range(2):
+        at += index.codes.take(at, mode="clip") < codes
+    behind = np.flatnonzero(index.codes.take(at, mode="clip") < codes)
+    at[behind] = index.codes.searchsorted(codes[behind])
+    return at
 
 
 def _numbers(queries: pl.Series, numbers: dict[str, int]) -> Codes:
@@ -63,7 +80,7 @@ def _matches(rows: pl.DataFrame, key: Key) -> pl.DataFrame:
         asked = np.flatnonzero(queries)
         rows, queries = rows[asked], queries[asked]
     codes = _codes(queries, rows["doc"], len(index.numbers))
-    at = index.codes.searchsorted(codes)
+    at = _search(index, codes)
     found = np.flatnonzero(index.codes.take(at, mode="clip") == codes)
     ours, theirs = rows[found], index.rows[at[found]]
     if (ours["doc"] == theirs["doc"]).all():

@@ -71,7 +71,7 @@ def _condensed(judged: JudgedRun) -> JudgedRun:
 def refuse_high_grades(key: Key, measures: Sequence[Measure]) -> None:
     for measure in measures:
         if limit := measure.highest_grade:
-            highest = key.table.select(pl.max("grade")).item()
+            highest = int(key.table["grade"].to_numpy().max(initial=0))
             if highest > limit:
                 way = f"; set max_rel={highest}" if "max_rel" in measure.parameters else ""
                 raise HarnessError(

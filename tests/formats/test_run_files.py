@@ -108,6 +108,13 @@ def test_a_fault_names_the_file_the_line_and_the_cause(content, message):
         parse(content)
 
 
+def test_a_repeat_is_refused_whichever_documents_stand_around_it():
+    hits = [("q", f"d{n}", n + 1, -n) for n in range(120)]
+    for repeated in hits:
+        with pytest.raises(HarnessError, match=f"'{repeated[1]}' is twice"):
+            parse(lines("{q} Q0 {d} {r} {s} t\n", [repeated, *hits]))
+
+
 def test_scores_are_kept_as_float64_and_tie_as_float32():
     run = parse("q Q0 a 1 1.00000002 t\nq Q0 b 2 1.00000001 t\nq Q0 y 3 0 t\nq Q0 z 4 -0.0 t\n")
     assert run.ranking("q") == ["b", "a", "z", "y"]
