@@ -79,7 +79,7 @@ def _figure(figure: Figure) -> Row:
 def _verdicts(report: Report) -> dict[tuple[str, str, str], list[Row]]:
     """With all pairs tested, a figure has a row for each system above its own."""
     found = defaultdict(list)
-    for c in report.comparisons:
+    for c in report.verdicts:
         found[c.dataset, c.system, c.measure].append(_verdict(c))
     return found
 

@@ -29,6 +29,7 @@ def as_data(report: Report, per_query: bool = False) -> dict[str, Any]:
         "results": [_result(result, per_query) for result in report.results],
         "findings": findings,
         "comparisons": [_comparison(comparison) for comparison in report.comparisons],
+        "average_comparisons": list(map(_comparison, report.average_comparisons)),
         "averages": _means(report.averages),
         "groups": {
             name: {"datasets": list(group.datasets), "means": _means(group.means)}

@@ -24,7 +24,7 @@ def layout(report: Report, per_query: bool = False) -> list[Block]:
     if report.all_pairs and (len(report.datasets) > 1 or len(report.comparisons) > MOST_VERDICTS):
         blocks.append(Text(["JSON and CSV give each pair's difference, interval and p."]))
     elif len(report.datasets) > 1:
-        blocks.append(Text(verdicts.verdict_sentences(report.comparisons, tallied=True)))
+        blocks.append(Text(verdicts.verdict_sentences(report.verdicts, tallied=True)))
     elif report.comparisons:
         blocks.append(verdicts.verdict_table(report.comparisons))
         blocks.append(Text(verdicts.verdict_legend(report.comparisons)))
@@ -38,7 +38,7 @@ def stable_layout(report: Report) -> list[Block]:
     lines = [
         *sentences.summary(report, reproduction=False),
         *verdicts.verdict_sentences(
-            () if report.all_pairs else report.comparisons, tallied=len(report.datasets) > 1
+            () if report.all_pairs else report.verdicts, tallied=len(report.datasets) > 1
         ),
         *legend(report, table),
     ]

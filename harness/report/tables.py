@@ -100,7 +100,7 @@ def _measure_cells(report: Report, results: Mapping[Row, Result], measure: str) 
 def _marked(report: Report, cells: dict[Row, Cell], dataset: str, measure: str) -> dict[Row, Cell]:
     """With an arrow against the baseline, or the letters of all the systems that a figure beats."""
     letters, marks = _letters(report), defaultdict(list)
-    for c in report.comparisons:
+    for c in report.verdicts:
         if (c.dataset, c.measure) != (dataset, measure) or c.verdict == "inconclusive":
             continue
         winner, loser = (c.system, c.baseline)[:: 1 if c.verdict == "better" else -1]

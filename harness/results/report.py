@@ -112,10 +112,13 @@ class Report:
     """Whether text gives every case of a finding, and not only the worst."""
     all_pairs: bool = False
     """Whether every pair of systems was tested, and not each against one baseline."""
+    average_comparisons: tuple[Comparison, ...] = ()
+    """For a suite: the verdicts on its average and its groups, each named as a dataset."""
     style: TableStyle = field(default_factory=TableStyle)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "comparisons", Comparisons(self.comparisons))
+        for name in ("comparisons", "average_comparisons"):
+            object.__setattr__(self, name, Comparisons(getattr(self, name)))
 
     def __repr__(self) -> str:
         """The table, as the command line prints it."""
@@ -154,6 +157,10 @@ class Report:
         return {
             name: [r for r in self.results if r.dataset == name] for name in dict.fromkeys(names)
         }
+
+    @property
+    def verdicts(self) -> tuple[Comparison, ...]:
+        return (*self.comparisons, *self.average_comparisons)
 
     @property
     def slices(self) -> list[Slice]:

@@ -25,9 +25,7 @@ def with_averages(report: Report, group_of: Mapping[str, str], seed: int) -> Rep
     verdicts = (
         c for name, each in tested.items() for c in average_comparisons(report, name, each, seed)
     )
-    return replace(
-        report, groups=groups, averages=averages, comparisons=(*report.comparisons, *verdicts)
-    )
+    return replace(report, groups=groups, averages=averages, average_comparisons=tuple(verdicts))
 
 
 def _means(columns: Sequence[BySystem]) -> BySystem:

@@ -63,7 +63,7 @@ def test_an_average_is_tested_over_queries_within_datasets():
     old, new = ([random.random(n) / 2 for n in (8, 30)] for _ in range(2))
     rows = [row(s, v[at], d) for at, d in enumerate("xy") for s, v in (("old", old), ("new", new))]
     report = with_averages(compared(*rows), {}, seed=0)
-    found = report.comparisons[-1]
+    found = report.average_comparisons[0]
     # The sum of two means is their difference with one negated, which is Welch's test.
     oracle = stats.ttest_ind(new[0] - old[0], old[1] - new[1], equal_var=False)
     assert (found.dataset, found.p) == ("average", pytest.approx(oracle.pvalue))

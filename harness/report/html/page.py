@@ -37,7 +37,7 @@ def render(report: Report, per_query: bool) -> str:
         terms=glossary.measure_terms(measures_of(report.results))
         | glossary.mark_terms(table, report.comparisons),
         summary=sentences.summary(report),
-        tallies=verdicts.verdict_sentences(report.comparisons, tallied=True) if suite else [],
+        tallies=verdicts.verdict_sentences(report.verdicts, tallied=True) if suite else [],
         failures=failure_lines(report),
         notices=sentences.notices(replace(report, verbose=True)),
         suite=suite,
