@@ -121,7 +121,8 @@ def _earlier_row(
         earlier, row = earlier.on_queries(common), row.on_queries(common)
         note += f"; verdicts and gates against it rest on the {count(len(common), 'query')}"
         note += f" of {len(queries):,} that both were asked"
-    return replace(assess([earlier]).results[0], reproduction="rescored"), row, f"{note}."
+    base = assess([earlier]).results[0].with_findings(record.findings(name, row.figures))
+    return replace(base, reproduction="rescored"), row, f"{note}."
 
 
 def _previous(outcome: Outcome) -> tuple[Record, Run]:

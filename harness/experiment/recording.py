@@ -63,8 +63,10 @@ def has_own_corpus(experiment: Experiment) -> bool:
     return dataset.id is None and dataset.has_documents
 
 
-def amend(record: Record, experiment: Experiment, result: Result, message: str | None) -> None:
-    """Add the measures and the message that it lacks, and take out what is now withheld."""
+def amend(
+    record: Record, experiment: Experiment, result: Result, message: str | None, codes: list[str]
+) -> None:
+    """Add the measures, message and findings that it lacks, and take out what is now withheld."""
     assert result.scored
     measures = parse_measures([*record.figures, *experiment.config.measures])
     figures = _figures(result, measures)
@@ -73,7 +75,11 @@ def amend(record: Record, experiment: Experiment, result: Result, message: str |
         for name, figure in figures.items()
         if name not in record.figures or (figure.value is None and name in record.values)
     }
-    update = {"figures": record.figures | changed, "message": record.message or message}
+    figures, codes = record.figures | changed, record.qualified_by or codes
+    for name, figure in figures.items():
+        if codes and figure.status == "reported":
+            figures[name] = figure.model_copy(update={"status": "qualified"})
+    update = {"figures": figures, "message": record.message or message, "qualified_by": codes}
     if (amended := record.model_copy(update=update)) != record:
         experiment.store.add(amended)
 

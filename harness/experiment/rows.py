@@ -37,17 +37,18 @@ def report_of(runner: Runner, experiments: Sequence[Experiment], needs: bool = T
         runs = [_as_asked(outcome, experiment) for experiment, outcome in standing.items()]
         suspects = [s for e, o in standing.items() for s in runner.data.key_sources(e, o.scored)]
         assessed = dict(zip(standing, assess(runs, dict.fromkeys(suspects)).results, strict=True))
-        if runner.mode.writes:
-            for experiment, row in assessed.items():
-                message = runner.mode.message if experiment in experiments else None
-                recording.amend(standing[experiment].record, experiment, row, message)
+        found = {e: [*_findings(runner, e, row)] for e, row in assessed.items()}
+        for experiment, kept in standing.items() if runner.mode.writes else ():
+            message = runner.mode.message if experiment in experiments else None
+            codes = sorted({f.code for f in found[experiment] if f.effects and kept.is_new})
+            recording.amend(kept.record, experiment, assessed[experiment], message, codes)
     rows: list[Result] = []
     failures: list[Failure] = []
     for experiment, outcome in outcomes.items():
         dataset = runner.data.dataset(experiment).label
         if isinstance(outcome, Outcome):
-            row = _row(assessed[experiment], outcome)
-            rows.append(row.with_findings(_findings(runner, experiment, row)))
+            row = _row(assessed[experiment], outcome).with_findings(found[experiment])
+            rows.append(row.with_findings(_published(experiment, row)))
         elif isinstance(outcome, NotEvidence):
             rows.append(_withheld_row(experiment, dataset, outcome))
         else:
@@ -149,6 +150,9 @@ def _findings(runner: Runner, experiment: Experiment, row: Result) -> Iterator[F
         yield Finding(remark.code, row.system, message, remark.remedy, qualified)
     yield from _changed_text(runner, experiment, own)
     yield from _unshared(experiment, own)
+
+
+def _published(experiment: Experiment, row: Result) -> Iterator[Finding]:
     for figure in experiment.config.published:
         yield from check_published(
             row, figure.measure, figure.value, figure.tolerance, figure.source

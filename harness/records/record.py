@@ -1,6 +1,7 @@
 """A record: what a run was made from, and what it scored. docs/records.md has the format."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -8,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
 from harness.core.digests import digest_of
 from harness.core.errors import file_error
-from harness.core.figure import Status
+from harness.core.figure import Finding, Status
 from harness.formats.text import read_json
 from harness.systems.base import Remark
 
@@ -117,6 +118,8 @@ class Record(Versioned):
     source_of_key: bool | None = None
     """Whether the key was inferred to come from this run."""
     remarks: tuple[Remark, ...] = ()
+    qualified_by: list[str] = []
+    """The codes of the findings on all its figures that re-scoring cannot show again."""
     _file_name: str = PrivateAttr("")
 
     @property
@@ -130,6 +133,12 @@ class Record(Versioned):
         record = super().read(path)
         record._file_name = path.name
         return record
+
+    def findings(self, system: str, measures: Iterable[str]) -> list[Finding]:
+        """What only running it could show, for a row of that name."""
+        effects: dict[str, Status] = dict.fromkeys(measures, "qualified")
+        coded = (remark for remark in self.remarks if remark.code)
+        return [Finding(r.code, system, r.message, r.remedy, effects) for r in coded]
 
     @property
     def may_be_source_of_key(self) -> bool:

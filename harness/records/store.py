@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -25,6 +26,8 @@ from harness.formats.text import read_bytes
 from harness.records.record import Disagreement, Record
 
 RECORD_FILES = "[0-9][0-9][0-9][0-9]*-????????.json"
+POINTER = "current"
+"""The file in which the first release named the current record."""
 
 
 @dataclass(frozen=True)
@@ -94,9 +97,12 @@ class RecordStore:
 
     def current(self) -> Record | None:
         """The record that the last `eval` made or met."""
-        pointer, records = self.folder / "current", self.records()
+        records = self.records()[::-1]
+        pointer = self.folder / POINTER
         name = pointer.read_text("utf-8", "replace").strip() if pointer.exists() else None
-        return next((r for r in records if r.file_name == name), records[-1] if records else None)
+        named = [record for record in records if record.file_name == name]
+        kept = [record for record in records if not self._reverted_mark(record).exists()]
+        return next(iter(named or kept or records), None)
 
     def record_path(self, record: Record) -> Path:
         return self.folder / record.file_name
@@ -132,14 +138,14 @@ class RecordStore:
         write_atomic(self.record_path(record), record.to_bytes())
 
     def make_current(self, record: Record) -> None:
-        """The newest record needs no pointer, so two branches that each record share no file."""
-        pointer, line = self.folder / "current", f"{record.file_name}\n".encode()
-        if pointer.exists() and pointer.read_bytes().split() == line.split():
+        """Marks the later ones as reverted, which holds whatever a merge then adds."""
+        pointer = self.folder / POINTER
+        if pointer.exists() and pointer.read_bytes().split() == [record.file_name.encode()]:
             return
-        if self.records()[-1].file_name == record.file_name:
-            pointer.unlink(missing_ok=True)
-        else:
-            write_atomic(pointer, line)
+        for later in takewhile(lambda r: r.file_name != record.file_name, self.records()[::-1]):
+            self._reverted_mark(later).touch()
+        self._reverted_mark(record).unlink(missing_ok=True)
+        pointer.unlink(missing_ok=True)
 
     def keep_differing(self, run: RunText) -> Path:
         path = self.folder / "differing" / self.run_path(run.sha256).name
@@ -172,12 +178,16 @@ class RecordStore:
             needed.add(self._key_path(current.made_from.key.sha256))
         # Records go first, so that none is ever left without its run.
         files = [self.record_path(record) for record in self.records() if record != current]
+        files += sorted(self.folder.glob("*.reverted"))
         files += [path for path in sorted(self.folder.glob("*.gz")) if path not in needed]
         if not self.disagreement(current.retrieval_id):
             files += sorted(self.folder.glob("differing/*.gz"))
         for path in files:
             path.unlink()
         return files
+
+    def _reverted_mark(self, record: Record) -> Path:
+        return self.record_path(record).with_suffix(".reverted")
 
     def _key_path(self, digest: str) -> Path:
         return self.folder / f"{digest[:12]}.qrels.gz"

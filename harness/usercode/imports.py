@@ -10,9 +10,12 @@ from harness.usercode.reference import UserCode
 
 def own_modules(code: UserCode) -> dict[Path, ast.Module]:
     """The function's file, and the user's files that it imports, directly or not."""
-    folders = [code.root, code.workspace.root] if code.root else []
+    return modules_from(code.source, [code.root, code.workspace.root] if code.root else [])
+
+
+def modules_from(source: Path, folders: list[Path]) -> dict[Path, ast.Module]:
     modules: dict[Path, ast.Module] = {}
-    waiting = [code.source]
+    waiting = [source]
     while waiting:
         if (path := waiting.pop()) not in modules:
             modules[path] = _parsed(path)

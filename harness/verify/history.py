@@ -66,8 +66,7 @@ def _figures(
 ) -> tuple[Mapping[str, Figure], str | None]:
     """The recorded figures, lowered by today's assessment, and why they are not evidence, if so."""
     figures = {name: Figure(f.status, f.value) for name, f in record.figures.items()}
-    codes = [remark.code for remark in record.remarks if remark.code]
-    for code in codes + [not_run_twice.CODE] * (record.second_run == "waived"):
+    for code in record.qualified_by + [not_run_twice.CODE] * (record.second_run == "waived"):
         figures = {name: figure.lowered("qualified", code) for name, figure in figures.items()}
     try:
         store.read_run(record)

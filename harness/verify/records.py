@@ -49,6 +49,7 @@ class Check:
 def verify_records(workspace: Workspace, mode: Mode) -> Iterator[Check]:
     runner, stores = Runner(mode), RecordStore.all_under(workspace.runs)
     workspace = with_stored_copies(workspace)
+    renamed = {former for store in stores for former, _ in store.history() if former != store}
 
     @cache
     def declared(config: str | None, dataset: str | None) -> dict[RecordStore, Experiment]:
@@ -68,7 +69,7 @@ def verify_records(workspace: Workspace, mode: Mode) -> Iterator[Check]:
                     yield _check_as_read_then(check, runner, experiment, record)
                 elif experiment:
                     yield _check(check, runner, experiment)
-                else:
+                elif store not in renamed:  # Those are superseded, as any earlier record is.
                     yield _check_alone(check, workspace, store, record, mode)
             except NotEvidence as fault:
                 yield replace(
@@ -118,13 +119,19 @@ def _check(check: Check, runner: Runner, experiment: Experiment) -> Check:
     if isinstance(outcome, HarnessError):
         raise outcome
     assert row
-    reason = outcome.chosen.unchecked_because
+    place = display_path(experiment.store.record_path(outcome.record))
+    if place != check.place:
+        message = f"the current record, which a git baseline takes, is another: {check.place}"
+        check = replace(
+            check, message=message, remedy=f"To make this one current: {experiment.command()}"
+        )
+    if reason := outcome.chosen.unchecked_because:
+        check = replace(check, message=f"re-scored, but not run again: {reason}")
     return replace(
         check,
-        place=display_path(experiment.store.record_path(outcome.record)),
+        place=place,
         status="unchecked" if reason else "passed",
         reproduction=row.reproduction,
-        message=f"re-scored, but not run again: {reason}" if reason else "",
         findings=row.findings,
     )
 
@@ -170,7 +177,8 @@ def _check_alone(
     if fault := figure_fault(record, scored, store, lambda: today):
         remedy = f"No config declares it: restore the key, or delete {display_path(store.folder)}."
         return replace(check, reproduction="differs", message=fault, remedy=remedy)
-    check = replace(check, reproduction="rescored", findings=assess([scored]).results[0].findings)
+    row = assess([scored]).results[0].with_findings(record.findings(record.system, record.figures))
+    check = replace(check, reproduction="rescored", findings=row.findings)
     if mode.rescore:
         return replace(check, status="passed")
     message = "re-scored, but not run again: no config declares it"

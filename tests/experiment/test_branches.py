@@ -120,6 +120,9 @@ def test_a_renamed_config_keeps_its_history_and_its_baselines(lab, edited):
     first, second = history(lab, "ours")
     assert (first["system"], second["number"]) == ("mine", 2)
     assert "renamed from mine" in second["changes"]
+    lab.edit("key.qrels", "q0 0 d0 1\n", "")
+    lab.eval("ours")
+    assert lab.run("verify", "--strict").status == 0
 
 
 def test_a_new_config_starts_its_own_history(lab):
@@ -150,3 +153,22 @@ def test_the_guide_gates_a_pull_request(workspace, monkeypatch):
     *_, losses, records = run_page("ci.md", workspace, git=True)
     assert "0 queries gained" in losses.out
     assert "Return two results" in records.out
+
+
+def test_a_try_that_one_branch_took_back_does_not_hide_anothers_record(lab):
+    git("switch -qc better main")
+    lab.edit("mine.py", "i * 1", "(0, 2, 15, 1, 3, 4, 5, 6, 7, 8)[i]")
+    lab.eval("mine")
+    commit()
+    git("switch -q main")
+    lab.edit("mine.py", "i * 1", "i * 7")
+    lab.eval("mine")
+    git("checkout mine.py")
+    assert "the current record, which a git baseline takes, is another" in lab.run("verify").out
+    lab.eval("mine")
+    assert "is another" not in lab.run("verify").out
+    commit()
+    git("merge -q --no-edit better")
+    lab.edit("mine.py", "(0, 2, 15,", "(0, 2, 16,")
+    output = lab.eval("mine", "--baseline", "git:main", *GATE)
+    assert (output.status, values(output, 0)["P@5"]) == (1, pytest.approx(0.6))

@@ -112,3 +112,17 @@ def test_a_closed_standard_output_gives_no_traceback(lab):
     command = f"'{sys.executable}' -m harness eval mine >&-"
     done = subprocess.run(command, shell=True, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_what_only_running_showed_is_in_records_history_and_baselines(lab):
+    lab.edit("mine.py", "    mode =", "    open('key.qrels').close()\n    mode =")
+    lab.eval("fused")
+    for name in ("mine", "fused"):
+        assert "qualified (key-leak)" in lab.run("history", name).out
+        assert (
+            json.loads(lab.records(name)[0].read_text())["figures"]["P@5"]["status"] == "qualified"
+        )
+    assert "*" not in lab.run("history", "other").out
+    lab.edit("mine.py", "open('key.qrels').close()", "docs.reverse()")
+    before, today = lab.eval("mine", "--baseline", "previous").json["results"]
+    assert [row["figures"]["P@5"]["status"] for row in (before, today)] == ["qualified", "reported"]

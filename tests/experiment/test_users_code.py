@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -187,3 +188,21 @@ def test_unsorted_hits_are_qualified_with_the_figure_by_their_scores(lab):
     output = lab.eval("mine", "-m", "P@1")
     assert output.json["results"][0]["figures"]["P@1"]["status"] == "qualified"
     assert "By the scores, P@1 is 1.0000" in messages(output)
+
+
+def test_a_module_that_a_commands_python_script_imports_is_the_users_own_edit(lab):
+    loop = """
+import json, sys
+from mine import search
+for asked in map(json.loads, sys.stdin):
+    print(json.dumps({"id": asked["id"], "hits": search(asked["query"], 10)}), flush=True)
+"""
+    lab.write("serve.py", loop)
+    lab.config("served", f"{{type: command, command: ['{sys.executable}', -B, serve.py]}}")
+    assert values(lab.eval("served"))["P@5"] == GOOD
+    lab.edit("other.py", "i * 2", "i * 3")
+    assert lab.run("verify").status == 0
+    break_helper(lab)
+    assert "source helper.py: edited" in lab.run("verify").out
+    output = lab.eval("served")
+    assert (output.status, values(output)["P@5"]) == (0, BAD)

@@ -22,7 +22,8 @@ from harness.systems.external.base import ExternalSystem, Questions
 from harness.systems.external.command_dialogue import Dialogue
 from harness.systems.external.command_process import Process
 from harness.systems.external.hits import Answers
-from harness.usercode.files import changed, files_beside
+from harness.usercode.files import changed, files_beside, fingerprint
+from harness.usercode.imports import modules_from
 
 
 class Command(ExternalSystem, SpecInWorkspace):
@@ -84,8 +85,11 @@ class Command(ExternalSystem, SpecInWorkspace):
         return True
 
     def search(self, task: Task) -> Retrieval:
-        # The files beside its script guard a resumed run. They were not seen to be read.
-        return replace(super().search(task), files={})
+        scripts = (file for file in self._files() if file.suffix == ".py")
+        modules = (module for script in scripts for module in modules_from(script, [script.parent]))
+        files = {module: known for module in modules if (known := fingerprint(module))}
+        # The other files beside its script only guard a resumed run: it may not read them.
+        return replace(super().search(task), files=files)
 
     def ask(self, questions: Questions) -> Answers:
         scripts = self._files()
