@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from harness.core.errors import HarnessError
 from harness.scoring.coverage import Coverage, coverages, hits_read, length
@@ -17,7 +17,7 @@ FOR_PASSAGES = ("SpanR(chars=2000)", "SpanR(chars=8000)")
 @dataclass(frozen=True)
 class SpanMeasure(Measure):
     parameters: ClassVar[Mapping[str, Reader]] = {"rel": whole}
-    takes_cutoff = "required"
+    takes_cutoff: ClassVar[Literal["optional", "required"]] = "required"
     sees_order = False
     reads_passages = True
 
