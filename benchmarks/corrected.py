@@ -2,14 +2,15 @@
 
     python -m benchmarks.corrected
 
-Each trial pools the top 10 of two runs, chosen at random, and gives the pool one model's grades.
-NIST's grades stand in for the person, and give the true P(rel=2)@10.
+Each trial pools the top 10 of some runs, chosen at random, and gives the pool one model's grades.
+The first two runs are A and B. NIST's grades stand in for the person, and give the true P(rel=2)@10.
 """
 
 import tarfile
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from statistics import fmean, median
@@ -28,6 +29,7 @@ from harness.stats.regression import Difference, Gains
 
 TRACK = Path(__file__).parents[2] / "shared" / "data" / "trec-dl-2021.tar.xz"
 DEPTH, RELEVANT, GRADES = 10, 2, 150
+LARGE_POOL = 10
 STEP = 10
 """Grades between two looks for a verdict."""
 FAILED = -1
@@ -58,12 +60,13 @@ class Track:
             {file.stem: by_pair(read_judgments(file).table, "grade") for file in models},
         )
 
-    def trials(self, model: str, count: int, seed: int) -> Iterator["Trial"]:
-        random = np.random.default_rng([seed, list(self.models).index(model)])
+    def trials(self, model: str, count: int, seed: int, pooled: int = 2) -> Iterator["Trial"]:
+        random = np.random.default_rng([seed, pooled, list(self.models).index(model)])
         queries = sorted({query for query, _ in self.nist})
         for _ in range(count):
-            tops = [self.tops[name] for name in random.choice(list(self.tops), 2, replace=False)]
-            pairs = sorted({*tops[0], *tops[1]})
+            names = random.choice(list(self.tops), pooled, replace=False)
+            tops = [self.tops[name] for name in names]
+            pairs = sorted(set(chain(*tops)))
             yield Trial(
                 np.searchsorted(queries, [query for query, _ in pairs]),
                 np.array([[top.get(pair, 0) for pair in pairs] for top in tops]),
@@ -83,14 +86,15 @@ class Trial:
     truth: np.ndarray
     numbers: np.ndarray
 
-    @property
+    @cached_property
     def weights(self) -> np.ndarray:
         return (self.ranks > 0) / DEPTH / (self.queries.max() + 1)
 
     def sizes(self, way: str) -> np.ndarray:
         if way == "uniform":
             return np.ones(len(self.truth))
-        weights = [rank_weights(m, self.ranks) for m in parse_measures(USUAL_MEASURES)]
+        ranks = self.ranks[:2] if way == "verdict" else self.ranks
+        weights = [rank_weights(m, ranks) for m in parse_measures(USUAL_MEASURES)]
         return sizes_for(weights, self.model == 0, way == "verdict")
 
     def checked(self, grades: int, sizes: np.ndarray) -> Gains:
@@ -101,7 +105,7 @@ class Trial:
         return Gains.estimated(self.model - FAILED, self.queries, chances, drawn, gains, 1)
 
     def differences(self, gains: np.ndarray) -> np.ndarray:
-        first, second = self.ranks > 0
+        first, second = self.ranks[:2] > 0
         return np.bincount(self.queries, gains * second - gains * first) / DEPTH
 
     def verdict(self, gains: Gains | np.ndarray) -> int:
@@ -135,38 +139,50 @@ class Accuracy:
     width: float
     verdicts: float
     wrong: float
-    wrong_uncorrected: float
 
     @classmethod
-    def of(cls, trials: list[Trial], grades: int = GRADES) -> "Accuracy":
+    def of(cls, trials: list[Trial], way: str = "usual", first: int = 0) -> "Accuracy":
+        """Of two runs' figures, from the `first` on, and of the verdict between A and B."""
         figures, verdicts = [], []
         for trial in trials:
-            gains, raw = trial.checked(grades, trial.sizes("usual")), trial.model >= RELEVANT
-            for w in trial.weights:
+            gains, raw = trial.checked(GRADES, trial.sizes(way)), trial.model >= RELEVANT
+            for w in trial.weights[first : first + 2]:
                 value, truth = w @ gains.values, w @ trial.truth
                 low, high = np.clip(gains.error(w).interval(value), 0, 1)
                 figures.append((w @ raw - truth, value - truth, low <= truth <= high, high - low))
-            found, unchecked = trial.verdict(gains), trial.verdict(raw * 1.0)
-            verdicts.append((found != 0, trial.is_wrong(found), trial.is_wrong(unchecked)))
+            found = trial.verdict(gains)
+            verdicts.append((found != 0, trial.is_wrong(found)))
         return cls(*np.mean(figures, axis=0), *np.mean(verdicts, axis=0))
 
-    def __str__(self) -> str:
-        figures = f"{self.inflation:+.3f} | {self.bias:+z.3f} | {self.held:.1%} | {self.width:.3f}"
-        return f"{figures} | {self.verdicts:.0%} | {self.wrong / self.verdicts:.1%}"
+    @property
+    def of_figures(self) -> str:
+        return f"{self.bias:+z.3f} | {self.held:.1%} | {self.width:.3f}"
 
 
 def print_accuracy(trials: dict[str, list[Trial]]) -> None:
     print("| model | inflation | bias | interval holds | width | verdicts | of them wrong |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for model, each in {**trials, "all": [*chain(*trials.values())]}.items():
-        print(f"| {model} | {Accuracy.of(each)} |", flush=True)
+        found = Accuracy.of(each)
+        verdicts = f"{found.verdicts:.0%} | {found.wrong / found.verdicts:.1%}"
+        print(f"| {model} | {found.inflation:+.3f} | {found.of_figures} | {verdicts} |", flush=True)
+
+
+def print_aim(trials: list[Trial]) -> None:
+    print("\n| draw | figures of | bias | interval holds | width |\n|---|---|--:|--:|--:|")
+    for draw, runs, how in (
+        ("`--check 150`", "any run", ("usual", 0)),
+        ("`--check 150 --for A B`", "A and B", ("verdict", 0)),
+        ("`--check 150 --for A B`", "the other runs", ("verdict", 2)),
+    ):
+        print(f"| {draw} | {runs} | {Accuracy.of(trials, *how).of_figures} |", flush=True)
 
 
 def print_effort(trials: list[Trial]) -> None:
     settled = [trial for trial in trials if trial.verdict(trial.truth)]
     pairs = fmean(len(trial.truth) for trial in settled)
     print(f"\nNIST's grades give a verdict in {len(settled):,} of {len(trials):,} trials,", end=" ")
-    print(f"whose pools hold {pairs:.0f} pairs on average.\n")
+    print(f"whose pools hold {len(trials[0].ranks)} runs and {pairs:,.0f} pairs on average.\n")
     print(f"| draw | median grades | mean grades | verdict within {GRADES} |\n|---|--:|--:|--:|")
     for name, way in WAYS.items():
         grades = [trial.grades_for_verdict(*way) for trial in settled]
@@ -189,7 +205,11 @@ def main() -> None:
         track = Track.read(Path(unpacked, "trec-dl-2021") if args.track.is_file() else args.track)
     trials = {model: list(track.trials(model, args.trials, args.seed)) for model in track.models}
     print_accuracy(trials)
-    print_effort([trial for each in trials.values() for trial in each[: args.trials // 5]])
+    fewer = max(args.trials // 5, 1)
+    large = [t for model in track.models for t in track.trials(model, fewer, args.seed, LARGE_POOL)]
+    print_aim(large)
+    print_effort([trial for each in trials.values() for trial in each[:fewer]])
+    print_effort(large)
 
 
 if __name__ == "__main__":
