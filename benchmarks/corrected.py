@@ -3,7 +3,7 @@
     python -m benchmarks.corrected
 
 Each trial pools the top 10 of some runs, chosen at random, and gives the pool one model's grades.
-The first two runs are A and B. NIST's grades stand in for the person, and give the true P(rel=2)@10.
+The first two are A and B. NIST's grades stand in for the person, and give the true P(rel=2)@10.
 """
 
 import tarfile

@@ -28,6 +28,8 @@ CHECKED = pl.Schema(
     }
 )
 """A pair with the model's grade, its chance of being drawn, and the grade that counts as true."""
+FEWEST_GRADES = 10
+"""A smaller check corrects nothing."""
 
 
 def declarable(word: str) -> Origin:
@@ -115,6 +117,10 @@ class Check:
         return self.table.filter("drawn")["grade"].count()
 
     @property
+    def corrects(self) -> bool:
+        return self.graded >= FEWEST_GRADES
+
+    @property
     def skipped(self) -> int:
         return self.table.filter("drawn")["grade"].null_count()
 
@@ -154,6 +160,11 @@ class Key:
         sample = None if self.sample is None else self.sample.filter(kept)
         passages = self.passages and self.passages.on_queries(queries)
         return replace(self, table=self.table.filter(kept), sample=sample, passages=passages)
+
+    @property
+    def check_digest(self) -> str | None:
+        """Of all that its figures rest on beside the judgments."""
+        return self.check.digest if self.check and self.check.corrects else None
 
     @cached_property
     def queries(self) -> list[str]:

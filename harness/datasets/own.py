@@ -113,7 +113,10 @@ class OwnFiles(Dataset):
             return passage_key(table.read(KEY), reading, self)
         rows = KeyRows(partial(table.read, KEY), reading)
         key = self._resolved(key_of(rows.read(), reading), rows)
-        return replace(key, lineage=Lineage("independent")) if self.built_in else key
+        if not self.built_in:
+            return key
+        note = "the key is a model-labelled demonstration, not a benchmark"
+        return replace(key, lineage=Lineage("independent"), notes=(note,))
 
     def _no_queries(self) -> HarnessError:
         cause = "there are no queries; set `queries` under `dataset`"

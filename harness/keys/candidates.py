@@ -49,9 +49,14 @@ def keeping(candidates: pl.DataFrame, pairs: pl.DataFrame, source: str) -> pl.Da
 
 def contributor_named(system: str, contributors: Collection[str]) -> str | None:
     """A pooled system may be named by the path of its run or its config."""
-    path = Path(system)
-    names = system, path.name, path.stem, path.name.removesuffix(".trec.gz")
-    return next((name for name in names if name in contributors), None)
+    if system in contributors:
+        return system
+    alike = [name for name in contributors if _stem(name) == _stem(system)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _stem(name: str) -> str:
+    return Path(name.removesuffix(".gz")).stem
 
 
 def sample_design(candidates: pl.DataFrame) -> pl.DataFrame:

@@ -28,7 +28,7 @@ def unfair(baseline: Result, result: Result) -> str | None:
         return None
     if ours.key is not theirs.key and ours.key.digest != theirs.key.digest:
         return "they were scored on different keys"
-    if len({key.check and key.check.digest for key in (ours.key, theirs.key)}) > 1:
+    if ours.key.check_digest != theirs.key.check_digest:
         return "their keys were checked by different draws"
     if ours.relevance_level != theirs.relevance_level:
         return "they were scored at different relevance levels"
@@ -60,8 +60,16 @@ def _sole_builder(*pair: ScoredRun) -> ScoredRun | None:
 def _is_judged(scored: ScoredRun) -> bool:
     if scored not in _judged:
         depth = min(contributor.depth for contributor in scored.key.lineage.contributors)
-        _judged[scored] = is_behind_key(scored, depth)
+        _judged[scored] = is_behind_key(scored, depth) or _is_checked(scored, depth)
     return _judged[scored]
+
+
+def _is_checked(scored: ScoredRun, depth: int) -> bool:
+    """The pairs that a model failed on are not in the key, and are in its check."""
+    if (check := scored.key.check) is None:
+        return False
+    top = scored.run.top(depth).table.join(check.table, on="query", how="semi")
+    return top.join(check.table, on=["query", "doc"], how="anti").is_empty()
 
 
 def _is_named(scored: ScoredRun) -> bool:

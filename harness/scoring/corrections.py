@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from harness.core.key import Check, Key
+from harness.core.key import FEWEST_GRADES, Check, Key
 from harness.core.run import Run
 from harness.scoring.graded_rankings import Grading
 from harness.scoring.measures.base import Measure, WeightedSum, Weights
@@ -19,8 +19,6 @@ from harness.stats.priority import Floats
 from harness.stats.regression import Error, Gains
 
 USUAL_CHECK = 150
-FEWEST_GRADES = 10
-"""A smaller check corrects nothing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +98,7 @@ def corrected(
     weights: Weights = None,
 ) -> Scores:
     """The scores, with an estimate in the place of each that the key's check can correct."""
-    if key.check is None or key.check.graded < FEWEST_GRADES:
+    if key.check is None or not key.check.corrects:
         return scores
     by_measure = dict(scores.by_measure)
     for measure in filter(can_correct, measures):

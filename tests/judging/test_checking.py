@@ -102,7 +102,9 @@ def test_a_models_grades_alone_are_qualified_and_one_command_corrects_them(label
     follow(labelled, findings["model-labelled"]["remedy"])
     figures, findings = scored(labelled, "b.trec", "P@10")
     assert figures["P@10"]["status"] == "reported" and set(findings) == {"model-labelled"}
-    assert "150 random grades from a person. llm was lenient" in findings["model-labelled"]["message"]
+    assert (
+        "150 random grades from a person. llm was lenient" in findings["model-labelled"]["message"]
+    )
     assert all(is_right(labelled, measure=measure) for measure in ("P@10", "DCG@10", "RBP"))
 
 
@@ -178,7 +180,9 @@ def test_a_check_of_everything_gives_the_persons_own_figures(labelled):
     assert figure(labelled) == figure(labelled, key="truth.qrels")
 
 
-def test_a_run_outside_the_pool_and_then_in_it_gets_an_honest_interval_until_more_is_drawn(labelled):
+def test_a_run_outside_the_pool_and_then_in_it_gets_an_honest_interval_until_more_is_drawn(
+    labelled,
+):
     check(labelled, 150)
     before = figure(labelled)
     assert figure(labelled, "c.trec")["status"] == "qualified" and is_right(labelled, "c.trec")

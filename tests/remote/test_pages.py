@@ -1,5 +1,10 @@
+import json
+from pathlib import Path
+from zlib import crc32
+
 import yaml
 
+from tests.judging.shop import scored
 from tests.loopback import search
 from tests.pages import examples, run_page
 
@@ -52,3 +57,19 @@ def test_the_model_judge_example_labels_a_key_and_asks_only_what_is_open(
     assert "model-labelled" in second.out
     files = [file.read_bytes() for file in workspace.path.rglob("*") if file.is_file()]
     assert "zq9x" not in f"{first}{second}{files}"
+
+
+def test_the_guide_goes_from_no_judgments_to_a_corrected_figure(workspace, server, monkeypatch):
+    def lenient(received):
+        grade = crc32(json.dumps(received.json["messages"]).encode()) % 3
+        return {"choices": [{"message": {"content": str(grade)}}]}
+
+    server.respond = lenient
+    monkeypatch.setenv("LLM_URL", server.url)
+    run_page("model-labels.md", workspace)
+    for run in Path("qrels/pool.qrels.runs").iterdir():
+        ours, true = (
+            scored(workspace, run, "P@10", key=k)[0]["P@10"] for k in ("qrels/pool.qrels", "films")
+        )
+        assert ours["status"] == "reported"
+        assert ours["interval"][0] <= true["value"] <= ours["interval"][1]

@@ -26,7 +26,10 @@ def test_a_pairs_number_is_fixed_for_good_since_stored_draws_rest_on_it():
 
 def test_asking_twice_draws_what_asking_once_for_the_sum_does():
     (once,) = orders(rounds(1, (25, SIZES, 0)))
-    assert once.tolist() == np.concatenate(orders(rounds(1, *[(n, SIZES, 0) for n in (10, 15)]))).tolist()
+    assert (
+        once.tolist()
+        == np.concatenate(orders(rounds(1, *[(n, SIZES, 0) for n in (10, 15)]))).tolist()
+    )
 
 
 def test_stopping_part_way_is_the_smaller_draw():

@@ -69,7 +69,9 @@ def test_the_grades_said_to_be_needed_reach_the_variance():
 def test_a_difference_is_the_t_test_until_a_check_adds_to_it():
     d = np.random.default_rng(2).normal(0.1, 0.2, 30)
     plain, oracle = Difference.of(d, None, None), ttest_1samp(d, 0)
-    assert (plain.p, *plain.interval) == pytest.approx((oracle.pvalue, *oracle.confidence_interval()))
+    assert (plain.p, *plain.interval) == pytest.approx(
+        (oracle.pvalue, *oracle.confidence_interval())
+    )
     assert plain.p < 0.05 < Difference.of(d, None, Error(0.01, 0, 99)).p
     assert Difference.of(d, None, Error(0, 0, 99, below=d.mean())).p == 1
 

@@ -23,7 +23,7 @@ from harness.checks.remedies import check_command, command
 from harness.core.figure import Finding, Status
 from harness.core.key import Check
 from harness.core.words import count, listed
-from harness.scoring.corrections import FEWEST_GRADES, can_correct, next_check, relevant_shares
+from harness.scoring.corrections import can_correct, next_check, relevant_shares
 from harness.scoring.measures import Measure
 from harness.scoring.scored_run import ScoredRun
 
@@ -70,7 +70,7 @@ def _uncorrected(scored: ScoredRun, measures: Sequence[Measure]) -> tuple[str, s
     sums = list(dict.fromkeys(map(_nearest_sum, measures)))
     if key.sample is not None:
         return "a sample cannot be checked", f"A pool can be: {command('explain', CODE)}"
-    if key.check and key.check.graded >= FEWEST_GRADES:
+    if key.check and key.check.corrects:
         flags = shlex.join(word for name in sums for word in ("-m", name))
         return "a check corrects only sums of grades", f"For a corrected figure, add {flags}"
     why = "no person has checked a random part of it"
