@@ -143,4 +143,11 @@ def rescored(
 ) -> Mapping[str, Score]:
     """The scores with another run, key or set of judged results in the place of its own."""
     settings = scored.relevance_level, scored.scope, hits, scored.weights
-    return score(run or scored.run, key or scored.key, measures, *settings).by_measure
+    scores, sums = (
+        score(run or scored.run, key or scored.key, measures, *settings),
+        scored.corrected,
+    )
+    return {
+        name: sums[name].applied_to(other, scored.weights) if name in sums else other
+        for name, other in scores.by_measure.items()
+    }

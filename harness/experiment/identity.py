@@ -60,6 +60,7 @@ class Identity:
                 "relevance_level": self.dataset.conventions.relevance_level,
             }
             | ({"weights": [config.weight, self._weights(key)]} if config.weight else {})
+            | ({"check": key.check_digest} if key.check_digest else {})
         )
 
     @cached_property
@@ -177,6 +178,7 @@ class Identity:
             sha256=key.digest,
             count=key.table.height,
             lineage=_lineage(key.lineage),
+            check=key.check_digest,
             file=file and self.experiment.config.workspace.portable(file),
         )
 

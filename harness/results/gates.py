@@ -13,6 +13,7 @@ from harness.results.comparisons import no_verdict, query_differences
 from harness.results.fairness import unfair
 from harness.results.report import Report
 from harness.results.result import Result
+from harness.results.uncertainty import Uncertainty
 from harness.scoring.measures import DEFAULT_MEASURES, Measure, parse_measure
 from harness.scoring.query_fields import Slice
 
@@ -148,10 +149,26 @@ def _miss(
             return f"{unchecked} the baseline is {baseline.system} and {reason}.", ""
         least, origin = least + reference, f" ({baseline.system} has {printed(reference)})"
     if value >= least - _ROUNDING:
-        return None
+        unsure = Uncertainty.of(name, result, baseline if gate.relative else None)
+        return _unproven(gate, unsure, value, value - least, origin) if unsure else None
     short = f"{gap:.2g}" if (gap := least - value) < 10 else f"{gap:,.0f}"
     message = f"{gate.figure} is {printed(value)}, {short} short of the gate '{gate}'{origin}."
     return message, _losses(result, baseline, name, flag) if baseline else ""
+
+
+def _unproven(
+    gate: Gate, unsure: Uncertainty, value: float, lead: float, origin: str
+) -> tuple[str, str] | None:
+    """A corrected figure meets a gate only if the bottom of its interval does."""
+    error = unsure.error
+    if (doubt := error.margin + error.below) <= lead + _ROUNDING:
+        return None
+    message = (
+        f"{gate.figure} is {printed(value)}, {lead:.2g} above the gate '{gate}'{origin},"
+        f" and the check on the model leaves it uncertain by {doubt:.2g}."
+    )
+    more = unsure.grades_needed(error.variance * (lead / (error.margin or 1)) ** 2)
+    return message, f"Roughly {count(more, 'more grade')} would settle it: {unsure.command(more)}"
 
 
 def _on(result: Result, slice_: Slice) -> Result:

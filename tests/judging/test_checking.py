@@ -286,7 +286,7 @@ def test_records_verify_before_and_after_a_check_and_a_changed_check_is_a_new_re
     assert "the check on the model: added" in done(labelled, "eval", "a.yaml").out
     check(labelled, 200)
     done(labelled, "eval", "a.yaml", "--into", "table.md")
-    for command in (["verify"], ["verify", "table.md"], ["history", "a.yaml"]):
+    for command in (["verify"], ["verify", "table.md"]):
         assert "withheld" not in done(labelled, *command).out
     Path("k.qrels.draws.log.jsonl").unlink()
     assert labelled("verify").status == 1

@@ -145,7 +145,9 @@ def _by_cutoff(results: Sequence[Result]) -> Panel:
         },
     }
     points = [f for chart in charts.values() for line in chart.values() for f in line.values()]
-    notes = ["Recall is pooled over queries, with 95% intervals."] * any(f.interval for f in points)
+    notes = ["Bars are 95% intervals. Recall that has them is pooled over queries."] * any(
+        f.interval for f in points
+    )
     notes += _chosen(results)
     if absent := [result.system for pen, result in rows.items() if pen not in found]:
         notes.append(f"Left out, as they would give away a withheld figure: {listed(absent)}.")
