@@ -9,7 +9,7 @@ from harness.core.correction import Correction
 from harness.core.errors import display_path, file_error
 from harness.core.words import count, listed
 from harness.formats.compression import unpacked_name
-from harness.formats.converted import CONVERTERS, can_convert, converted, how_to_install
+from harness.formats.converted import CONVERTIBLE, can_convert, converted, how_to_install
 from harness.formats.rows import Places, Record, Records, Rows
 from harness.formats.streams import as_utf8, decoded
 from harness.formats.text import read_bytes
@@ -18,7 +18,7 @@ SUFFIXES = (".txt", ".text", ".md", ".markdown", ".rst")
 
 MDX = Correction("folder-mdx", "a folder's MDX files are documents")
 CONVERTED = Correction("folder-converted", "a folder's HTML, PDF and Word files are documents")
-_ADDED = {MDX: {".mdx"}, CONVERTED: set(CONVERTERS)}
+_ADDED = {MDX: {".mdx"}, CONVERTED: set(CONVERTIBLE)}
 """The types that the first release left out."""
 
 
@@ -34,9 +34,9 @@ def folder_rows(folder: Path, encoding: str | None, without: Collection[str] = (
     suffixes, names = set(SUFFIXES).union(*added), _files(folder)
     texts = [name for name in names if _suffix(name) in suffixes]
     others = sorted(set(names) - set(texts))
-    needs_extra = not can_convert() and any(_suffix(name) in CONVERTERS for name in others)
+    needs_extra = not can_convert() and any(_suffix(name) in CONVERTIBLE for name in others)
     if not texts:
-        kinds = ", ".join([*SUFFIXES, *_ADDED[MDX], *CONVERTERS])
+        kinds = ", ".join([*SUFFIXES, *_ADDED[MDX], *CONVERTIBLE])
         cause = how_to_install() if needs_extra else f"no corpus.jsonl and no {kinds} files here"
         raise file_error(folder, None, cause)
     notes = _left_out(folder, others, needs_extra)
@@ -52,7 +52,7 @@ def _files(folder: Path) -> list[Path]:
 def _suffix(name: Path) -> str:
     """Empty for the lock file that Word keeps beside an open document."""
     suffix = unpacked_name(name).suffix.lower()
-    return "" if suffix in CONVERTERS and name.name.startswith("~$") else suffix
+    return "" if suffix in CONVERTIBLE and name.name.startswith("~$") else suffix
 
 
 def _records(folder: Path, names: list[Path], encoding: str | None, notes: list[str]) -> Records:
@@ -62,7 +62,7 @@ def _records(folder: Path, names: list[Path], encoding: str | None, notes: list[
     with progress(display_path(folder), len(names), "files") as bar:
         for name in names:
             record = _record(folder, name, encoding)
-            if _suffix(name) in CONVERTERS and not record[1]["text"]:
+            if _suffix(name) in CONVERTIBLE and not record[1]["text"]:
                 blank.append(str(name))
             bar.update()
             yield record
@@ -76,7 +76,7 @@ def _record(folder: Path, name: Path, encoding: str | None) -> Record:
         text = converted(content, suffix, file)
     else:
         text = decoded(as_utf8(content, encoding, file) if encoding else content, file)
-        text = converted(text.encode(), suffix, file) if suffix in CONVERTERS else text
+        text = converted(text.encode(), suffix, file) if suffix in CONVERTIBLE else text
     # macOS stores accents in names decomposed, and people type them composed.
     path = Path(normalize("NFC", str(unpacked_name(name))))
     return 0, {"id": path.as_posix(), "title": path.stem, "text": text.replace("\r\n", "\n")}

@@ -6,19 +6,17 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
+from unicodedata import normalize
 
 from harness.core.digests import digest_of
 from harness.core.errors import file_error
 from harness.core.files import cache_folder, write_atomic
 from harness.core.packages import install_command
 
-CONVERTERS = {
-    ".html": "HtmlConverter",
-    ".htm": "HtmlConverter",
-    ".pdf": "PdfConverter",
-    ".docx": "DocxConverter",
-}
+CONVERTIBLE = (".html", ".htm", ".pdf", ".docx")
 
+_LIGATURES = {code: normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+"""A PDF often holds "fi" as one character, which no query has."""
 _AS_A_READER_SEES_IT = {
     "strip": ["a", "b", "strong", "i", "em", "u", "code", "img"],
     "escape_asterisks": False,
@@ -28,7 +26,7 @@ _AS_A_READER_SEES_IT = {
 
 
 def can_convert() -> bool:
-    return find_spec("markitdown") is not None
+    return all(map(find_spec, ("markitdown", "pdfminer")))
 
 
 def how_to_install() -> str:
@@ -38,7 +36,8 @@ def how_to_install() -> str:
 
 def converted(content: bytes, suffix: str, path: Path) -> str:
     """Cached, since every command reads the corpus and a PDF can take seconds."""
-    made_from = sha256(content).hexdigest(), suffix, version("markitdown"), _AS_A_READER_SEES_IT
+    versions = [version(package) for package in ("markitdown", "pdfminer.six")]
+    made_from = sha256(content).hexdigest(), suffix, versions, _AS_A_READER_SEES_IT
     cached = cache_folder("converted") / digest_of(made_from)
     if not cached.exists():
         write_atomic(cached, _convert(content, suffix, path).encode(errors="replace"))
@@ -46,15 +45,27 @@ def converted(content: bytes, suffix: str, path: Path) -> str:
 
 
 def _convert(content: bytes, suffix: str, path: Path) -> str:
-    from markitdown import StreamInfo, converters
-
-    # It logs each oddity of a PDF's fonts and colours.
-    logging.getLogger("pdfminer").setLevel(logging.ERROR)
-    # Not MarkItDown().convert, which takes a damaged file for one of another type.
-    converter = getattr(converters, CONVERTERS[suffix])()
+    file = BytesIO(content)
     try:
-        result = converter.convert(BytesIO(content), StreamInfo(), **_AS_A_READER_SEES_IT)
+        return (_pdf_text(file) if suffix == ".pdf" else _markdown(file, suffix)).strip()
     except Exception as error:
         cause = f"cannot be read as {suffix} ({str(error) or type(error).__name__})"
         raise file_error(path, None, f"{cause}; repair it, or move it out of the folder") from None
-    return str(result.markdown).strip()
+
+
+def _markdown(file: BytesIO, suffix: str) -> str:
+    from markitdown import StreamInfo
+    from markitdown.converters import DocxConverter, HtmlConverter
+
+    # Not MarkItDown().convert, which takes a damaged file for one of another type.
+    converter = DocxConverter() if suffix == ".docx" else HtmlConverter()
+    return str(converter.convert(file, StreamInfo(), **_AS_A_READER_SEES_IT).markdown)
+
+
+def _pdf_text(file: BytesIO) -> str:
+    """By the engine under MarkItDown, whose own converter takes justified prose for tables."""
+    from pdfminer.high_level import extract_text
+
+    # It logs each oddity of a file's fonts and colours.
+    logging.getLogger("pdfminer").setLevel(logging.ERROR)
+    return str(extract_text(file)).translate(_LIGATURES)

@@ -1,6 +1,8 @@
 import zipfile
 
 import pytest
+from matplotlib import rc_context
+from matplotlib.figure import Figure
 
 from harness.core.errors import HarnessError
 from harness.datasets import text_folder
@@ -25,9 +27,6 @@ def texts(**settings):
 
 
 def write_pdf(path, text):
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
     figure = Figure()
     figure.text(0.1, 0.5, text)
     with rc_context({"pdf.use14corefonts": True}):
@@ -110,6 +109,14 @@ def test_a_damaged_file_is_named(workspace, name):
     workspace.write(f"docs/{name}", "Not found")
     with pytest.raises(HarnessError, match=f"docs/{name}: cannot be read as"):
         texts()
+
+
+@pytest.mark.extras
+def test_a_pdfs_ligatures_are_letters(workspace):
+    (figure := Figure()).text(0.1, 0.5, "a \ufb01ne day")
+    with rc_context({"pdf.fonttype": 42}):
+        figure.savefig(workspace.write("docs/a.pdf", ""))
+    assert texts() == {"a.pdf": "a fine day"}
 
 
 @pytest.mark.extras
