@@ -13,6 +13,10 @@ from harness.scoring.scored_run import ScoredRun
 LOOKED_AT = 5_000
 """Unjudged top results that are tried first. The rest are read only if one has a twin."""
 _AFFIXES = (r"^\D+", r"^[^/:_-]*[/:_-]", r"^.*[/:]", r"[#.:_-][^#.:_-]*$")
+_UNSPOKEN = r"(\d)\.0+$|^https?://(?:www\.)?|/$"
+_ONE_ID = r"[^\s,;|]*[\d.][^\s,;|]*"
+"""It has a digit or a suffix, unlike a word of a title."""
+_SEVERAL_IDS = rf"^{_ONE_ID}([\s,;|]+{_ONE_ID})+$"
 
 
 @dataclass(frozen=True)
@@ -75,12 +79,17 @@ def _twins(scored: ScoredRun, results: pl.DataFrame) -> pl.DataFrame:
 
 @lru_cache(maxsize=2)
 def _relevant(key: Key) -> pl.DataFrame:
-    return _spellings(key.table.lazy().filter(pl.col("grade") > 0).select("query", "doc")).collect()
+    """With each id of a cell such as `28, 35`, which was read as one."""
+    pairs = key.table.lazy().filter(pl.col("grade") > 0).select("query", "doc")
+    cells = pairs.filter(pl.col("doc").str.contains(_SEVERAL_IDS))
+    each = pl.col("doc").str.to_lowercase().str.extract_all(_ONE_ID)
+    parts = cells.with_columns(spelling=each, whole=False).explode("spelling")
+    return pl.concat([_spellings(pairs), parts]).collect()
 
 
 def _spellings(pairs: pl.LazyFrame) -> pl.LazyFrame:
-    """Each id without letter case, `.0` and leading zeros: whole, and less each kind of affix."""
-    plain = pl.col("doc").str.strip_chars().str.to_lowercase().str.replace(r"(\d)\.0+$", "$1")
+    """Each id without case, `.0`, leading zeros or a URL's scheme: whole, and less each affix."""
+    plain = pl.col("doc").str.strip_chars().str.to_lowercase().str.replace_all(_UNSPOKEN, "$1")
     pairs = pairs.with_columns(spelling=plain.str.replace_all(r"(^|\D)0+(\d)", "$1$2"))
     cut = (pl.col("spelling").str.replace(affix, "") for affix in _AFFIXES)
     parts = pl.concat(pairs.with_columns(part, whole=False) for part in cut)

@@ -217,7 +217,7 @@ def _source(data: Any, info: ValidationInfo) -> Any:
     known = {*KeyFile.model_fields, *Recipe.model_fields}
     for name in data:
         if name not in known:
-            raise config_error(f"unknown key '{name}'; {nearest(name, known)}", name)
+            raise config_error(f"unknown setting '{name}'; {nearest(name, known)}", name)
     kind = next((k for k in (OwnKey, KeyFile) if data.keys() <= k.model_fields.keys()), Recipe)
     return kind.model_validate(data, context=info.context)
 

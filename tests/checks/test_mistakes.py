@@ -52,6 +52,7 @@ def ask(workspace):
         ("intro", "pages/intro"),
         ("page7", "page7#2"),
         ("00533", "533"),
+        ("http://shop.example/hat", "https://www.shop.example/hat/"),
         ("533", "9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d"),
     ],
 )
@@ -96,6 +97,38 @@ def test_ids_in_another_form_are_withheld_whichever_side_has_the_corpus_form(
     report = ask("eval mine.yaml -m P@1")
     assert report["P@1"] == ("withheld", None)
     assert any("'00533' where the key has '533'" in f["message"] for f in report.found.values())
+
+
+@pytest.mark.parametrize(
+    ("cell", "status"), [("28, 35", "qualified"), ("28;35", "qualified"), ("28 Days", "reported")]
+)
+def test_several_ids_in_one_cell_are_not_a_plain_miss(ask, cell, status):
+    Path("key.csv").write_text(f'query,doc_id\n1,"{cell}"\n2,7\n')
+    write_run({"1": ["35"], "2": ["7"]})
+    assert ask("score key.csv run.trec -m P@1")["P@1"] == (status, 0.5)
+
+
+@pytest.mark.parametrize(("asked", "status"), [("Q02?", "qualified"), ("q20", "reported")])
+def test_one_query_in_another_spelling_is_not_a_plain_zero(ask, asked, status):
+    write_key({"q1": {"a": 1}, "q2": {"b": 1}})
+    write_run({"q1": ["a"], asked: ["b"]})
+    report = ask("score key.qrels run.trec -m P@1")
+    assert report["P@1"] == (status, 0.5)
+    assert ("'Q02?' where the key has 'q2'" in str(report.found)) == (status == "qualified")
+
+
+@pytest.mark.parametrize(("lacking", "status"), [(5, "qualified"), (2, "reported")])
+def test_a_key_whose_relevant_documents_the_corpus_often_lacks_is_qualified(
+    ask, workspace, lacking, status
+):
+    write_lines("docs.jsonl", [{"id": f"d{n}", "text": "a"} for n in range(10)])
+    write_key({q: {f"d{q + 90 * (q < lacking)}": 1} for q in range(10)})
+    write_run({q: [f"d{q}"] for q in range(10)})
+    config = "dataset: {documents: docs.jsonl}\nqrels: key.qrels\n"
+    workspace.write("mine.yaml", config + "system: {type: run, path: run.trec}")
+    report = ask("eval mine.yaml -m P@1")
+    assert report["P@1"] == (status, 1 - lacking / 10)
+    assert "nearest" not in report.found["key-mismatch"]["message"]
 
 
 def test_a_key_with_nothing_relevant_at_the_level_is_withheld(ask):
@@ -294,7 +327,7 @@ def test_a_functions_unsorted_pairs_give_the_figure_under_the_other_reading(ask,
     lab.edit("mine.py", "(doc, 10.0 - i)", "(doc, 7.0 * i % 10)")
     report = ask("eval mine")
     assert report["P@5"] == ("qualified", 0.4)
-    assert "sorted by its scores, highest first, P@5 is 0.0000" in str(report.data["results"])
+    assert "By the scores, P@5 is 0.0000" in report.found["rank-order"]["message"]
 
 
 def test_a_config_declares_given_candidates(ask, lab):

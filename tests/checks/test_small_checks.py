@@ -104,7 +104,7 @@ def test_a_cutoff_as_deep_as_the_corpus_is_blamed_and_the_key_is_not():
     row = result(run, key, "R@100", "R@10", "AP")
     assert statuses(row) == {"R@100": "qualified", "R@10": "reported", "AP": "reported"}
     assert [f.message.partition(",")[0] for f in row.findings] == [
-        "the corpus has only 60 documents"
+        "the run and the key name only 60 documents"
     ]
 
 

@@ -10,12 +10,13 @@ nDCG@10 or AP. Without a corpus, its size is taken to be the number of ids in th
 
 from collections.abc import Iterator
 
-from harness.checks.judged import corpus_size, depth_of, without_a_miss
+from harness.checks.judged import corpus_ids, corpus_size, depth_of, without_a_miss
 from harness.core.figure import Finding, Status
 from harness.core.words import count
 from harness.scoring.scored_run import ScoredRun
 
 CODE = "deep-cutoff"
+QUOTES_VALUES = True
 
 
 def check(scored: ScoredRun) -> Iterator[Finding]:
@@ -25,7 +26,8 @@ def check(scored: ScoredRun) -> Iterator[Finding]:
     given = scored.key.lineage.origin == "candidates"
     size = depth_of(scored.run) if given else corpus_size(scored)
     if deep := [measure for measure in perfect if (measure.cutoff or 0) >= size]:
-        whole = f"the corpus has only {count(size, 'document')}"
+        holder = "the corpus has" if corpus_ids(scored) else "the run and the key name"
+        whole = f"{holder} only {count(size, 'document')}"
         if given:
             whole = f"a query has at most {count(size, 'candidate')}"
         message = f"{whole}, so the cutoff leaves none out, whatever their order."

@@ -11,8 +11,8 @@ that is returned under another spelling counts as a miss. The message shows both
 | shares no id with a key of ten queries or more, and no corpus confirms its ids | qualified |
 
 The usual causes are a spreadsheet or data frame that read ids as numbers, a prefix that one side
-adds, and chunks that are not mapped to their documents. harness does not guess which id is meant:
-write the same text in both files.
+adds, chunks that are not mapped to their documents, and several ids in one cell, which belong in
+rows of their own. harness does not guess which id is meant: write the same text in both files.
 """
 
 from collections.abc import Iterator
