@@ -144,6 +144,8 @@ class Key:
     """It stays whole on fewer queries, since every grade in it tells how the model errs."""
     passages: Passages | None = None
     """For a key of passages. `table` then grades each document by its best passage."""
+    written_ids: Mapping[str, str] = field(default_factory=dict)
+    """Each query's id in the key's file, where the dataset numbers them in another way."""
 
     @classmethod
     def of_passages(cls, passages: Passages) -> "Key":

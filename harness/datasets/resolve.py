@@ -18,6 +18,8 @@ from harness.formats.reading import Reading
 from harness.formats.rows import Rows
 from harness.formats.typed_rows import cited, first_where
 
+_RENUMBERED = "the key numbers its queries in another way"
+
 
 @dataclass(frozen=True)
 class KeyRows:
@@ -39,9 +41,20 @@ def with_query_ids(
     if not ids:
         return _resolved(key, "query", queries, rows)
     old, new = next((old, new) for old, new in ids.items() if old != new)
-    note = f"the key numbers its queries in another way: its {old!r} is read as query {new!r}"
+    note = f"{_RENUMBERED}: its {old!r} is read as query {new!r}"
     table = key.table.with_columns(pl.col("query").replace(ids))
-    return replace(key, table=table, notes=(*key.notes, note))
+    written = {new: old for old, new in ids.items()}
+    return replace(key, table=table, notes=(*key.notes, note), written_ids=written)
+
+
+def numbered_as(key: Key, queries: Collection[str]) -> Key:
+    """A run file may number its queries as the key's file does, and not as the dataset does."""
+    ids, ran = key.written_ids, set(queries)
+    if len(ran.intersection(ids.values())) <= len(ran.intersection(ids)):
+        return key
+    table = key.table.with_columns(pl.col("query").replace(ids))
+    notes = tuple(note for note in key.notes if not note.startswith(_RENUMBERED))
+    return replace(key, table=table, notes=notes, written_ids={})
 
 
 def with_document_ids(key: Key, documents: Iterable[Document], rows: KeyRows) -> Key:

@@ -11,6 +11,7 @@ from harness.core.errors import HarnessError, display_path
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.datasets.base import Dataset
+from harness.datasets.resolve import numbered_as
 from harness.experiment.decision import Mode
 from harness.experiment.plan import Experiment
 from harness.judging.contribution import Contribution
@@ -92,8 +93,10 @@ class DataCache:
 
     def scored(self, experiment: Experiment, run: Run, key: Key) -> ScoredRun:
         config, dataset = experiment.config, self.dataset(experiment)
-        weighted, sliced = self.query_fields(experiment, key)
         systems = [part.config.system for part in (*experiment.parts, experiment)]
+        was_asked = any(system.reads_queries for system in systems)
+        key = key if was_asked else numbered_as(key, run.queries)
+        weighted, sliced = self.query_fields(experiment, key)
         return ScoredRun(
             system=experiment.label,
             run=run,
@@ -109,7 +112,7 @@ class DataCache:
             argument=display_path(config.path) if config.path else "",
             dataset_argument=config.dataset_argument or "",
             key_argument=display_path(experiment.key_file) if experiment.key_file else "",
-            was_asked=any(system.reads_queries for system in systems),
+            was_asked=was_asked,
         )
 
     def query_fields(

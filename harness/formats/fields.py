@@ -110,6 +110,9 @@ def _layout(head: list[tuple[int, bytes]], places: Places, wanted: Wanted) -> La
         fits = width in forms or (is_run and (width > 6 or (width == 5 and len(rows) == 1)))
     if lines[0].startswith(b"#") and not fits:
         return Layout(forms[max(forms)])
+    if fits and not other and is_run and width == 4 and _ends_in_ranks(rows):
+        cause = "the rank seems to follow the score; put the line 'query doc score rank' above"
+        raise places.error(head[0][0], cause)
     if fits and not other:
         return layout
     if other:
@@ -128,6 +131,16 @@ def _is_key(rows: list[list[bytes]]) -> bool:
     return all(row[1] in (b"0", b"Q0") for row in rows) or all(
         row[2] == b"0" and not float(row[3]) for row in rows
     )
+
+
+def _ends_in_ranks(rows: list[list[bytes]]) -> bool:
+    """Read in ColBERT's order, `query doc score rank` would turn each ranking upside down."""
+    if not all(row[3].isdigit() for row in rows):
+        return False
+    first = [row for row in rows if row[0] == rows[0][0]]
+    third, fourth = ([float(row[at]) for row in first] for at in (2, 3))
+    counts = fourth[0] <= 1 and fourth == [fourth[0] + n for n in range(len(first))]
+    return not all(map(float.is_integer, third)) or (counts and third != sorted(third))
 
 
 def _usual_width(lines: Collection[bytes]) -> tuple[int, bool]:

@@ -17,6 +17,7 @@ from harness.formats.rows import KEY, Record, Rows, Wanted
 from harness.formats.typed_rows import SWAPPED
 
 _COUNT = re.compile(r"0|[1-9][0-9]{0,8}")
+_LIST_MARKS = re.compile(r"""["',]|^\[\d*\]$""")
 _MOST_WORDS = 6
 """A column with more values than this is no scale of grades."""
 
@@ -48,7 +49,7 @@ class Chooser:
         lists = columns.JUDGED if is_key else columns.RETRIEVED
         doc, notes = self._doc(lists)
         cells = [cell for cell in self._cells(doc) if cell]
-        listed = bool(lists.all_in([doc]) or (cells and all(map(is_list, cells))))
+        listed = bool(lists.all_in([doc]) or _are_lists(cells))
         chosen = self._query(doc, listed) | {"doc": doc}
         chosen |= self._grade(chosen, listed) if is_key else self._order(listed)
         if is_key and not listed and "grade" not in chosen:
@@ -207,3 +208,9 @@ class Chooser:
     def _error(self, cause: str) -> HarnessError:
         first = self.sample[0][0] if self.sample and not self.rows.select else None
         return self.rows.places.shape_error(self.rows.header or first, cause)
+
+
+def _are_lists(cells: Sequence[Any]) -> bool:
+    """Brackets alone do not make one: a GUID has them too."""
+    plain = (not isinstance(cell, str) or _LIST_MARKS.search(cell) for cell in cells)
+    return all(map(is_list, cells)) and any(plain)

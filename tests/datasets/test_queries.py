@@ -130,6 +130,17 @@ def test_a_key_that_numbers_its_queries_in_another_way_is_matched_and_says_so(
     assert bool(key.notes) == (expected != judged)
 
 
+@pytest.mark.parametrize("ran", [(1, 2, 3), (1, 3, 8)])
+def test_a_run_file_may_be_numbered_as_the_key_or_as_the_queries(workspace, ran):
+    workspace.write("q.txt", ".I 001\n.W\na\n.I 003\n.W\nb\n.I 008\n.W\nc\n")
+    workspace.write("key", "1 0 d0 1\n2 0 d1 1\n3 0 d2 1\n")
+    workspace.write("run", "".join(f"{q} Q0 d{n} 1 1 t\n" for n, q in enumerate(ran)))
+    config = "dataset: {queries: q.txt}\nqrels: key\nsystem: {type: run, path: run}\n"
+    workspace.write("mine.yaml", config)
+    [result] = workspace("eval", "mine.yaml", "-m", "P@1", "--format", "json").json["results"]
+    assert result["figures"]["P@1"]["value"] == 1
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [

@@ -167,6 +167,7 @@ RUNS = {
     "quepid": "Snapshot Name,Query Text,Doc ID,Doc Position,title\n"
     + lines("May,{},{},{},x\n", HITS[::-1]),
     "quepid's import": "Query Text,Doc ID,Doc Position\n" + lines("{},{},{}\n", HITS),
+    "the rank last": "query doc score rank\n" + lines("{0} {1} {3} {2}\n", HITS),
     "workbook": workbook(a=[["query", "doc", "rank", "score"], *HITS]),
     "zstd": zstd.compress(TREC_RUN.encode()),
 }
@@ -271,6 +272,11 @@ def test_the_flag_that_is_offered_for_fractions_reads_them(workspace):
     assert figures(workspace, key, TREC_RUN, *flag) == twin
 
 
+def test_an_id_in_brackets_is_no_list(workspace):
+    key = read_judgments(saved("query,doc,grade\nq,{3F25-04E0},1\nq,[draft],0\n"))
+    assert key.table["doc"].to_list() == ["{3F25-04E0}", "[draft]"]
+
+
 def test_document_0_of_a_trec_key_is_not_taken_for_smart(workspace):
     assert read_judgments(saved("1 0 0 0\n2 0 0 0\n")).table.rows() == [
         ("1", "0", 0),
@@ -319,6 +325,8 @@ REFUSALS = [
     (read_judgments, lzma.compress(TREC.encode())[:-20], r"\d: the xz data is cut off"),
     (read_judgments, "1,28,1\n1,35,0\n", "1: this row is data; put a header"),
     (read_run, "q Q0 d 1 1.5\nq Q0 e 2 1.4\n", "1: the lines have 5 fields, but a run has"),
+    (read_run, "q a 0.9 1\nq b 0.8 2\n", "1: the rank seems to follow the score"),
+    (read_run, "q a 2 1\nq b 1 2\n", "1: the rank seems to follow the score"),
     (read_run, "q Q0 d 1.5\n", "1: the lines have 4 fields, but a run has"),
     (
         read_run,
