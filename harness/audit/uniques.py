@@ -80,7 +80,8 @@ def _shifts(
         # Marked unjudged rather than removed, so that no query falls out of the key.
         rest = key.table.join(unique, on=PAIR, how="anti")
         without = Key(pl.concat([rest, unique.with_columns(grade=pl.lit(-1, pl.Int32))]))
-        left_out = _table(scorer, runs, without)
+        check = key.check and key.check.without(only_theirs)
+        left_out = _table(scorer, runs, replace(without, check=check))
         for name in filter(runs.__contains__, names):
             for measure in pooled:
                 before, after = pooled[measure], left_out[measure]

@@ -98,7 +98,7 @@ def figures_on(scored: ScoredRun, queries: Collection[str]) -> list[str]:
     for measure in filter(reads_relevance, scored.measures):
         if values := scored.scores.by_measure[measure.name].per_query:
             some = {query: values[query] for query in queries if query in values}
-            clauses.append(f"{measure.name} is {measure.mean(some, scored.weights):.4f}")
+            clauses.append(f"{measure.name} is {scored.mean(measure, some):.4f}")
     return clauses
 
 

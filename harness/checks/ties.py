@@ -15,7 +15,7 @@ from harness.checks.memo import once_per_run
 from harness.core.figure import TieRange
 from harness.core.run import Run
 from harness.formats.query_groups import stretches
-from harness.scoring.measures.base import Measure, Weights
+from harness.scoring.measures.base import Measure
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scores import Score
 
@@ -101,8 +101,7 @@ def _scores(
         return {**stored, **fresh}
     changed = set(stretches(placed["query"])[0])
     return stored | {
-        m.name: _patched(m, stored[m.name], fresh[m.name], changed, scored.weights)
-        for m in measures
+        m.name: _patched(m, stored[m.name], fresh[m.name], changed, scored) for m in measures
     }
 
 
@@ -116,11 +115,11 @@ def _with_ranks(run: Run, hits: pl.DataFrame) -> Run:
 
 
 def _patched(
-    measure: Measure, whole: Score, part: Score, changed: set[str], weights: Weights
+    measure: Measure, whole: Score, part: Score, changed: set[str], scored: ScoredRun
 ) -> Score:
     assert whole.per_query is not None and part.per_query is not None
     values = {**whole.per_query, **{query: part.per_query[query] for query in changed}}
-    return Score(measure.mean(values, weights), values)
+    return Score(scored.mean(measure, values), values)
 
 
 def _range(worst: Score, best: Score) -> TieRange:

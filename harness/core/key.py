@@ -124,6 +124,12 @@ class Check:
     def skipped(self) -> int:
         return self.table.filter("drawn")["grade"].null_count()
 
+    def without(self, pairs: pl.DataFrame) -> "Check":
+        """These pairs then count for no run, and still tell how the model errs."""
+        nameless = self.table.join(pairs, on=["query", "doc"], how="semi").with_columns(doc=None)
+        others = self.table.join(pairs, on=["query", "doc"], how="anti")
+        return replace(self, table=pl.concat([others, nameless], how="vertical_relaxed"))
+
     @cached_property
     def digest(self) -> str:
         rows = self.table.sort("query", "doc").write_csv(float_precision=9)

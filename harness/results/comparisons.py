@@ -62,6 +62,8 @@ class Paired:
         kept = None if weights is None else np.array([weights[query] for query in queries])
         differences = np.array([moves[query] for query in queries])
         uncertainty = Uncertainty.of(measure, result, baseline, queries)
+        if uncertainty:
+            differences += uncertainty.residuals
         return cls(baseline, result, measure, differences, kept, uncertainty)
 
     @cached_property
@@ -261,6 +263,8 @@ def _comparison(
                 grades = pair.uncertainty.grades_needed(variance) or None
         detectable = paired.detectable(spread, alpha, weights)
         needed = paired.queries_needed(spread, detect, alpha, weights) if detect else None
+    # Wins and losses are those of the queries as they are shown.
+    shown = paired.differences(d, pair.uncertainty.residuals) if pair.uncertainty else d
     return Comparison(
         baseline=pair.baseline.system,
         system=pair.result.system,
@@ -270,9 +274,9 @@ def _comparison(
         p=p,
         p_adjusted=adjusted,
         verdict=verdict,
-        wins=int((d > 0).sum()),
-        ties=int((d == 0).sum()),
-        losses=int((d < 0).sum()),
+        wins=int((shown > 0).sum()),
+        ties=int((shown == 0).sum()),
+        losses=int((shown < 0).sum()),
         test=test,
         detectable=detectable,
         dataset=pair.result.dataset,

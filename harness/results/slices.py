@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from harness.core.figure import Figure, TieRange
 from harness.scoring.measures import Measure
-from harness.scoring.measures.base import Weights
 from harness.scoring.query_fields import Slice
 from harness.scoring.scored_run import ScoredRun
 from harness.stats.paired import effective_number
@@ -39,13 +38,12 @@ def sliced(figures: Mapping[str, Figure], scored: ScoredRun, slice_: Slice) -> d
             return whole
         if whole.per_query is not None:
             values = {q: whole.per_query[q] for q in sorted(queries) if q in whole.per_query}
-            ties = whole.tie_range and _tie_range(whole.tie_range, values, measure, weights)
+            ties = whole.tie_range and _tie_range(whole.tie_range, values, measure, scored)
             if total := scored.corrected.get(measure.name):
-                found = total.mean(values, weights)
-                whole = replace(whole, value=found.value, interval=found.interval)
-            else:
-                whole = replace(whole, value=measure.mean(values, weights))
-            return replace(whole, per_query=values, tie_range=ties)
+                whole = replace(whole, interval=total.mean(values, weights).interval)
+            return replace(
+                whole, value=scored.mean(measure, values), per_query=values, tie_range=ties
+            )
         score = scored.slice_scores[slice_].get(measure.name)
         value, interval = (score.value, score.interval) if score else (0.0, None)
         return replace(whole, value=value, interval=interval, tie_range=None)
@@ -54,10 +52,10 @@ def sliced(figures: Mapping[str, Figure], scored: ScoredRun, slice_: Slice) -> d
 
 
 def _tie_range(
-    whole: TieRange, values: Mapping[str, float], measure: Measure, weights: Weights
+    whole: TieRange, values: Mapping[str, float], measure: Measure, scored: ScoredRun
 ) -> TieRange | None:
     movable = {query: whole.per_query[query] for query in values if query in whole.per_query}
     if not movable:
         return None
     worst, best = ({**values, **{q: ends[end] for q, ends in movable.items()}} for end in (0, 1))
-    return TieRange(measure.mean(worst, weights), measure.mean(best, weights), movable)
+    return TieRange(scored.mean(measure, worst), scored.mean(measure, best), movable)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from harness.checks.findings import sampled_key
+from harness.checks.findings import model_labelled, sampled_key
 from harness.core.figure import Finding, Status
 from harness.core.words import count
 from harness.results.assessment import assess
@@ -23,7 +23,8 @@ def assess_lines(program: TrecEval, scored: ScoredRun, depth: int | None) -> Rep
         if row.checked_as
     }
     # trec_eval's lines are of the grades as they stand, whatever a check has shown of them.
-    key = replace(scored.key, check=None) if scored.key.check else scored.key
+    is_checked = scored.key.check_digest is not None
+    key = replace(scored.key, check=None) if is_checked else scored.key
     scored = replace(scored, key=key, measures=tuple(dict.fromkeys(measures.values())))
     if missing and not program.complete:
         scored = replace(scored, key=scored.key.on_queries(scored.run.queries))
@@ -33,6 +34,8 @@ def assess_lines(program: TrecEval, scored: ScoredRun, depth: int | None) -> Rep
     )
     report = assess([cut], suspects)
     row = _relabelled(report.results[0], {label: m.name for label, m in measures.items()})
+    if is_checked:
+        row = replace(row, findings=tuple(map(_uncorrected, row.findings)))
     return Report((_without_estimates(row),), notes=tuple(_notes(program, missing)))
 
 
@@ -43,6 +46,13 @@ def _relabelled(row: Result, names: Mapping[str, str]) -> Result:
     )
     figures = {label: row.figures[name] for label, name in names.items()}
     return replace(row, figures=figures, findings=tuple(findings))
+
+
+def _uncorrected(finding: Finding) -> Finding:
+    if finding.code != model_labelled.CODE:
+        return finding
+    message = "the key is model-labelled, and trec_eval knows nothing of the person's check."
+    return replace(finding, message=message, remedy="For a corrected figure, use harness score.")
 
 
 def _without_estimates(row: Result) -> Result:

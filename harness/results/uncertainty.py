@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from math import inf
 
+import numpy as np
+
 from harness.checks.remedies import check_command
 from harness.core.words import count
 from harness.results.report import Comparison
@@ -21,6 +23,8 @@ class Uncertainty:
     gains: Gains
     weights: Floats
     """Of each of the check's pairs."""
+    residuals: Floats
+    """What each query adds to the mean, beyond the best guess that is shown for it."""
 
     @classmethod
     def of(
@@ -37,7 +41,8 @@ class Uncertainty:
             return None
         queries = queries or result.figures[measure].per_query or ()
         *before, after = (total.weights(queries, result.weights) for total in sums)
-        return cls(runs, measure, sums[0].gains, after - sum(before))
+        *theirs, ours = (np.array([total.residuals[q] for q in queries]) for total in sums)
+        return cls(runs, measure, sums[0].gains, after - sum(before), ours - sum(theirs))
 
     @property
     def error(self) -> Error:

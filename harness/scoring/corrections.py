@@ -30,7 +30,9 @@ class CorrectedSum:
     slots: Floats = field(repr=False)
     """The weight of each pair's rank in the run."""
     moves: Mapping[str, float] = field(repr=False)
-    """What the correction added to each query."""
+    """From each query's value by the key's grades to the best guess at the person's."""
+    residuals: Mapping[str, float] = field(repr=False)
+    """What a query adds to a mean beyond that, as its drawn pairs stand for others elsewhere."""
     outside: Mapping[str, float] = field(repr=False)
     """What each query would gain if the results that the key lacks all had the best grade."""
     best: float
@@ -54,8 +56,9 @@ class CorrectedSum:
         return sum(s * self.outside[query] for query, s in _shares(queries, weights).items())
 
     def mean(self, values: Mapping[str, float], weights: Weights) -> Score:
-        """The figure for these queries' corrected values."""
-        value = fsum(share * values[query] for query, share in _shares(values, weights).items())
+        """The figure for these queries, from the best guess at each."""
+        shares = _shares(values, weights).items()
+        value = fsum(share * (values[query] + self.residuals[query]) for query, share in shares)
         # An estimate beyond the scale is brought back before its margin is laid around it.
         value = min(max(value, 0.0), self.best)
         low, high = self.error(values, weights).interval(value)
@@ -107,14 +110,17 @@ def corrected(
         inside = slots.drop_nulls("pair")
         by_pair = np.zeros(key.check.table.height)
         by_pair[inside["pair"].to_numpy()] = inside["weight"].to_numpy()
-        worth = pl.col("weight") * gains.values[inside["pair"].to_numpy()]
-        values = _by_query(inside, worth, key)
+        values, residuals = (
+            _by_query(inside, pl.col("weight") * worth[inside["pair"].to_numpy()], key)
+            for worth in (gains.guesses, gains.values - gains.guesses)
+        )
         graded = by_measure[measure.name].per_query or {}
         moves = {query: values[query] - graded[query] for query in values}
         outside = _by_query(slots.filter(pl.col("pair").is_null()), pl.col("weight") * top, key)
         deepest = measure.cutoff or slots.select(pl.max("slot")).item() or 1
         best = top * float(rank_weights(measure, np.arange(deepest + 1)).sum())
-        total = CorrectedSum(key.check, gains, by_pair, moves, outside, min(best, measure.highest))
+        best = min(best, measure.highest)
+        total = CorrectedSum(key.check, gains, by_pair, moves, residuals, outside, best)
         by_measure[measure.name] = total.mean(values, weights)
     return replace(scores, by_measure=by_measure)
 
@@ -123,8 +129,8 @@ def relevant_shares(check: Check, level: int) -> tuple[float, float]:
     """Of the pairs that the model graded: those that it calls relevant, and the person would."""
     by_model = check.table["model"]
     given = by_model.is_not_null().to_numpy()
-    predicted = gains_of(check, Grading(level))[0].predicted[given]
-    return float((by_model.drop_nulls() >= level).to_numpy().mean()), float(predicted.mean())
+    guesses = gains_of(check, Grading(level))[0].guesses[given]
+    return float((by_model.drop_nulls() >= level).to_numpy().mean()), float(guesses.mean())
 
 
 @lru_cache(maxsize=8)

@@ -110,6 +110,12 @@ class ScoredRun:
         """By measure, for the figures that a check on a model has corrected."""
         return {name: s.corrected for name, s in self.scores.by_measure.items() if s.corrected}
 
+    def mean(self, measure: Measure, values: Mapping[str, float]) -> float:
+        """The figure for some queries' values."""
+        if total := self.corrected.get(measure.name):
+            return total.mean(values, self.weights).value
+        return measure.mean(values, self.weights)
+
     @cached_property
     def slice_counts(self) -> dict[Slice, QueryCounts]:
         """For the slices that have a query of the key."""

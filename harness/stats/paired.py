@@ -21,7 +21,7 @@ _MOST_QUERIES = 10**9
 _CELLS_AT_ONCE = 1 << 18
 
 
-def differences(system: Sequence[float], baseline: Sequence[float]) -> Floats:
+def differences(system: Sequence[float] | Floats, baseline: Sequence[float] | Floats) -> Floats:
     """Each query's difference, with rounding error taken for the tie that it is."""
     raw = np.subtract(system, baseline, dtype=np.float64)
     return np.where(np.abs(raw) > TOLERANCE, raw, 0.0)

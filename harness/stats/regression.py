@@ -48,11 +48,12 @@ class Error:
 
 @dataclass(frozen=True, eq=False)
 class Gains:
-    """What each pair is worth to the person. Only sums over many of them mean anything."""
+    """What each pair is worth to the person."""
 
     values: Floats
-    predicted: Floats
-    """Before its own grade is looked at."""
+    """Unbiased, and so noisy that only sums over many of them mean anything."""
+    guesses: Floats
+    """The best guess at each pair by itself: its gain where that is known."""
     chances: Floats
     spreads: Floats
     """The variance of the person's gain among the pairs that the model graded alike."""
@@ -93,7 +94,7 @@ class Gains:
         unknown = ((drawn & ~known) | (chances == 0)) * stands_for
         return cls(
             values=predicted + residuals * stands_for,
-            predicted=predicted,
+            guesses=predicted + residuals,
             chances=chances,
             # Seeing no error in a few pairs does not show that there is none.
             spreads=of_others(classes, residuals**2, top**2 / 4, 1),

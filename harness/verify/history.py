@@ -75,9 +75,10 @@ def _figures(
     # Where the dataset is not at hand, the record's word stands.
     with suppress(HarnessError):
         scored, then = from_own_account(workspace, store, record), record.made_from.key
-        if then and then.sha256 != scored.key.digest:
-            # A stored copy has neither the lineage nor the design of a sample.
-            copy = None if then.lineage.startswith("sample") else store.read_key(then.sha256)
+        if then and (then.sha256, then.check) != (scored.key.digest, scored.key.check_digest):
+            # A stored copy has no lineage, and neither the design of a sample nor a check.
+            estimated = then.check or then.lineage.startswith("sample")
+            copy = None if estimated else store.read_key(then.sha256)
             if copy is None:
                 return figures, None
             scored = replace(scored, key=replace(copy, lineage=Lineage("independent")))

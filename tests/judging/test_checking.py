@@ -9,6 +9,7 @@ from random import Random
 import pytest
 
 from harness.core.key import Assessor
+from harness.datasets.keys import open_key
 from harness.judging.checking import DrawnPairs
 from harness.judging.page.session import JudgingSession
 from harness.judging.store import record, refresh, stored
@@ -264,8 +265,23 @@ def test_a_suites_average_and_its_verdict_carry_the_check(labelled):
     labelled.write("suite.yaml", suite)
     report = done(labelled, "eval", "suite.yaml", "--format", "json").json
     assert width(report["averages"]["a"]["P@10"]) == pytest.approx(width(figure(labelled)) / 2)
-    checked, _, average = report["comparisons"]
-    assert average["dataset"] == "average" and width(average) > width(checked) / 2
+    assert width(report["average_comparisons"][0]) > width(report["comparisons"][0]) / 2
+
+
+def test_each_query_shows_a_possible_value_and_trec_eval_an_uncorrected_one(labelled):
+    check(labelled, 30)
+    (row, _) = compare(labelled, "--per-query").json["results"]
+    assert all(0 <= value <= 1 for value in row["figures"]["P@10"]["per_query"].values())
+    output = done(labelled, "trec_eval", "-m", "P.10", KEY, "a.trec")
+    assert float(output.out.split()[-1]) > 0.8 and "use harness score" in output.err
+
+
+def test_the_audit_leaves_a_systems_own_pairs_out_of_the_corrected_figure(labelled):
+    check(labelled, 150)
+    shared = figure(labelled, measure="P@2")["value"] / 5
+    assert f"{figure(labelled)['value']:.4f} {shared:.4f}" in " ".join(
+        labelled("audit", "a.yaml").out.split()
+    )
 
 
 def test_tied_scores_give_a_range_around_the_corrected_figure(labelled):
@@ -286,7 +302,7 @@ def test_records_verify_before_and_after_a_check_and_a_changed_check_is_a_new_re
     assert "the check on the model: added" in done(labelled, "eval", "a.yaml").out
     check(labelled, 200)
     done(labelled, "eval", "a.yaml", "--into", "table.md")
-    for command in (["verify"], ["verify", "table.md"]):
+    for command in (["verify"], ["verify", "table.md"], ["history", "a.yaml"]):
         assert "withheld" not in done(labelled, *command).out
     Path("k.qrels.draws.log.jsonl").unlink()
     assert labelled("verify").status == 1
@@ -312,22 +328,19 @@ def test_the_page_and_the_sheet_ask_for_the_drawn_pairs_and_hide_the_models_grad
     assert "12 of the check's 12 are graded" in out and "-m P@10" in out
 
 
-@pytest.mark.parametrize(
-    ("options", "said"),
-    [
-        ("--model llm", "goes with --from-qrels"),
-        ("--seed 1", "add --check N"),
-        ("--check 9 --again", "a person's work"),
-        ("--check 9 --for z.trec", "'z.trec' was not pooled"),
-        ("--check 9 -m nDCG@10", "cannot correct nDCG@10"),
-        ("--check 9 --from-qrels k.qrels", "are by llm"),
-        ("--check 9 --from-qrels films", "for other queries"),
-    ],
-)
-def test_a_check_that_makes_no_sense_is_refused_and_changes_nothing(labelled, options, said):
+def test_a_check_that_makes_no_sense_is_refused_and_changes_nothing(labelled):
     before = snapshot(labelled.path)
-    output = labelled("judge", KEY, *options.split())
-    assert output.status == 2 and said in output.err and snapshot(labelled.path) == before
+    for options, said in {
+        "--model llm": "goes with --from-qrels",
+        "--seed 1": "add --check N",
+        "--check 9 --again": "a person's work",
+        "--check 9 --for z.trec": "'z.trec' was not pooled",
+        "--check 9 -m nDCG@10": "cannot correct nDCG@10",
+        "--check 9 --from-qrels k.qrels": "are by llm",
+        "--check 9 --from-qrels films": "for other queries",
+    }.items():
+        output = labelled("judge", KEY, *options.split())
+        assert output.status == 2 and said in output.err and snapshot(labelled.path) == before
 
 
 def test_a_key_without_a_model_has_nothing_to_check(judged):
@@ -338,3 +351,11 @@ def test_a_key_without_a_model_has_nothing_to_check(judged):
 def test_damaged_draws_are_named_with_their_line(labelled):
     labelled.write("k.qrels.draws.log.jsonl", '{"schema": 1, "seed"\n')
     assert "k.qrels.draws.log.jsonl:1: damaged" in labelled("score", KEY, "a.trec").err
+
+
+def test_films_keeps_its_clean_table_and_is_called_a_demonstration(workspace):
+    key = open_key("films")[0]
+    workspace.write("one.trec", "".join(f"{query} Q0 x 1 1 run\n" for query in key.queries))
+    report = workspace("score", "films", "one.trec", "--format", "json").json
+    assert report["notes"] == ["The key is a model-labelled demonstration, not a benchmark."]
+    assert "model-labelled" not in {finding["code"] for finding in report["findings"]}

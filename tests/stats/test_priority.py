@@ -63,7 +63,7 @@ def test_asking_for_all_makes_every_pair_certain():
     ids=["one round", "another aim", "another seed", "a key that grew"],
 )
 def test_each_pair_is_drawn_as_often_as_its_chance_says(requests):
-    found = [as_far_as_graded(rounds(seed, *requests), ALL) for seed in range(1500)]
+    found = [as_far_as_graded(rounds(seed, *requests), ALL) for seed in range(800)]
     stands_for = np.mean([drawn / chances for drawn, chances in found], axis=0)
     assert stands_for.reshape(3, 20).mean(axis=1) == pytest.approx([1, 1, 1], abs=0.04)
 

@@ -58,9 +58,10 @@ def _corrected(check: Check, level: int) -> str:
     was = f"was {lean}: it " if abs(by_model - by_person) >= NOTICEABLE else ""
     skipped = f" The intervals allow for {count(check.skipped, 'skipped pair')}."
     return (
-        f"figures with an interval are corrected by {check.graded:,} random grades from a person."
-        f" {listed(check.models)} {was}gave {by_model:.0%} of its pairs grade {level} or more,"
-        f" where the person would give about {by_person:.0%}.{skipped if check.skipped else ''}"
+        "the key is model-labelled, and figures with an interval are corrected by"
+        f" {check.graded:,} random grades from a person. {listed(check.models)} {was}gave"
+        f" {by_model:.0%} of its pairs grade {level} or more, where the person would give about"
+        f" {by_person:.0%}.{skipped if check.skipped else ''}"
     )
 
 
