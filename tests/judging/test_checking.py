@@ -354,8 +354,7 @@ def test_damaged_draws_are_named_with_their_line(labelled):
 
 
 def test_films_keeps_its_clean_table_and_is_called_a_demonstration(workspace):
-    key = open_key("films")[0]
-    workspace.write("one.trec", "".join(f"{query} Q0 x 1 1 run\n" for query in key.queries))
-    report = workspace("score", "films", "one.trec", "--format", "json").json
+    workspace.write("one.json", json.dumps({q: {"x": 1} for q in open_key("films")[0].queries}))
+    report = workspace("score", "films", "one.json", "--format", "json").json
     assert report["notes"] == ["The key is a model-labelled demonstration, not a benchmark."]
     assert "model-labelled" not in {finding["code"] for finding in report["findings"]}
