@@ -12,7 +12,7 @@ from harness.core.words import listed
 from harness.datasets.base import Dataset
 from harness.datasets.resolve import ids_by_name
 from harness.formats.keys import key_rows
-from harness.formats.quotations import of_passages, stated_passages
+from harness.formats.quotations import WHOLE_DOCUMENTS, of_passages, stated_passages
 from harness.formats.reading import Reading
 from harness.formats.rows import Rows
 from harness.formats.streams import read_chunks
@@ -47,7 +47,7 @@ def passage_key(rows: Rows, reading: Reading, dataset: Dataset) -> Key:
         what = cited(first.passage.quotation or first.passage.doc)
         near = f"; the nearest text is {cited(first.nearest_text)}" if first.nearest else ""
         cause = f"none of the key's passages is in the documents of {dataset.label}, such as {what}"
-        raise rows.places.error(first.passage.place, cause + near)
+        raise rows.places.error(first.passage.place, cause + (near or WHOLE_DOCUMENTS))
     return key
 
 

@@ -16,6 +16,8 @@ GOLDEN, LLAMAINDEX, BY_QUERY = "golden dataset", "LlamaIndex's dataset", "docume
 _OF_ONE_ROW = Column(
     "", [DOCUMENT_ID.names[0], ("query", "question", "user_input", "qid", "query_id")]
 )
+_MOST_COLUMNS = 30
+"""A larger object is texts by id, though one of those ids is `id` or `query`."""
 _QUERY_SETTINGS = ("match", "match_phrase", "multi_match", "query_string", "simple_query_string")
 
 
@@ -90,7 +92,7 @@ def _layout(top: Any, wanted: Wanted, whole: Places) -> _Layout:
         return _Layout("list of objects", named[lists[0]], lists)
     if lists and not wanted.pairs:
         raise whole.shape_error(1, f"{quoted(lists)} are each a list; keep the one with the rows")
-    if _is_one_row(named):
+    if _is_one_row(named) and (len(named) <= _MOST_COLUMNS or wanted.known([*map(str, named)]) > 1):
         return _Layout("one object", [top], None)
     if wanted.pairs:
         return _by_query(BY_QUERY, top, ())

@@ -11,7 +11,7 @@ from typing import Any
 
 from harness.core.passages import Stated
 from harness.formats import columns
-from harness.formats.columns import Column, quoted, spelled
+from harness.formats.columns import Column, bare, quoted, spelled
 from harness.formats.listed import BadCell
 from harness.formats.reading import USUAL, Reading
 from harness.formats.rows import Rows
@@ -19,6 +19,10 @@ from harness.formats.typed_rows import cited, kind_of
 
 Row = Mapping[str, Any]
 
+WHOLE_DOCUMENTS = (
+    "\n  If the key judges whole documents, say `--columns quotation=none`"
+    " or `columns: {quotation: none}`"
+)
 _HOP = re.compile(r"\A<\d+-hop>")
 """Ragas puts it before each context of a question that needs several."""
 _TEXT = Column("quotation", [*columns.QUOTATION.names, ["content", "text"]])
@@ -33,8 +37,12 @@ def passage_columns(row: Row, reading: Reading = USUAL) -> list[str]:
     lists = [name for name in columns.PASSAGES.all_in(names) if _lists_passages(row[name])]
     if not lists and any(row[name] for name in columns.RELEVANT.all_in(names)):
         return []
-    if found := lists or columns.QUOTATION.candidates(names):
-        return found
+    found = columns.QUOTATION.candidates(names)
+    if columns.DOC.all_in(names) and columns.GRADE.all_in(names):
+        # An excerpt beside a graded document is what its judge was shown.
+        found = [name for name in found if bare(name) != "excerpt" and _text(row[name])]
+    if lists or found:
+        return lists or found
     offsets = [name for side in (columns.START, columns.END) for name in side.candidates(names)]
     return offsets if offsets[1:] and all(_text(row[n]).isdecimal() for n in offsets) else []
 
@@ -68,17 +76,20 @@ def _in_row(row: Row, reading: Reading, place: int) -> Iterator[Stated]:
         raise BadCell(f"no question or query id among {quoted(row)}")
     listed = (row[name] for name in columns.PASSAGES.all_in(row) if _lists_passages(row[name]))
     passages = next(listed, None) or cell("quotation", columns.QUOTATION)
+    # Where a row is a question, a `label` or a `score` could be the question's own.
+    grades = columns.GRADE if cell("doc", _ROWS_DOC) else columns.PASSAGE_GRADE
     for item in _items(passages):
         own = item if isinstance(item, Mapping) else {"quotation": item}
         if not isinstance(quotation := _cell(own, _TEXT) or "", str):
             raise BadCell(f"a quotation is text, not {kind_of(quotation)}")
         doc = _text(_cell(own, columns.DOC)) or _text(cell("doc", _ROWS_DOC))
         offsets = _offsets(own if own is item else row)
-        grade = _text(_cell(own, columns.GRADE)) or _text(cell("grade", columns.PASSAGE_GRADE))
+        grade = _text(_cell(own, columns.GRADE)) or _text(cell("grade", grades))
         if (quotation := _HOP.sub("", quotation).strip()) or (doc and offsets):
             yield Stated(query, quotation, doc, offsets, _grade(grade, reading), place)
         elif doc or offsets:
-            raise BadCell("a passage needs a quotation, or a document with `start` and `end`")
+            cause = "a passage needs a quotation, or a document with `start` and `end`"
+            raise BadCell(cause + WHOLE_DOCUMENTS)
 
 
 def _items(cell: Any) -> list[Any]:
@@ -120,7 +131,8 @@ def _offsets(row: Row) -> tuple[int, int] | None:
         return None
     if not (all(re.fullmatch("[0-9]{1,15}", n) for n in (start, end)) and int(start) < int(end)):
         got = f"{cited(start)} and {cited(end)}"
-        raise BadCell(f"a passage's start and end are whole numbers, the start lower, not {got}")
+        cause = f"a passage's start and end are whole numbers, the start lower, not {got}"
+        raise BadCell(cause + WHOLE_DOCUMENTS)
     return int(start), int(end)
 
 

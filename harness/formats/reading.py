@@ -7,7 +7,7 @@ from harness.core.errors import HarnessError, nearest
 
 COLUMNS = ("query", "doc", "grade", "score", "rank", "tenant", "quotation")
 NONE = "none"
-"""As the grade's column: every pair is relevant. As the tenant's: one text is one query."""
+"""No such column: every pair is relevant, one text is one query, or whole documents are judged."""
 
 
 @dataclass(frozen=True)

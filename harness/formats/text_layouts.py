@@ -67,7 +67,7 @@ def _is_plain(head: Sequence[str], path: Path | str, wanted: Wanted) -> bool:
 
 def _plain(lines: Lines, places: Places) -> Records:
     for line, text in lines:
-        if re.match(r"\s*</[a-z]+>\s*$|<([a-z]+)>.*</\1>", text, re.IGNORECASE):
+        if re.fullmatch(r"</[a-z]+>|<([a-z]+)>.*</\1>", text.strip(), re.IGNORECASE):
             cause = "this is markup, and harness reads <top>, <topic> and <DOC>"
             raise places.shape_error(line, cause)
         if text.strip() == "/":

@@ -86,6 +86,7 @@ def test_a_doubt_or_a_fault_is_named_with_its_place(workspace, name, content, me
         ("20001:1:red shoes\n", {"20001": "red shoes"}),
         ("1:red shoes\n2:24 hour gym\n", {"1": "red shoes", "2": "24 hour gym"}),
         ("1:red shoes\n2:3:10 to yuma\n", {"1": "red shoes", "2": "3:10 to yuma"}),
+        ("<b>a</b> in html\n", {"<b>a</b> in html": "<b>a</b> in html"}),
         ("10:30 train\n", {"10:30 train": "10:30 train"}),
         (
             ".I 001\n.W\nred\nshoes\n.N\n1. Ann\n.I 2\n.W\nhat\n\n.I 0\n",
@@ -97,11 +98,17 @@ def test_a_doubt_or_a_fault_is_named_with_its_place(workspace, name, content, me
         ("red shoes\nred\xa0shoes\n", {"red shoes": "red shoes"}),
         ("# qid:1: rambo\n4 qid:1 # 7555 Rambo\n", {"1": "rambo"}),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_text_file_is_read_by_its_layout(workspace, content, expected):
     workspace.write("q.txt", content)
     assert opened(queries="q.txt").query_texts() == expected
+
+
+def test_many_texts_by_id_stay_so_when_one_id_is_a_columns_name(workspace):
+    texts = {name: f"what is {name}" for name in ["query", *(f"term{n}" for n in range(40))]}
+    workspace.write("q.json", json.dumps(texts))
+    assert opened(queries="q.json").query_texts() == texts
 
 
 def test_other_markup_is_not_read_as_a_query_a_line(workspace):

@@ -153,6 +153,9 @@ KEYS = {
         parquet(records("query_id product_id esci_label", [(q, d, "ICS"[g]) for q, d, g in ROWS])),
         ROWS,
     ),
+    "an excerpt for the judge": ("query,doc,rating,excerpt\n" + lines("{},{},{},a…\n"), ROWS),
+    "no quotes": ("query,doc,grade,quote\n" + lines("{},{},{},\n"), ROWS),
+    "rated quotes": ("query,doc,rating,quote\n" + lines("{},{},{},a\n"), ROWS),
     "ntcir": (lines("{} {} L{}\n"), ROWS),
     "a row of totals": ("query,doc,grade\n" + lines("{},{},{}\n") + "Total,,5\n", ROWS),
 }
@@ -270,6 +273,12 @@ def test_the_flag_that_is_offered_for_fractions_reads_them(workspace):
     flag = workspace("score", saved(key), saved(TREC_RUN, "run")).err.split("`")[1].split()
     twin = figures(workspace, lines("{} 0 {} {}\n", BINARY), TREC_RUN)
     assert figures(workspace, key, TREC_RUN, *flag) == twin
+
+
+def test_columns_that_look_like_a_passages_can_be_set_aside(workspace):
+    key = "query,doc,grade,start,end\n" + lines("{},{},{},2020,2020\n")
+    flag = workspace("score", saved(key), saved(TREC_RUN, "run")).err.split("`")[1].split()
+    assert figures(workspace, key, TREC_RUN, *flag) == figures(workspace, TREC, TREC_RUN)
 
 
 def test_an_id_in_brackets_is_no_list(workspace):
