@@ -4,21 +4,29 @@ import sys
 
 import pytest
 
-from benchmarks.speed import table, workloads
+from benchmarks.speed import parts, table, workloads
 from benchmarks.speed.timing import Failed, Timing, timed
 
 
 @pytest.mark.parametrize(
-    ("ours", "result"),
+    ("ours", "ratio", "verdict"),
     [
-        (Timing(2, 500), "3.0×: met"),
-        (Timing(3, 500), "2.0×: **missed**"),
-        (Timing(2, 601), "3.0×: **missed**"),
+        (Timing(2, 500), "3.0×", "met"),
+        (Timing(3, 500), "2.0×", "**missed**"),
+        (Timing(2, 601), "3.0×", "**missed**"),
     ],
 )
-def test_a_target_needs_both_the_speed_and_the_memory(ours, result):
-    row = table.faster("work", ours, {"trec_eval": Timing(6, 50)}, "trec_eval", 2.5, 600)
-    assert table.markdown([row], judged=True).endswith(f"| {result} |\n")
+def test_a_target_needs_both_the_speed_and_the_memory(ours, ratio, verdict):
+    row = table.faster("work", ours, {"trec_eval": Timing(6, 50)}, {"trec_eval": 2.5}, 600)
+    measured, target = f"| {ratio} trec_eval |", f"2.5× trec_eval, in 600 MB: {verdict} |"
+    assert table.markdown([row], judged=True).endswith(f"{measured} {target}\n")
+    assert table.markdown([row], judged=False).endswith(f"{measured}\n")
+
+
+def test_a_row_with_two_rivals_must_outrun_both():
+    peers = {"trec_eval": Timing(6, 50), "pytrec_eval": Timing(4, 50)}
+    rivals = dict.fromkeys(peers, 1.5)
+    assert [table.faster("", Timing(s, 1), peers, rivals).met for s in (2, 3)] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -53,3 +61,19 @@ def test_a_workload_is_the_same_every_time(tmp_path):
     first = {file: file.read_bytes() for file in tmp_path.iterdir()}
     workloads.large(tmp_path, 3)
     assert len(first) == 3 and all(file.read_bytes() == first[file] for file in first)
+
+
+def test_the_track_is_a_real_run_among_queries_that_the_key_lacks(dl21, tmp_path):
+    workloads.track(tmp_path, 1)
+    (made,) = tmp_path.glob("run*.trec")
+    judged = {line.split()[0] for line in (tmp_path / "qrels").read_text().splitlines()}
+    lines = made.read_text().splitlines()
+    assert len({line.split()[0] for line in lines}) == 477
+    real = min((dl21 / "runs").iterdir()).read_text().splitlines()
+    assert [line for line in lines if line.split()[0] in judged] == real
+
+
+def test_the_track_is_skipped_with_the_reason_without_its_data(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(parts, "TRACK", tmp_path / "absent")
+    assert not list(parts.track(parts.Bench(tmp_path)))
+    assert "skipped: the runs of TREC DL 2021 are not at" in capsys.readouterr().err

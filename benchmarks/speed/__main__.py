@@ -9,12 +9,13 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import perf_counter
 
 from benchmarks.speed.parts import PARTS, Bench
-from benchmarks.speed.table import between_markers, markdown
+from benchmarks.speed.table import Row, between_markers, markdown
 from benchmarks.speed.timing import Failed
 
-NEED_TREC_EVAL = {"large", "many"}
+NEED_TREC_EVAL = {"track", "large", "many"}
 NEED_PEERS = {"large", "many", "fuse", "compare"}
 
 
@@ -26,8 +27,8 @@ def main() -> int:
     )
     parser.add_argument("--into", type=Path, metavar="PAGE", help="rewrite this page's table")
     args = parser.parse_args()
-    if args.into and (args.only or args.scale != 1):
-        parser.error("--into takes the whole benchmark at full size")
+    if args.into and args.scale != 1:
+        parser.error("--into takes the benchmark at full size")
     try:
         with TemporaryDirectory(prefix="harness-bench-") as folder:
             return _run(Bench(Path(folder), args.scale), args)
@@ -42,18 +43,28 @@ def _run(bench: Bench, args: Namespace) -> int:
     setting = _setting(bench, set(chosen))
     if args.into:
         between_markers(args.into.read_text("utf-8"), "")
-    rows = []
-    for name in chosen:
-        print(f"{name} ...", file=sys.stderr)
-        for row in PARTS[name](bench):
-            print(f"  {row.work}: {row.ours} ({row.measured})", file=sys.stderr)
-            rows.append(row)
-    judged = args.scale == 1
-    table = f"{markdown(rows, judged)}\n{setting}\n"
-    print(table, end="")
+    parts = [_rows(bench, name) for name in chosen]
+    rows, judged = [row for part in parts for row in part or ()], args.scale == 1
+    print(f"{markdown(rows, judged)}\n{setting}")
     if args.into:
+        table = f"{markdown(rows, judged=False)}\n{setting}\n"
         args.into.write_text(between_markers(args.into.read_text("utf-8"), table), "utf-8")
-    return int(judged and not all(row.met for row in rows))
+    return 2 if None in parts else int(judged and not all(row.met for row in rows))
+
+
+def _rows(bench: Bench, part: str) -> list[Row] | None:
+    """None if the part fails, which need not cost the others their rows."""
+    print(f"{part} ...", file=sys.stderr)
+    start = perf_counter()
+    try:
+        rows = list(PARTS[part](bench))
+    except Failed as error:
+        print(error, file=sys.stderr)
+        return None
+    for row in rows:
+        print(f"  {row.work}: {row.ours}  {row.measured}".rstrip(), file=sys.stderr)
+    print(f"  took {perf_counter() - start:.0f} s", file=sys.stderr)
+    return rows
 
 
 def _setting(bench: Bench, chosen: set[str]) -> str:

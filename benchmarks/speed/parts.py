@@ -4,11 +4,12 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from benchmarks.speed import TRACK
 from benchmarks.speed.keys import grade, pool
 from benchmarks.speed.peers import MEASURES, TREC_NAMES
 from benchmarks.speed.quotations import quotations
@@ -71,13 +72,26 @@ def large(bench: Bench) -> Iterator[Row]:
     size = bench.size(6980)
     files = bench.files("large", size, 1)
     work = f"score {size:,} queries × 1,000 hits ({files[1].stat().st_size / 1e6:.0f} MB)"
-    yield faster(work, *_score_beside_peers(bench, files), "trec_eval", 2.5, megabytes=600)
+    yield faster(work, *_score_beside_peers(bench, files), {"trec_eval": 4}, megabytes=600)
 
 
 def many(bench: Bench) -> Iterator[Row]:
     size = bench.size(250)
     work = f"score 20 runs of {size} × 1,000, 1,250 judged a query"
-    yield faster(work, *_score_beside_peers(bench, bench.files("many", size, 20)), "trec_eval", 1.5)
+    timings = _score_beside_peers(bench, bench.files("many", size, 20))
+    yield faster(work, *timings, {"trec_eval": 1.5, "pytrec_eval": 1.5})
+
+
+def track(bench: Bench) -> Iterator[Row]:
+    if not TRACK.is_file():
+        print(f"  skipped: the runs of TREC DL 2021 are not at {TRACK}", file=sys.stderr)
+        return
+    size = bench.size(63)
+    _, *runs = files = bench.files("track", size, size)
+    megabytes = sum(run.stat().st_size for run in runs) / 1e6
+    work = f"score {len(runs)} runs of TREC DL 2021, 477 queries each ({megabytes:.0f} MB)"
+    timings = _score_beside_peers(bench, files, others=(), repeats=5)
+    yield faster(work, *timings, {"trec_eval": 1.5, "pytrec_eval": None})
 
 
 def fuse(bench: Bench) -> Iterator[Row]:
@@ -91,7 +105,7 @@ def fuse(bench: Bench) -> Iterator[Row]:
             gap = json.loads(timed(_peer("fused_gap", [mine, other, *runs])).output)
             require_agreement("ranx (largest gap between fused scores)", gap, [0], 1e-5)
     work = f"RRF of two runs of {size:,} × 1,000, file to file"
-    yield faster(work, ours, {"ranx": ranx}, "ranx", 15)
+    yield faster(work, ours, {"ranx": ranx}, {"ranx": 15})
 
 
 def compare(bench: Bench) -> Iterator[Row]:
@@ -106,7 +120,7 @@ def compare(bench: Bench) -> Iterator[Row]:
         ranx = bench.peer(job, files, tiny)
         if not ranx.stopped:
             require_agreement(job, p_values, json.loads(ranx.output), P_TOLERANCE)
-        yield faster(work, ours, {"ranx": ranx}, "ranx", times)
+        yield faster(work, ours, {"ranx": ranx}, {"ranx": times})
 
 
 def start(bench: Bench) -> Iterator[Row]:
@@ -127,8 +141,8 @@ def growth(bench: Bench) -> Iterator[Row]:
 
 
 def search(bench: Bench) -> Iterator[Row]:
-    sizes = bench.size(10_000), 10 * bench.size(10_000)
-    for system in ("bm25", "dense"):
+    for system, fewest in ("bm25", 10_000), ("dense", 2_000):
+        sizes = bench.size(fewest), 10 * bench.size(fewest)
         _evaluate(bench, system, TINY // 2)  # Fetches the model, if need be, off the clock.
         timings = (_evaluate(bench, system, size) for size in sizes)
         yield grows("{}: index and search {:,} → {:,} documents".format(system, *sizes), *timings)
@@ -143,17 +157,19 @@ def _evaluate(bench: Bench, system: str, documents: int) -> Timing:
     return timing
 
 
-def _score_beside_peers(bench: Bench, files: list[Path]) -> tuple[Timing, dict[str, Timing]]:
+def _score_beside_peers(
+    bench: Bench, files: list[Path], others: Sequence[str] = PEERS[2:], repeats: int = REPEATS
+) -> tuple[Timing, dict[str, Timing]]:
     qrels, *runs = files
     asked = [word for name in TREC_NAMES for word in ("-m", _dotted(name))]
     commands: list[Command] = [[bench.trec_eval, "-c", *asked, qrels, run] for run in runs]
-    # In turns, so that a busy spell on the machine slows both.
-    turns = [
-        (timed([HARNESS, "score", *files, *AS_JSON]), in_turn(commands)) for _ in range(REPEATS)
-    ]
-    ours, trec_eval = map(typical, zip(*turns, strict=True))
-    tiny = bench.files("large", TINY, 1)
-    peers = {"trec_eval": trec_eval} | {name: bench.peer(name, files, tiny) for name in PEERS[1:]}
+    score: Command = [HARNESS, "score", *files, *AS_JSON]
+    plain = _peer("pytrec_eval", files)
+    # In turns, so that a busy spell on the machine slows them all.
+    turns = [(timed(score), in_turn(commands), timed(plain)) for _ in range(repeats)]
+    ours, trec_eval, pytrec_eval = map(typical, zip(*turns, strict=True))
+    peers = {"trec_eval": trec_eval, "pytrec_eval": pytrec_eval}
+    peers |= {name: bench.peer(name, files, bench.files("large", TINY, 1)) for name in others}
     for name, timing in peers.items():
         if not timing.stopped:
             read = _trec_eval_figures if name == "trec_eval" else json.loads
@@ -188,16 +204,17 @@ def _repeated(command: Command, times: int = REPEATS) -> Timing:
 PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     part.__name__: part
     for part in (
+        track,
         large,
         many,
-        fuse,
-        compare,
         start,
         growth,
-        search,
-        vectors,
         pool,
         grade,
         quotations,
+        vectors,
+        search,
+        compare,
+        fuse,
     )
 }

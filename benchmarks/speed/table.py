@@ -26,21 +26,21 @@ def faster(
     work: str,
     ours: Timing,
     peers: Mapping[str, Timing],
-    rival: str,
-    times: float | None,
+    rivals: Mapping[str, float | None],
     megabytes: int | None = None,
 ) -> Row:
-    ratio = peers[rival].seconds / ours.seconds
-    target = f"{times:g}× {rival}" if times else ""
-    met = ratio >= (times or 0)
+    """`rivals` are the peers to compare with, each with the ratio to reach, if any."""
+    ratios = {name: peers[name].seconds / ours.seconds for name in rivals}
+    targets = [f"{times:g}× {name}" for name, times in rivals.items() if times]
+    met = all(ratios[name] >= (times or 0) for name, times in rivals.items())
     if megabytes:
-        target, met = f"{target}, in {megabytes} MB", met and ours.megabytes <= megabytes
-    measured = f"{'over ' if peers[rival].stopped else ''}{ratio:.1f}×"
-    return Row(work, str(ours), target, measured, met, peers)
+        targets, met = [*targets, f"in {megabytes} MB"], met and ours.megabytes <= megabytes
+    measured = (f"{'over ' * peers[n].stopped}{ratio:.1f}× {n}" for n, ratio in ratios.items())
+    return Row(work, str(ours), ", ".join(targets), ", ".join(measured), met, peers)
 
 
 def within(work: str, ours: Timing, seconds: float) -> Row:
-    return Row(work, str(ours), f"{seconds:g} s", f"{ours.seconds:.2f} s", ours.seconds <= seconds)
+    return Row(work, str(ours), f"{seconds:g} s", "", ours.seconds <= seconds)
 
 
 def grows(work: str, small: Timing, big: Timing) -> Row:
@@ -61,13 +61,14 @@ def require_agreement(
 
 
 def markdown(rows: Sequence[Row], judged: bool) -> str:
-    header = ["work", "harness", *PEERS, "target", "result"]
+    """With a last column of targets and verdicts, if `judged`."""
+    header = ["work", "harness", *PEERS, "ratio", "target"]
     lines = [header, ["---"] * len(header)]
     for row in rows:
-        verdict = (": met" if row.met else ": **missed**") if judged and row.target else ""
+        verdict = row.target and f"{row.target}: {'met' if row.met else '**missed**'}"
         peers = [str(row.peers.get(peer, "")) for peer in PEERS]
-        lines.append([row.work, row.ours, *peers, row.target, row.measured + verdict])
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+        lines.append([row.work, row.ours, *peers, row.measured, verdict])
+    return "".join(f"| {' | '.join(cells if judged else cells[:-1])} |\n" for cells in lines)
 
 
 def between_markers(page: str, table: str) -> str:

@@ -2,15 +2,21 @@
 
 import json
 import sys
+import tarfile
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from benchmarks.speed import TRACK
+
 DEPTH = 1000
 JUDGED = 1250
 MANY_RUNS = 20
+COPIES = 9
+"""The shared runs of TREC DL 2021 hold the 53 judged queries, of the 477 that were submitted."""
 
 
 def large(folder: Path, queries: int) -> None:
@@ -39,6 +45,21 @@ def many(folder: Path, queries: int) -> None:
     for number in range(MANY_RUNS):
         merit = 1.5 * judged + (0.6 + 0.005 * number) * grades + random.normal(size=pools.shape)
         _write_run(folder, number, names, pools, merit, prefix="FBIS3-")
+
+
+def track(folder: Path, runs: int) -> None:
+    """The runs of TREC DL 2021, each query followed by copies under ids that the key lacks."""
+    with tarfile.open(TRACK) as archive:
+        archive.extractall(folder, filter="data")
+    key = next(folder.rglob("qrels.txt"))
+    for run in sorted(key.parent.glob("runs/*"))[:runs]:
+        hits = (line.split(maxsplit=1) for line in run.read_text().splitlines(keepends=True))
+        with (folder / f"run-{run.name}").open("w") as file:
+            for query, group in groupby(hits, lambda hit: int(hit[0])):
+                rests = [rest for _, rest in group]
+                for name in range(query, query + COPIES):
+                    file.writelines(f"{name}\t{rest}" for rest in rests)
+    key.rename(folder / "qrels")
 
 
 def corpus(folder: Path, documents: int) -> None:
@@ -103,4 +124,4 @@ def _write(table: pl.DataFrame, path: Path, prefix: str) -> None:
 
 if __name__ == "__main__":
     kind, folder, size = sys.argv[1:]
-    {"large": large, "many": many, "corpus": corpus}[kind](Path(folder), int(size))
+    {"large": large, "many": many, "track": track, "corpus": corpus}[kind](Path(folder), int(size))

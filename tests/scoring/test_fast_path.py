@@ -142,8 +142,8 @@ def test_a_measure_does_not_depend_on_the_others_asked_for(grades, scored, data)
 def test_measures_that_share_a_call_to_pytrec_eval_keep_their_own_cutoffs_and_grades():
     grades = {"q": {"b": 1, "d": 2, "e": 0, "f": 1, "missed": 3}}
     scored = {"q": {doc: -float(rank) for rank, doc in enumerate("abcdefg")}}
-    names = "P@1 P@4 R@3 Success@1 RR@1 RR AP@4 AP nDCG@3 nDCG SetP P(rel=2)@3 R(rel=2)@5".split()
-    for pair in combinations(parse_measures(names), 2):
+    names = "P@1 P@4 R@3 Success@1 RR@1 RR AP@4 AP nDCG@3 nDCG SetP P(rel=2)@3 R(rel=2)@5"
+    for pair in combinations(parse_measures(names.split()), 2):
         check(pair, grades, scored, 1)
 
 
