@@ -5,10 +5,12 @@ from functools import lru_cache
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from harness.checks.memo import once_per_run
 from harness.core.key import Key
 from harness.core.run import Run
+from harness.formats.query_groups import stretches
 from harness.scoring.measures.base import Measure
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scorer import score
@@ -106,20 +108,28 @@ def figures_on(scored: ScoredRun, queries: Collection[str]) -> list[str]:
 def unjudged_top(scored: ScoredRun) -> pl.DataFrame:
     """The first ten results of the key's queries that have no grade."""
     top = top_slots(scored, 10)
-    return top.filter(top["grade"].is_null())
+    return top[top["grade"].is_null().arg_true()]
 
 
 def top_slots(scored: ScoredRun, depth: int) -> pl.DataFrame:
     """The top results for the key's queries: query, doc, rank, and grade or null if unjudged."""
     ranks, grades = (scored.hits[column].to_numpy() for column in ("rank", "grade"))
-    judged = scored.hits.filter((ranks <= depth) & (grades >= 0))
+    judged = scored.hits[np.flatnonzero((ranks <= depth) & (grades >= 0))]
     if judged.height == depth * len(scored.key.queries):
         return judged
-    top = scored.run.table.lazy().filter(pl.col("rank") <= depth)
-    top = top.filter(pl.col("query").is_in(scored.key.queries)).select("query", "doc", "rank")
-    return top.join(
-        judged.lazy().drop("doc"), on=["query", "rank"], how="left", maintain_order="left"
-    ).collect()
+    asked = set(scored.key.queries)
+    tops = [rows[:depth] for query, rows in scored.run.rows.items() if query in asked]
+    rows = np.concatenate([np.arange(0), *(np.arange(top.start, top.stop) for top in tops)])
+    grade = pl.repeat(None, len(rows), dtype=pl.Int32, eager=True).alias("grade")
+    grade.scatter(rows.searchsorted(rows_of(scored.run, judged)), judged["grade"])
+    return scored.run.table["query", "doc", "rank"][rows].hstack([grade])
+
+
+def rows_of(run: Run, hits: pl.DataFrame) -> NDArray[np.int64]:
+    """Where these hits are in the run's table."""
+    queries, lengths = stretches(hits["query"])
+    starts = np.array([run.rows[query].start for query in queries], np.int64)
+    return np.asarray(starts.repeat(lengths) + hits["rank"].to_numpy() - 1)
 
 
 def if_unjudged_were_relevant(

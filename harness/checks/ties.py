@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from harness.checks.judged import reads_relevance, rescored
+from harness.checks.judged import reads_relevance, rescored, rows_of
 from harness.checks.memo import once_per_run
 from harness.core.figure import TieRange
 from harness.core.run import Run
@@ -30,9 +30,8 @@ def tie_ranges(scored: ScoredRun) -> dict[str, TieRange]:
         return {}
     hits = scored.hits
     if scored.scope is None and not any(m.sees_nonrelevant for m in measures):
-        hits = hits[
-            np.flatnonzero(hits["grade"].to_numpy() > 0)
-        ]  # The others are as good as unjudged.
+        # The others are as good as unjudged.
+        hits = hits[np.flatnonzero(hits["grade"].to_numpy() > 0)]
     if hits.is_empty():
         return {}
     first, last, top = _ties(scored.run, hits)
@@ -49,10 +48,10 @@ def tie_ranges(scored: ScoredRun) -> dict[str, TieRange]:
 
 def _ties(run: Run, hits: pl.DataFrame) -> tuple[Numbers, Numbers, Numbers]:
     """For each hit, the run's first and last row that has its score, and its query's top row."""
-    queries, lengths = stretches(hits["query"])
-    bounds = [(run.rows[query].start, run.rows[query].stop - 1) for query in queries]
-    top, end = np.repeat(bounds, lengths, axis=0).T
-    rows = top + hits["rank"].to_numpy() - 1
+    rows = rows_of(run, hits)
+    top = rows - hits["rank"].to_numpy() + 1
+    ends = np.array([query.stop - 1 for query in run.rows.values()])
+    end = ends[ends.searchsorted(rows)]
     scores = run.table["score"].cast(pl.Float32).to_numpy()
     return _furthest_tie(scores, rows, top), _furthest_tie(scores, rows, end), top
 
@@ -85,7 +84,7 @@ def _scores(
     """The scores with the hits at these ranks."""
     stored = {measure.name: scored.scores.by_measure[measure.name] for measure in measures}
     own = hits["rank"].to_numpy()
-    moved = np.isin(top, top[ranks != own])
+    moved = np.isin(top, top[ranks != own], kind="table")
     highest = np.minimum(ranks, own)[ranks != own].min(initial=np.iinfo(np.int64).max)
     measures = [measure for measure in measures if highest <= (measure.depth or highest)]
     if not (measures and moved.any()):
@@ -93,8 +92,8 @@ def _scores(
     if not all(measure.is_mean for measure in measures):
         moved[:] = True
     order = np.lexsort((ranks, top))
-    placed = hits.with_columns(rank=pl.Series(ranks, dtype=pl.UInt32))
-    placed = placed[order[moved[order]]]
+    order = order[moved[order]]
+    placed = hits[order].drop("rank").hstack([pl.Series("rank", ranks[order].astype(np.uint32))])
     run = scored.run if scored.scope is None else _with_ranks(scored.run, placed)
     fresh = rescored(scored, measures, run=run, hits=placed)
     if moved.all():

@@ -68,4 +68,4 @@ def ties_by_id(rows: pl.DataFrame, tied: Flags) -> pl.DataFrame:
         return rows
     order = np.arange(len(rows), dtype=np.uint32)
     order[at] = moved
-    return pl.DataFrame([column if column.name == "query" else column[order] for column in rows])
+    return rows[order]
