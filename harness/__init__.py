@@ -70,6 +70,11 @@ _MODULES = {
 }
 
 
+def __dir__() -> list[str]:
+    """So that a notebook completes the names before they are imported."""
+    return sorted({*globals(), *__all__})
+
+
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `harness --help` loads no library."""
     if name not in _MODULES:

@@ -1,13 +1,16 @@
 """The functions of the public Python API. docs/python.md describes their arguments."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypedDict, Unpack
 
+from harness.core.errors import HarnessError
 from harness.core.workspace import Workspace
 from harness.formats.named_runs import named_runs
+from harness.formats.objects import by_name, run_from
 from harness.formats.reading import Reading
 from harness.results.comparisons import ComparisonOptions, with_comparisons
 from harness.results.gates import gated_measures, gated_slices, parse_gate, with_gates
@@ -50,7 +53,8 @@ def compare(
     detect: float | None = None,
     **options: Unpack[Scoring],
 ) -> Report:
-    """`harness compare`. Where `baseline` holds several runs, it is the first of them."""
+    """`harness compare`. `baseline` is a run, a name in `runs`, or the first of several."""
+    _check_numbers(seed=seed, detect=detect)
     report = _scored(qrels, named_runs(runs, baseline), options, has_baseline=True)
     return with_comparisons(report, None, test, seed, all_pairs, detect)
 
@@ -86,11 +90,10 @@ def evaluate(
     from harness.experiment.given import Given
     from harness.experiment.request import Request
 
+    _check_numbers(seed=seed, detect=detect, relevance_level=relevance_level, jobs=jobs)
     mode = Mode(accept, strict, rescore, rerun, jobs=jobs, scheduler=scheduler, message=message)
     verdicts = ComparisonOptions(baseline, test, seed, _each(gates), all_pairs, detect)
-    home = workspace_for(
-        mode, Workspace(Path(workspace).resolve() if workspace != "." else Path.cwd())
-    )
+    home = workspace_for(mode, Workspace(Path(workspace).expanduser().resolve()))
     with TemporaryDirectory() as scratch:
         given = Given(home, Path(scratch), dataset, qrels, relevance_level)
         files = given.files(configs, systems)
@@ -100,7 +103,6 @@ def evaluate(
 
 def fuse(runs: Any, method: str = "rrf", **settings: Any) -> dict[str, dict[str, float]]:
     """`harness fuse`, as `{query: {doc: score}}`. `settings` are k, weights, norm and depth."""
-    from harness.formats.objects import run_from
     from harness.systems.fusion import fusion_of
 
     named = named_runs(runs)
@@ -113,15 +115,16 @@ def fuse(runs: Any, method: str = "rrf", **settings: Any) -> dict[str, dict[str,
 def _scored(qrels: Any, runs: Mapping[str, Any], options: Scoring, has_baseline: bool) -> Report:
     if unknown := options.keys() - Scoring.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
-    gates, encoding = [*map(parse_gate, _each(options.get("gates", ())))], options.get("encoding")
-    slices = gated_slices(_each(options.get("slices", ())), gates)
+    _check_numbers(relevance_level=options.get("relevance_level"))
+    gates, encoding = [*map(parse_gate, _each(options.get("gates")))], options.get("encoding")
+    slices = gated_slices(_each(options.get("slices")), gates)
     report = score_files(
-        qrels,
+        by_name(qrels),
         runs,
-        gated_measures(_each(options.get("measures", ())), gates),
+        gated_measures(_each(options.get("measures")), gates),
         options.get("relevance_level"),
-        Reading(encoding, options.get("columns", {}), options.get("grades", {})),
-        Reading(encoding, options.get("run_columns", {})),
+        Reading(encoding, options.get("columns") or {}, options.get("grades") or {}),
+        Reading(encoding, options.get("run_columns") or {}),
         options.get("lineage"),
         QueryFields(options.get("queries"), slices, options.get("weight")),
     )
@@ -130,6 +133,13 @@ def _scored(qrels: Any, runs: Mapping[str, Any], options: Scoring, has_baseline:
 
 def _each(names: Any) -> tuple[str, ...]:
     """`str` gives the name of one of ir_measures' objects too."""
-    return tuple(
-        map(str, names if isinstance(names, Iterable) and not isinstance(names, str) else [names])
-    )
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return tuple(str(name) for name in (names if several else [names]) if name is not None)
+
+
+def _check_numbers(**given: object) -> None:
+    """What argparse does for the flags."""
+    for name, value in given.items():
+        kind, said = (Real, "a number") if name == "detect" else (Integral, "a whole number")
+        if not (isinstance(value, kind) or (value is None and name != "seed")):
+            raise HarnessError(f"{name} should be {said}, not {value!r}")

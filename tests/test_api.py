@@ -1,6 +1,7 @@
 import re
 
 import ir_measures
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -19,6 +20,8 @@ FORMS = {
     "lists": lambda: {query: list(hits) for query, hits in RUN.items()},
     "pairs": lambda: {query: list(hits.items()) for query, hits in RUN.items()},
     "pandas": lambda: pd.DataFrame(ROWS, columns=["qid", "docno", "score"]),
+    "arrays": lambda: {query: np.array(list(hits)) for query, hits in RUN.items()},
+    "pt.Experiment": lambda: pd.DataFrame(ROWS, columns=["qid", "docno", "score"]).assign(name="x"),
     "polars": lambda: pl.DataFrame(ROWS, ["query_id", "doc_id", "score"], orient="row"),
     "tuples": lambda: ROWS,
     "records": lambda: [{"qid": q, "docno": d, "score": s} for q, d, s in ROWS],
@@ -59,6 +62,9 @@ def test_objects_get_the_findings_of_their_files(workspace):
         (lambda: harness.score(None, RUN), "cannot read NoneType as the key"),
         (lambda: harness.score(QRELS, []), "give at least one run"),
         (lambda: harness.score(QRELS, {"q1": {"a": float("nan")}}), "q1"),
+        (lambda: harness.score(QRELS, {"a": RUN, "b": {}}), "b: the run is empty"),
+        (lambda: harness.score(QRELS, RUN, relevance_level=1.5), "should be a whole number"),
+        (lambda: harness.evaluate(systems=len, dataset=[]), "cannot read list as the dataset"),
         (lambda: harness.evaluate(len), "a config is a path or a dict"),
         (lambda: harness.evaluate(systems={"x": 3}), "a system is a function"),
         (lambda: harness.evaluate({"system": {"type": "bm25", "k2": 1}}), "config 'bm25': unknown"),
@@ -68,6 +74,13 @@ def test_objects_get_the_findings_of_their_files(workspace):
 def test_a_mistake_says_what_is_taken(workspace, call, said):
     with pytest.raises(harness.HarnessError, match=re.escape(said)):
         call()
+
+
+def test_no_run_is_lost_to_a_namesake_and_a_baseline_can_be_named():
+    report = harness.compare(QRELS, {"a": RUN}, {"a": {"q1": ["a"]}, "a (2)": {"q1": ["b"]}})
+    assert values(report, "P@5") == {"a": 0.2, "a (3)": 0.1, "a (2)": 0}
+    report = harness.compare(QRELS, "y", {"x": RUN, "y": RUN}, measures=None)
+    assert {(c.baseline, c.system) for c in report.comparisons} == {("y", "x")}
 
 
 def test_a_fusion_is_a_run_like_any_other():
@@ -114,6 +127,28 @@ def test_a_live_system_that_drifts_is_withheld(workspace):
     )
     assert values(report) == {"lambda": None}
     assert "--accept" not in str(report)
+    assert report.to_polars(per_query=True)["status", "value"].rows() == [("withheld", None)]
+
+
+def test_the_calls_key_replaces_the_datasets_and_generators_serve_every_system(workspace):
+    dataset = {name: iter(texts.items()) for name, texts in DATASET.items()} | {"qrels": QRELS}
+    systems = {"ba": lambda query, k: ["b", "a"], "ab": lambda query, k: ["a", "b"]}
+    key = {"q1": {"b": 1}, "q2": {"b": 1}}
+    report = harness.evaluate(systems=systems, dataset=dataset, qrels=key, measures="RR")
+    assert values(report) == {"ba": 1, "ab": 0.5}
+
+
+def test_a_suite_as_a_dict_takes_live_systems_data_in_memory_and_a_level(workspace):
+    keys = {"one": {"q1": {"a": 2}, "q2": {"c": 1}}, "two": {"q1": {"a": 2}, "q2": {"c": 2}}}
+    suite = {
+        "datasets": [DATASET | {"name": name, "qrels": key} for name, key in keys.items()],
+        "systems": {"ac": lambda query, k: ["a", "c"]},
+        "measures": [ir_measures.RR],
+    }
+    report = harness.evaluate(suite, systems={"ca": lambda q, k: ["c", "a"]}, relevance_level=2)
+    averages = {name: figures["RR"].value for name, figures in report.averages.items()}
+    assert averages == {"ac": (0.5 + 0.75) / 2, "ca": (0.25 + 0.75) / 2}
+    assert list(workspace.path.iterdir()) == []
 
 
 def test_a_live_system_joins_a_configs_table_and_a_fusion(lab):

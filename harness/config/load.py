@@ -54,7 +54,7 @@ def dataset_named(name: str, workspace: Workspace) -> DatasetSpec:
 
 
 def own_dataset(file: YamlFile) -> DatasetSpec:
-    return dataset_at(file, file.data.get("dataset", _default_dataset(file.data)), ["dataset"])
+    return dataset_at(file, file.data.get("dataset", default_dataset(file.data)), ["dataset"])
 
 
 def dataset_at(file: YamlFile, value: Any, at: Location) -> DatasetSpec:
@@ -64,7 +64,7 @@ def dataset_at(file: YamlFile, value: Any, at: Location) -> DatasetSpec:
     return spec
 
 
-def _default_dataset(data: dict[str, Any]) -> Any:
+def default_dataset(data: dict[str, Any]) -> Any:
     """Films, unless a run file and a key file leave no use for any collection."""
     system = data.get("system")
     run_file = isinstance(system, dict) and system.get("type") == "run"

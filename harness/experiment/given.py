@@ -6,19 +6,25 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from harness.config.load import find_config, is_suite
+import numpy as np
+
+from harness.config.load import default_dataset, find_config, is_suite
 from harness.config.yaml_file import YamlFile, read_yaml
 from harness.core.errors import HarnessError
 from harness.core.files import write_atomic
+from harness.core.spec import Context
 from harness.core.workspace import Workspace
+from harness.datasets.spec import DatasetSpec
 from harness.formats.keys import key_bytes
 from harness.formats.named_runs import numbered
-from harness.formats.objects import key_from
+from harness.formats.objects import by_name, key_from
 from harness.judging.key_source import KeyFile, Recipe
 from harness.systems.base import System
 from harness.systems.external.live import LiveSystem
 
 _SHARED = ("dataset", "qrels", "scope", "measures", "slices", "weight")
+
+Settings = dict[str, Any]
 
 
 class Given:
@@ -29,26 +35,32 @@ class Given:
     ) -> None:
         self._workspace, self._scratch, self._level = workspace, scratch, level
         self._recorded = True
-        dataset = fspath(dataset) if isinstance(dataset, PathLike) else dataset
+        self._listed: dict[Iterator[Any], list[Any]] = {}
+        dataset = by_name(dataset)
+        if not isinstance(dataset, str | Mapping | None):
+            raise HarnessError(
+                f"cannot read {type(dataset).__name__} as the dataset; give an id, one of "
+                "ir_datasets' datasets, or a dict of documents, queries and qrels"
+            )
         self.dataset_name = dataset if isinstance(dataset, str) and level is None else None
         """As `--dataset` would give it."""
-        overrides = {"dataset": None if self.dataset_name else dataset, "qrels": qrels}
+        overrides = _key_apart({"dataset": None if self.dataset_name else dataset})
+        overrides |= {} if qrels is None else {"qrels": qrels}
         self._overrides = {name: value for name, value in overrides.items() if value is not None}
 
     def files(self, configs: Any, systems: Any) -> list[YamlFile]:
-        """`systems` are scored as the first config is, if there is one."""
+        """`systems` are scored as the first config is, if there is one. They join a suite."""
         several = isinstance(configs, list | tuple | Iterator)
         files = [self._file(config) for config in (configs if several else [configs])]
-        first = files[0] if files else self._file({})
-        shared = {name: first.data[name] for name in _SHARED if name in first.data}
-        for name, system in self._named(systems):
-            files.append(replace(first, data={**shared, "system": system}, given_as=name))
-        files = [replace(file, data=self._settings(file)) for file in files]
-        if self._recorded:
-            return files
-        return [
-            replace(f, workspace=replace(self._workspace, scratch=self._scratch)) for f in files
-        ]
+        first, named = files[0] if files else self._file({}), _named(systems)
+        if is_suite(first):
+            files[0] = _with_systems(first, named)
+        else:
+            shared = {name: first.data[name] for name in _SHARED if name in first.data}
+            files += [replace(first, data=shared | {"system": s}, given_as=n) for n, s in named]
+        files = [replace(f, data=self._plain("", self._settings(f), f.name)) for f in files]
+        workspace = replace(self._workspace, scratch=None if self._recorded else self._scratch)
+        return [replace(file, workspace=workspace) for file in files]
 
     def _file(self, config: Any) -> YamlFile:
         if isinstance(config, str | PathLike):
@@ -59,56 +71,71 @@ class Given:
                 f"a config is a path or a dict, not {type(config).__name__}; "
                 "give a system of your own as systems={name: system}"
             )
-        data = dict(config)
+        data = _key_apart(config)
         name = data.pop("name", None) or _name_of(data.get("system"))
-        return YamlFile(self._workspace.root / "config", self._workspace, data, {(): 0}, str(name))
+        file = YamlFile(self._workspace.root / "config", self._workspace, data, {(): 0}, str(name))
+        if is_suite(file) and isinstance(data["systems"], Mapping):
+            return _with_systems(
+                replace(file, data=data | {"systems": []}), _named(data["systems"])
+            )
+        return file
 
-    def _named(self, systems: Any) -> list[tuple[str, Any]]:
-        if isinstance(systems, Mapping) and "type" not in systems:
-            return [(str(name), system) for name, system in systems.items()]
-        systems = systems if isinstance(systems, list | tuple) else [systems]
-        return list(zip(numbered([_name_of(system) for system in systems]), systems, strict=True))
-
-    def _settings(self, file: YamlFile) -> dict[str, Any]:
+    def _settings(self, file: YamlFile) -> Settings:
+        """The file's, with those of the call in their place."""
         data = file.data | self._overrides
-        if is_suite(file) and "dataset" in self._overrides:
+        if "dataset" in self._overrides:
             data.pop("datasets", None)
-        if isinstance(dataset := data.get("dataset"), Mapping) and "qrels" in dataset:
-            data["dataset"] = {name: value for name, value in dataset.items() if name != "qrels"}
-            data["qrels"] = dataset["qrels"]
-        if self._level is not None:
-            dataset = data.get("dataset", "films")
-            named = dataset if isinstance(dataset, Mapping) else {"id": dataset}
-            data["dataset"] = {**named, "relevance_level": self._level}
-        return {name: self._plain(name, value, file.name) for name, value in data.items()}
+        if not isinstance(entries := data.get("datasets"), list | tuple):
+            return self._at_level(data, file)
+        entries = (
+            e if isinstance(e, Mapping) and "dataset" in e else {"dataset": e} for e in entries
+        )
+        return data | {"datasets": [self._at_level(_key_apart(e), file) for e in entries]}
+
+    def _at_level(self, data: Settings, file: YamlFile) -> Settings:
+        if self._level is None:
+            return data
+        dataset = by_name(data.get("dataset", default_dataset(data)))
+        if isinstance(dataset, str):
+            spec = file.check(DatasetSpec, dataset, Context(file.path.parent, file.workspace))
+            dataset = {name: getattr(spec, name) for name in spec.model_fields_set}
+        return data | {"dataset": {**dataset, "relevance_level": self._level}}
 
     def _plain(self, setting: str, value: Any, name: str) -> Any:
         """As YAML would give it, but for live systems, and documents and queries in memory."""
-        if value is None or isinstance(value, str | PathLike):
-            return value and fspath(value) if isinstance(value, PathLike) else value
+        value = by_name(value)
+        if isinstance(value, str | None) or setting == "options":
+            return value
         if setting in ("documents", "queries"):
             self._recorded = False
-            return list(value) if isinstance(value, Iterator) else value
-        if setting == "qrels" and not (isinstance(value, Mapping) and _is_key_source(value)):
+            return self._reusable(value)
+        if setting == "qrels" and not _is_key_source(value):
             return self._key_file(value)
-        if isinstance(value, list | tuple):
+        if isinstance(value, np.ndarray | np.generic):
+            value = value.tolist()
+        if isinstance(value, list | tuple | range):
             return [self._plain(setting, item, _name_of(item)) for item in value]
         if isinstance(value, Mapping):
-            return (
-                value
-                if setting == "options"
-                else {s: self._plain(s, v, name) for s, v in value.items()}
-            )
-        if setting not in ("system", "systems", "of"):
-            return value
+            own = str(value.get("name", name))
+            return {each: self._plain(each, item, own) for each, item in value.items()}
+        if setting in ("measures", "measure"):
+            return str(value)  # One of ir_measures' objects.
+        return self._live(setting, value, name) if setting in ("system", "systems", "of") else value
+
+    def _live(self, setting: str, given: Any, name: str) -> System | Settings:
         self._recorded = False
-        # Each object gets a version of its own: two lambdas have one name, and are not one system.
-        system = (
-            value
-            if isinstance(value, System)
-            else LiveSystem.of(value, name, version=str(id(value)))
-        )
-        return system if setting == "system" else {"name": name, "system": system}
+        if not isinstance(given, System):
+            # Each has a version of its own: two lambdas have one name, and are not one system.
+            given = LiveSystem.of(given, name, version=str(id(given)))
+        return given if setting == "system" else {"name": name, "system": given}
+
+    def _reusable(self, given: Any) -> Any:
+        """Every system reads it, and an iterator can be read only once."""
+        if not isinstance(given, Iterator):
+            return given
+        if given not in self._listed:
+            self._listed[given] = list(given)
+        return self._listed[given]
 
     def _key_file(self, given: Any) -> str:
         """The same object gives the same file, so that every system is scored on one key."""
@@ -118,8 +145,32 @@ class Given:
         return str(path)
 
 
-def _is_key_source(settings: Mapping[str, Any]) -> bool:
-    return settings.keys() <= {*KeyFile.model_fields, *Recipe.model_fields}
+def _key_apart(settings: Mapping[str, Any]) -> Settings:
+    """A caller may put the key in the dataset, where a config has it beside the dataset."""
+    if not (isinstance(dataset := settings.get("dataset"), Mapping) and "qrels" in dataset):
+        return dict(settings)
+    rest = {name: value for name, value in dataset.items() if name != "qrels"}
+    return {"qrels": dataset["qrels"], **settings, "dataset": rest}
+
+
+def _is_key_source(given: Any) -> bool:
+    settings = {*KeyFile.model_fields, *Recipe.model_fields}
+    return isinstance(given, Mapping) and bool(given) and given.keys() <= settings
+
+
+def _named(systems: Any) -> list[tuple[str, Any]]:
+    if isinstance(systems, Mapping) and not isinstance(systems.get("type"), str):
+        return [(str(name), system) for name, system in systems.items()]
+    systems = [*systems] if isinstance(systems, list | tuple | Iterator) else [systems]
+    systems = [system for system in systems if system is not None]
+    return list(zip(numbered([_name_of(system) for system in systems]), systems, strict=True))
+
+
+def _with_systems(suite: YamlFile, named: list[tuple[str, Any]]) -> YamlFile:
+    if not named or not isinstance(own := suite.data["systems"], list | tuple):
+        return suite
+    added = [{"name": n, **(s if isinstance(s, Mapping) else {"system": s})} for n, s in named]
+    return replace(suite, data=suite.data | {"systems": [*own, *added]})
 
 
 def _name_of(system: Any) -> str:

@@ -1,24 +1,30 @@
 """One run, several, or runs by name, as a caller gives them: each with the name of its row."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set, ValuesView
+from io import IOBase
+from itertools import chain, count, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from harness.core.errors import HarnessError
+from harness.core.run import Run
 from harness.formats.columns import QUERY
 
 
 def named_runs(runs: Any, baseline: Any = ()) -> dict[str, Any]:
-    """A file is given as its `Path`, and anything else as it came."""
-    given = [*_each(baseline, "baseline"), *_each(runs, "run")]
+    """The baseline first, which may be the name of one of `runs`. A file is given as its `Path`."""
+    given = list(_each(runs))
+    if isinstance(baseline, str) and any(name == baseline for name, _ in given):
+        given.sort(key=lambda pair: pair[0] != baseline)
+    elif first := list(_each(baseline)):
+        name, run = first[0]
+        given = [(name or (None if isinstance(run, Path) else "baseline"), run), *first[1:], *given]
     if not given:
         raise HarnessError("give at least one run")
-    files = iter(run_names([run for name, run in given if name is None]))
-    names = numbered([next(files) if name is None else name for name, _ in given])
-    return {name: run for name, (_, run) in zip(names, given, strict=True)}
+    files = iter(run_names([run for name, run in given if not name and isinstance(run, Path)]))
+    names = [name or (next(files) if isinstance(run, Path) else "run") for name, run in given]
+    return {name: run for name, (_, run) in zip(numbered(names), given, strict=True)}
 
 
 def run_names(paths: Sequence[Path]) -> list[str]:
@@ -33,30 +39,36 @@ def run_names(paths: Sequence[Path]) -> list[str]:
     return numbered(names)
 
 
-def _each(given: Any, unnamed: str) -> Iterator[tuple[str | None, Any]]:
-    given = list(given) if isinstance(given, Iterator | set) else given
-    if isinstance(given, Mapping) and given and all(map(_is_run, given.values())):
+def _each(given: Any) -> Iterator[tuple[str | None, Any]]:
+    """Each run, with the name that the caller gave it, if any."""
+    if isinstance(given, Iterator | Set | ValuesView) and not isinstance(given, IOBase):
+        given = list(given)
+    if isinstance(given, Mapping) and any(map(_is_run, given.values())):
         for name, run in given.items():
             yield str(name), Path(run) if isinstance(run, str | PathLike) else run
-    elif isinstance(given, list | tuple) and all(map(_is_run, given)):
+    elif isinstance(given, list | tuple) and all(map(_is_run, _first(given))):
         for run in given:
-            yield from _each(run, unnamed)
+            yield from _each(run)
     elif isinstance(given, str | PathLike):
         yield None, Path(given)
     else:
-        own = getattr(given, "name", None)  # ranx's.
-        yield own if own and isinstance(own, str) else unnamed, given
+        own = getattr(given, "name", None)  # ranx's; in a data frame it is a column.
+        yield own if isinstance(own, str) else None, given
 
 
 def _is_run(value: Any) -> bool:
     """As against a part of one: a record, or one query's ranking."""
     if isinstance(value, Mapping):
-        return any(isinstance(item, Mapping | list | tuple) for item in _first(value.values()))
+        return any(map(_is_ranking, _first(value.values())))
     if isinstance(value, list | tuple):
         return any(map(_is_record, _first(value)))
-    return isinstance(value, str | PathLike | Iterator) or any(
+    return isinstance(value, str | PathLike | Iterator | Run) or any(
         hasattr(value, method) for method in ("columns", "to_dict", "collect")
     )
+
+
+def _is_ranking(item: Any) -> bool:
+    return isinstance(item, Collection) and not isinstance(item, str)
 
 
 def _is_record(item: Any) -> bool:
@@ -72,8 +84,8 @@ def _first(items: Any) -> list[Any]:
 
 def numbered(names: Sequence[str]) -> list[str]:
     """A name that is taken gets a number: `run`, `run (2)`."""
-    seen, distinct = Counter[str](), []
+    distinct: dict[str, None] = {}
     for name in names:
-        seen[name] += 1
-        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return distinct
+        others = (other for n in count(2) if (other := f"{name} ({n})") not in names)
+        distinct[next(n for n in chain([name], others) if n not in distinct)] = None
+    return list(distinct)

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from functools import partial
-from os import PathLike
+from io import IOBase
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,13 @@ _TUPLES = {
     DOCUMENTS.name: ("id", "text"),
 }
 _DICTS = {KEY.name: "{query: {doc: grade}}", RUN.name: "{query: {doc: score}} or {query: [doc]}"}
+
+
+def by_name(given: Any) -> Any:
+    """A path, or one of ir_datasets' datasets, as a user would type it. Anything else as it is."""
+    if type(given).__module__.startswith("ir_datasets.") and hasattr(given, "dataset_id"):
+        return given.dataset_id()
+    return fspath(given) if isinstance(given, PathLike) else given
 
 
 def key_from(given: object, reading: Reading = USUAL) -> Key:
@@ -57,7 +65,7 @@ def rows_from(given: Any, wanted: Wanted, name: str) -> Rows:
         given = given.to_dict()
     if isinstance(given, Mapping):
         return rows_of(given, name, wanted, partial(_subscripts, given))
-    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+    if isinstance(given, str | bytes | IOBase) or not isinstance(given, Iterable):
         raise _wrong_type(name, given, wanted)
     records = (_record(item, f"{name}[{at}]", wanted) for at, item in enumerate(given))
     return rows_of(records, name, wanted, partial(_subscripts, None))
@@ -95,7 +103,7 @@ def _subscripts(value: Any, steps: Steps) -> str:
             value = value.get(step)
         else:
             value = value[step] if isinstance(value, Sequence) and isinstance(step, int) else None
-        written += f"[{step!r}]"
+        written += f"[{step.item() if isinstance(step, np.generic) else step!r}]"
     return written
 
 

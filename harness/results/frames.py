@@ -1,6 +1,6 @@
 """A report's figures and verdicts as the rows of a data frame. A withheld value is null."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -68,6 +68,9 @@ def _figures(report: "Report") -> Iterator[tuple[object, ...]]:
 def _by_query(report: "Report") -> Iterator[tuple[object, ...]]:
     for r in report.results:
         for name, figure in r.figures.items():
-            queries = r.scored.key.queries if r.scored and figure.status == "withheld" else ()
-            for query, value in (figure.per_query or dict.fromkeys(queries)).items():
+            values: Mapping[Any, float | None] = figure.per_query or {}
+            if figure.status == "withheld":
+                # A run that is not evidence names no queries, and must not vanish for that.
+                values = dict.fromkeys(r.scored.key.queries if r.scored else [None])
+            for query, value in values.items():
                 yield r.system, r.dataset, name, query, figure.status, value

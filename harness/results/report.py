@@ -62,8 +62,8 @@ class TableStyle:
     label: str | None = None
 
     def __post_init__(self) -> None:
-        if self.digits not in range(1, 9):
-            raise HarnessError(f"a figure takes from 1 to 8 digits, not {self.digits}")
+        if isinstance(self.digits, float) or self.digits not in range(1, 9):
+            raise HarnessError(f"a figure takes from 1 to 8 digits, not {self.digits!r}")
         if self.label and not re.fullmatch(r"[A-Za-z0-9:._/-]+", self.label):
             raise HarnessError(
                 f"a label holds letters, digits and : . _ / -, unlike {self.label!r}"

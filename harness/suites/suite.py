@@ -18,7 +18,7 @@ from harness.datasets.conditions import Condition
 from harness.datasets.spec import DatasetSpec
 from harness.judging.key_source import Qrels
 from harness.suites.tuning import Tune
-from harness.systems.base import AnyInput, AnySystem, Input
+from harness.systems.base import AnyInput, AnySystem, Input, System
 
 MAX_CELLS = 2_000
 
@@ -176,6 +176,8 @@ def _variants(
     settings = dict(written) if isinstance(written, dict) else {"config": written}
     grid = _grid(file, index, settings.pop("grid", {}))
     settings.pop("published", None)
+    if isinstance(settings.get("system"), System):  # A Python caller's own object.
+        settings = {"config": settings}
     if "config" in settings:
         base = file.check(AnyInput, settings.pop("config"), context, at)
         if not (grid or settings):
