@@ -75,7 +75,8 @@ def _grades(sheet: Path, store: JudgmentStore, encoding: str | None) -> dict[Pai
     found: dict[PairId, tuple[int, int]] = {}
     rows = read_rows(sheet, _SHEET, encoding)
     if not {"pair", "grade"} <= set(rows.names):
-        raise file_error(sheet, rows.header, "no header with the columns 'pair' and 'grade'")
+        cause = "not a sheet of this key: it has no header with the columns 'pair' and 'grade'"
+        raise file_error(sheet, rows.header, cause)
     for line, row in rows.records:
         if not row["grade"]:
             continue

@@ -18,6 +18,7 @@ from harness.keys.key_files import KeyFiles
 Output = Literal["run", "key", "sheet", "document"]
 
 _BESIDE_A_KEY = re.compile(r"\.(lineage\.json|candidates\.tsv|log\.jsonl)$")
+_START_BYTES = 1 << 20
 _DATA = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx", ".yaml", ".yml", ".py")
 
 
@@ -35,6 +36,8 @@ def refuse_to_overwrite(
         held = "a key" if KeyFiles(path).lineage.exists() else ""
     else:
         kind, held = _content(path)
+        # Queries, or a key that cannot be read as it stands, are text of no known kind.
+        held = held or ("not a run" if output == "run" and _has_several_lines(path) else "")
         held = "" if kind == output else held
     if held:
         raise file_error(path, None, f"is {held}; write to another file")
@@ -54,3 +57,8 @@ def _content(path: Path) -> tuple[Output | None, str]:
     if "qrels" in path.name.lower():
         return "key", "a key"
     return None, "data or a config" if unpacked_name(path).suffix.lower() in _DATA else ""
+
+
+def _has_several_lines(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"\n" in file.read(_START_BYTES).strip()

@@ -1,5 +1,8 @@
 import pytest
 
+from harness.core.key import Key
+from tests.checks.scored_runs import ranked, result
+
 MEASURE = "RR(judged_only=True)"
 
 
@@ -16,3 +19,10 @@ def test_a_judged_only_figure_is_qualified_unless_the_key_lists_what_is_not_rele
     figures = workspace("score", "key", "run", *options).json["results"][0]["figures"]
     assert (figures[MEASURE]["value"], figures[MEASURE]["status"]) == (1, status)
     assert figures["RR"]["value"] == 0.5 and "judged-only" not in figures["RR"].get("findings", ())
+
+
+@pytest.mark.parametrize(("zeros", "status"), [({}, "qualified"), ({"other": 0}, "reported")])
+def test_bpref_is_qualified_where_it_is_only_recall(zeros, status):
+    key = Key.of({f"q{q}": {f"q{q}-{90 + q}": 1} | zeros for q in range(40)})
+    figure = result(ranked(), key, "Bpref").figures["Bpref"]
+    assert (figure.value, figure.status) == (11 / 40, status)

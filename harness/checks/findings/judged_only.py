@@ -6,14 +6,18 @@ right document at rank 900 scores as if it had put it first.
 
 The figure is qualified when under a tenth of the key's judgments are below the relevance level. Use
 the plain measure on such a key, or have a pool judged (`harness pool`), which records both grades.
+
+Bpref passes over unjudged documents too. With no document judged non-relevant it equals recall, in
+any order of the results, and is qualified on a key of 30 queries or more.
 """
 
 from collections.abc import Iterator
 
-from harness.checks.judged import JUDGED, NON_RELEVANT_SHARE, reads_relevance
+from harness.checks.judged import FEWEST_QUERIES, JUDGED, NON_RELEVANT_SHARE, reads_relevance
 from harness.checks.remedies import command
 from harness.core.figure import Finding, Status
 from harness.core.words import count
+from harness.scoring.measures.base import Measure
 from harness.scoring.scored_run import ScoredRun
 
 CODE = "judged-only"
@@ -21,6 +25,7 @@ CODE = "judged-only"
 
 def check(scored: ScoredRun) -> Iterator[Finding]:
     measures = [m for m in scored.measures if m.judged_only and reads_relevance(m)]
+    measures += [m for m in scored.measures if m.family == "Bpref" and _all_relevant(scored, m)]
     if not measures:
         return
     grades = scored.key.table.filter(JUDGED)["grade"]
@@ -34,3 +39,9 @@ def check(scored: ScoredRun) -> Iterator[Finding]:
         remedy = f"Score the whole ranking instead: {command('explain', CODE)}"
         effects: dict[str, Status] = dict.fromkeys(few, "qualified")
         yield Finding(CODE, None, message, remedy, effects)
+
+
+def _all_relevant(scored: ScoredRun, measure: Measure) -> bool:
+    """Negative grades have a finding of their own."""
+    level, key = measure.lowest_grade(scored.relevance_level), scored.key
+    return len(key.queries) >= FEWEST_QUERIES and (key.table["grade"] >= level).all()
