@@ -1,0 +1,63 @@
+import csv
+
+import pytest
+
+from tests.lab import values
+from tests.pages import examples, run_page
+
+# Hashed counts of words: these tests are about the retrievers' hits, and need no model.
+MODELS = """
+import re
+from zlib import crc32
+
+from langchain_core.embeddings import Embeddings
+from llama_index.core.embeddings import BaseEmbedding
+
+def embed(text):
+    slots = {crc32(word.encode()) % 512 for word in re.findall(r"\\w{5,}", text.lower())}
+    return [float(slot in slots) for slot in range(512)] + [0.01]
+
+class ForLangChain(Embeddings):
+    def embed_query(self, text): return embed(text)
+    def embed_documents(self, texts): return list(map(embed, texts))
+
+class ForLlamaIndex(BaseEmbedding):
+    def _get_text_embedding(self, text): return embed(text)
+    _get_query_embedding = _aget_query_embedding = _get_text_embedding
+
+langchain_embeddings, llamaindex_embeddings = ForLangChain(), ForLlamaIndex()
+"""
+
+
+def write_quotations(workspace, rows):
+    """Two columns, as the guide has them."""
+    with (workspace.path / "questions.csv").open("w", encoding="utf-8", newline="") as file:
+        pairs = ((row["question"], r["content"]) for row in rows for r in row["references"])
+        csv.writer(file).writerows([("question", "quotation"), *pairs])
+
+
+def test_the_guide_goes_from_a_folder_and_quotations_to_a_chunk_size(workspace, chroma):
+    write_quotations(workspace, chroma)
+    run_page("rag.md", workspace)
+    assert all(len(config.splitlines()) < 15 for config in examples("rag.md", "systems:"))
+
+
+@pytest.mark.extras
+def test_the_guides_langchain_and_llamaindex_retrievers_are_scored(workspace, chroma):
+    write_quotations(workspace, chroma[:40])
+    workspace.write("my_models.py", MODELS)
+    for name, mark in {
+        "with_langchain.py": "langchain_core",
+        "with_llamaindex.py": "llama_index.core",
+        "retrievers.yaml": "with_langchain:",
+    }.items():
+        workspace.write(name, *examples("rag.md", mark))
+    output = workspace("eval", "retrievers.yaml", "--format", "json")
+    assert (output.status, output.json["findings"]) == (0, [])
+    for row in (1, 2):
+        assert (
+            0.3
+            < values(output, row)["SpanR(chars=2000)"]
+            < values(output, row)["SpanR(chars=8000)"]
+        )
+        assert 2000 < output.json["results"][row]["characters"]["5"] < 6000
