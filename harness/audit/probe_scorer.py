@@ -29,9 +29,7 @@ class ProbeScorer:
     @cached_property
     def run(self) -> Run:
         """As the system returned it, with its passages if it has any."""
-        if (passages := self.scored.run.passages) is None:
-            return self.scored.run
-        return Run.in_order(passages.with_columns(doc=PASSAGE_ID, score=pl.lit(0.0)))
+        return self.scored.run.as_returned()
 
     @cached_property
     def relevant(self) -> pl.DataFrame:

@@ -1,12 +1,12 @@
 """A run: what a system returned for each query, in order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
 
-from harness.core.passages import with_spans
+from harness.core.passages import PASSAGE_ID, with_spans
 from harness.core.spans import MARK
 
 HITS = pl.Schema({"query": pl.String(), "doc": pl.String(), "score": pl.Float64()})
@@ -26,7 +26,7 @@ class Run:
     stated_ranks: pl.DataFrame | None = None
     """Where it did, that column: query, doc and rank."""
     passages: pl.DataFrame | None = None
-    """After `by_document`, the hits as they were returned: query, doc, rank, start and end."""
+    """After `by_document`, the hits as they were returned: with a start and an end each."""
 
     @classmethod
     def in_order(cls, hits: pl.DataFrame) -> "Run":
@@ -70,9 +70,21 @@ class Run:
             length = pl.col("doc").replace_strict(lengths, default=None, return_dtype=pl.Int64)
             hits = hits.with_columns(end=pl.min_horizontal("end", length).fill_null(0))
         best = hits.unique(["query", "doc"], keep="first", maintain_order=True)
-        passages = hits.drop("score").with_columns(pl.col("start").fill_null(0))
+        passages = hits.with_columns(pl.col("start").fill_null(0))
         documents = Run.in_order(best) if hits["start"].count() else self
         return replace(documents, passages=passages)
+
+    def as_returned(self) -> "Run":
+        """The run of passages that `by_document` came from."""
+        if self.passages is None:
+            return self
+        named = pl.when(pl.col("end").is_null()).then("doc").otherwise(PASSAGE_ID)
+        return Run(self.passages.select("query", doc=named, score="score", rank="rank"))
+
+    def on_queries(self, queries: Collection[str]) -> "Run":
+        kept = pl.col("query").is_in(list(queries))
+        passages = None if self.passages is None else self.passages.filter(kept)
+        return replace(self.with_hits(self.table.filter(kept)), passages=passages)
 
     def with_hits(self, table: pl.DataFrame) -> "Run":
         return Run(table, self.rank_conflicts, self.stated_ranks, self.passages)

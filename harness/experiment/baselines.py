@@ -13,7 +13,7 @@ from harness.experiment.runner import Outcome, Runner
 from harness.records.git import commit_named, store_at
 from harness.records.record import Record
 from harness.records.store import BrokenRun
-from harness.results.assessment import assess
+from harness.results.assessment import assess, with_unequal_text
 from harness.results.comparisons import ComparisonOptions, with_comparisons, with_hidden_losses
 from harness.results.gates import gated, parse_gate
 from harness.results.report import Report
@@ -59,7 +59,7 @@ def with_verdicts(
         if (row := row_of(report, experiment)) is None:
             continue
         gates = [*map(parse_gate, (*experiment.config.gates, *options.gates))]
-        outcome, base, paired = runner.outcomes[experiment.store], None, None
+        outcome, base, paired, marked = runner.outcomes[experiment.store], None, None, row
         if not is_earlier_record(baseline):
             rows = report.datasets[row.dataset]
             base = next((other for other in rows if baseline in (None, other.system)), None)
@@ -70,11 +70,12 @@ def with_verdicts(
             name = f"{row.system} ({baseline})" if several else baseline
             try:
                 base, paired, note = _earlier_row(outcome, row, baseline, name)
+                base, marked = with_unequal_text([base, row])
                 report = _with_pair(report, row, Report((base, paired)), options)
             except NoBaseline as reason:
                 note = f"{row.system} {reason}."
             report = replace(report, notes=(*report.notes, note))
-        held = gated(row, gates, base, paired, baseline)
+        held = gated(marked, gates, base, paired, baseline)
         held = with_hidden_losses(held, report.comparisons) if paired else held
         report = replace(report, results=tuple(held if r is row else r for r in report.results))
     return report

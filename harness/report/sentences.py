@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import get_args
 
 from harness.core.figure import Finding
@@ -51,7 +52,11 @@ def notices(report: Report) -> list[Notice]:
         kinds[case[0][0].code, _level(case[0][0])].append(case)
     said: list[Notice] = []
     for cases in kinds.values():
-        if len({_who(report, case) for case in cases}) == 1:
+        of_one_key = len(report.datasets) == 1 and all(not case[0][0].system for case in cases)
+        if of_one_key and len(cases) > CASES_SHOWN and len({effects(c[0][0]) for c in cases}) == 1:
+            first, *others = (_notice(report, case) for case in cases)
+            said.append(replace(first, cases=_shown(report, [other.message for other in others])))
+        elif len({_who(report, case) for case in cases}) == 1:
             said += (_notice(report, case) for case in cases)
         else:
             said.append(_summed_up(report, sorted(cases, key=lambda case: -case[0][0].size)))
@@ -151,10 +156,15 @@ def _summed_up(report: Report, cases: Sequence[_Case]) -> Notice:
     touched = {(row.system, row.dataset) if row else f.system for case in cases for f, row in case}
     head = _head(findings, count(len(touched), "run"))
     worst, *others = (f"{_who(report, case)}: {case[0][0].message}" for case in cases)
-    if not report.verbose and len(cases) > CASES_SHOWN:
-        others[CASES_SHOWN - 1 :] = [f"--verbose gives the other {len(cases) - CASES_SHOWN:,}."]
     remedies = _distinct(finding.remedy for finding in findings)[: None if report.verbose else 1]
-    return Notice(head, worst, remedies, _level(findings[0]), others)
+    return Notice(head, worst, remedies, _level(findings[0]), _shown(report, others))
+
+
+def _shown(report: Report, others: list[str]) -> list[str]:
+    """The cases after the first."""
+    if report.verbose or (more := len(others) + 1 - CASES_SHOWN) <= 0:
+        return others
+    return [*others[: CASES_SHOWN - 1], f"--verbose gives the other {more:,}."]
 
 
 def _head(findings: Sequence[Finding], who: str) -> str:

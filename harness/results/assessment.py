@@ -39,14 +39,15 @@ def assess(runs: Iterable[ScoredRun], suspects: Iterable[ScoredRun] = ()) -> Rep
             ]
     shared = with_remedies([(row.scored, row.findings) for row in rows if row.scored])
     rows = [replace(row, findings=found) for row, found in zip(rows, shared, strict=True)]
-    return Report(tuple(_with_unequal_text(rows)))
+    return Report(tuple(with_unequal_text(rows)))
 
 
-def _with_unequal_text(rows: Sequence[Result]) -> Iterator[Result]:
+def with_unequal_text(rows: Sequence[Result]) -> Iterator[Result]:
+    """What shows only beside the other rows on the same key of passages."""
     on_key: dict[str, list[ScoredRun]] = defaultdict(list)
     for scored in (row.scored for row in rows if row.scored and row.scored.key.passages):
         on_key[scored.key.digest].append(scored)
-    found: dict[ScoredRun | None, list[Finding]] = {}
+    found: dict[ScoredRun | None, tuple[Finding, ...]] = {}
     for runs in on_key.values():
-        found |= dict.fromkeys(runs, unequal_text.findings(runs))
+        found |= dict.fromkeys(runs, tuple(unequal_text.findings(runs)))
     return (row.with_findings(found[row.scored]) if row.scored in found else row for row in rows)

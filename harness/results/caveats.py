@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from harness.checks.findings import unequal_text
 from harness.core.figure import Figure
 from harness.results.result import Result
+from harness.scoring.measures import parse_measure
 from harness.stats import paired
 
 
@@ -24,6 +26,15 @@ def other_readings(
 
 def _moves(queries: list[str], before: list[float], after: list[float]) -> dict[str, float]:
     return dict(zip(queries, paired.differences(after, before).tolist(), strict=True))
+
+
+def more_text(winner: Result, loser: Result, name: str) -> str | None:
+    """The caveat of a lead in recall that may come from returning more."""
+    if not (winner.scored and loser.scored and winner.scored.key.passages):
+        return None
+    measure = parse_measure(name)
+    more, less = (unequal_text.rewarded_length(s, measure) for s in (winner.scored, loser.scored))
+    return "on unequal amounts of text" if more >= unequal_text.LEAST_RATIO * less > 0 else None
 
 
 def _values(figure: Figure, queries: list[str], best: bool | None = None) -> list[float]:

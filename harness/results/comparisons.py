@@ -14,7 +14,7 @@ from harness.checks.remedies import command
 from harness.core.errors import HarnessError, nearest
 from harness.core.figure import Finding
 from harness.core.words import listed
-from harness.results.caveats import other_readings
+from harness.results.caveats import more_text, other_readings
 from harness.results.fairness import unfair
 from harness.results.report import Comparison, Report, Verdict
 from harness.results.result import Result
@@ -238,6 +238,9 @@ def _caveat(pair: Paired, found: Comparison, p: float, seed: int) -> str | None:
     if found.verdict == "inconclusive":
         return None
     better, holm = found.verdict == "better", found.p_adjusted / p if p else 1
+    winner, loser = (pair.result, pair.baseline) if better else (pair.baseline, pair.result)
+    if caveat := more_text(winner, loser, pair.measure):
+        return caveat
     for caveat, moves in other_readings(pair.baseline, pair.result, pair.measure, better):
         other = Paired.of(pair.baseline, pair.result, pair.measure, moves)
         agrees = other.differences.any() and (other.weighted.mean() > 0) == better

@@ -61,8 +61,7 @@ class ScoredRun:
             vars(self).update(run=self.run.by_document(bodies), read_again=None)
 
     def on_queries(self, queries: Collection[str]) -> "ScoredRun":
-        run = self.run.with_hits(self.run.table.filter(pl.col("query").is_in(list(queries))))
-        return replace(self, run=run, key=self.key.on_queries(queries))
+        return replace(self, run=self.run.on_queries(queries), key=self.key.on_queries(queries))
 
     def let_go(self) -> "ScoredRun":
         """The same, with a run that is read again if a report looks into it."""

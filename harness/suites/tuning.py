@@ -141,8 +141,8 @@ def _joined(rows: Sequence[Result], folds: Sequence[set[str]], name: str) -> Res
     first, queries = rows[0], set[str]().union(*folds)
     if first.scored is None or all(row is first for row in rows):
         return first.on_queries(queries, name)
-    parts = (r.scored.on_queries(f).run.table for r, f in zip(rows, folds, strict=True) if r.scored)
-    scored = replace(first.scored, run=Run(pl.concat(parts)))
+    parts = (r.scored.run.on_queries(f) for r, f in zip(rows, folds, strict=True) if r.scored)
+    scored = replace(first.scored, run=Run(pl.concat(part.as_returned().table for part in parts)))
     findings = {f.code: f for row in rows for f in row.findings}
     joined = replace(first, scored=scored, findings=tuple(findings.values()))
     # No one record holds this run.

@@ -28,7 +28,7 @@ def check(scored: ScoredRun) -> Iterator[Finding]:
     lost, stated = len(passages.lost), len(passages.stated)
     touched = scored.measures if lost >= LEAST_SHARE * stated else ()
     effects: dict[str, Status] = {measure.name: "qualified" for measure in touched}
-    remedy = f"Correct or delete it in the key; {lost:,} of its {stated:,} passages are left out."
+    remedy = f"Correct the key or delete the row. Left out: {lost:,} of its {stated:,} passages."
     for passage in passages.lost:
         yield Finding(CODE, None, _message(passage), remedy, effects)
 

@@ -8,10 +8,11 @@ Compare them at equal length: `SpanR(chars=N)` reads the same number of characte
 ranking. Choose N as the amount of context that your pipeline can afford.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from harness.core.figure import Finding
 from harness.scoring.coverage import mean_length
+from harness.scoring.measures import Measure
 from harness.scoring.measures.spans import SpanRecall
 from harness.scoring.scored_run import ScoredRun
 
@@ -19,21 +20,23 @@ CODE = "unequal-text"
 LEAST_RATIO = 1.5
 
 
-def findings(runs: Sequence[ScoredRun]) -> list[Finding]:
+def findings(runs: Sequence[ScoredRun]) -> Iterator[Finding]:
     """For runs on one key of passages. Each finding is true of them all."""
-    found = []
     for measure in dict.fromkeys(measure for scored in runs for measure in scored.measures):
-        if not (isinstance(measure, SpanRecall) and not measure.chars):
-            continue
-        amounts = sorted((mean_length(s.run, measure.cutoff) or 0, s.system) for s in runs)
+        amounts = sorted((rewarded_length(scored, measure), scored.system) for scored in runs)
         (least, terse), (most, verbose) = amounts[0], amounts[-1]
         if most >= LEAST_RATIO * least > 0:
             top = f"the top {measure.cutoff:,}" if measure.cutoff else "a ranking"
             message = (
-                f"{top} holds {most:,.0f} characters for {verbose} and "
-                f"{least:,.0f} for {terse}, and more text wins recall."
+                f"{top} holds {most:,.0f} characters for {verbose} and {least:,.0f} for {terse}, "
+                "and more text wins recall."
             )
-            chars = int(float(f"{(least * most) ** 0.5:.0e}"))
-            remedy = f"Compare them at equal length: -m 'SpanR(chars={chars})'"
-            found.append(Finding(CODE, None, message, remedy, {measure.name: "qualified"}))
-    return found
+            between = float(f"{(least * most) ** 0.5:.0e}")
+            remedy = f"Compare them at equal length: -m 'SpanR(chars={between:.0f})'"
+            yield Finding(CODE, None, message, remedy, {measure.name: "qualified"})
+
+
+def rewarded_length(scored: ScoredRun, measure: Measure) -> float:
+    """The characters that the measure reads of a ranking; 0 if more of them do not raise it."""
+    rewards = isinstance(measure, SpanRecall) and not measure.chars
+    return (rewards and mean_length(scored.run, measure.cutoff)) or 0
