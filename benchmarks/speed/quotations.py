@@ -19,7 +19,7 @@ WORDS_A_QUOTATION = 25
 
 
 def quotations(bench: "Bench") -> Iterator[Row]:
-    sizes = bench.size(MEGABYTES // 10), bench.size(MEGABYTES)
+    sizes = bench.size(MEGABYTES) // 10, bench.size(MEGABYTES)
     small, big = (_timed(bench.folder / f"quotations-{n}", size) for n, size in enumerate(sizes))
     count = sizes[1] * DOCUMENTS_A_MEGABYTE * QUOTATIONS_A_DOCUMENT
     yield within(f"find {count:,} quotations in {sizes[1]} MB of documents", big, 60)

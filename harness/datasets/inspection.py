@@ -16,8 +16,9 @@ from harness.formats.fields import LINES_OF_FIELDS
 from harness.formats.json_rows import BY_QUERY, LLAMAINDEX
 from harness.formats.keys import judgments_in, key_rows
 from harness.formats.pairs import Pairs, pairs_of
+from harness.formats.quotations import of_passages, stated_passages
 from harness.formats.reading import Reading
-from harness.formats.rows import RUN, SEE_INSPECT
+from harness.formats.rows import RUN, SEE_INSPECT, Rows
 from harness.formats.runs import run_of, run_rows
 from harness.formats.text_layouts import PLAIN_LINES
 
@@ -66,7 +67,10 @@ def is_named(path: Path, kind: str) -> bool:
 
 
 def _key(path: Path, reading: Reading) -> Inspection:
-    table, pairs = judgments_in(key_rows(path, reading), reading)
+    rows, holds_passages = of_passages(key_rows(path, reading), reading)
+    if holds_passages:
+        return _passages(rows, reading)
+    table, pairs = judgments_in(rows, reading)
     counts = {
         "query": table["query"].n_unique(),
         "document": table["doc"].n_unique(),
@@ -75,6 +79,16 @@ def _key(path: Path, reading: Reading) -> Inspection:
     grades = dict(table["grade"].value_counts().sort("grade", descending=True).iter_rows())
     first = table.select("query", "doc", "grade").head(FIRST_ROWS).to_dicts()
     return Inspection("key", pairs.form, _used(pairs), counts, first, list(pairs.notes), grades)
+
+
+def _passages(rows: Rows, reading: Reading) -> Inspection:
+    stated = stated_passages(rows, reading)
+    counts = {"query": len({passage.query for passage in stated}), "passage": len(stated)}
+    first = [
+        {"query": p.query, "doc": p.span.id if p.span else p.doc, "quotation": p.quotation}
+        for p in stated[:FIRST_ROWS]
+    ]
+    return Inspection("key", rows.form, {}, counts, first)
 
 
 def _run(path: Path, reading: Reading) -> Inspection:

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from harness.checks.findings import unequal_text
 from harness.core.errors import HarnessError, nearest
+from harness.core.figure import Finding
 from harness.core.run import Run
 from harness.core.words import count
 from harness.experiment.plan import Experiment, distinct_rows, with_needs
@@ -13,7 +15,7 @@ from harness.experiment.runner import Outcome, Runner
 from harness.records.git import commit_named, store_at
 from harness.records.record import Record
 from harness.records.store import BrokenRun
-from harness.results.assessment import assess, with_unequal_text
+from harness.results.assessment import assess
 from harness.results.comparisons import ComparisonOptions, with_comparisons, with_hidden_losses
 from harness.results.gates import gated, parse_gate
 from harness.results.report import Report
@@ -59,7 +61,8 @@ def with_verdicts(
         if (row := row_of(report, experiment)) is None:
             continue
         gates = [*map(parse_gate, (*experiment.config.gates, *options.gates))]
-        outcome, base, paired, marked = runner.outcomes[experiment.store], None, None, row
+        outcome, base, paired = runner.outcomes[experiment.store], None, None
+        unequal: tuple[Finding, ...] = ()
         if not is_earlier_record(baseline):
             rows = report.datasets[row.dataset]
             base = next((other for other in rows if baseline in (None, other.system)), None)
@@ -70,12 +73,15 @@ def with_verdicts(
             name = f"{row.system} ({baseline})" if several else baseline
             try:
                 base, paired, note = _earlier_row(outcome, row, baseline, name)
-                base, marked = with_unequal_text([base, row])
+                unequal = tuple(
+                    unequal_text.findings([r.scored for r in (base, paired) if r.scored])
+                )
+                base = base.with_findings(unequal)
                 report = _with_pair(report, row, Report((base, paired)), options)
             except NoBaseline as reason:
                 note = f"{row.system} {reason}."
             report = replace(report, notes=(*report.notes, note))
-        held = gated(marked, gates, base, paired, baseline)
+        held = gated(row, gates, base, paired, baseline).with_findings(unequal)
         held = with_hidden_losses(held, report.comparisons) if paired else held
         report = replace(report, results=tuple(held if r is row else r for r in report.results))
     return report
@@ -108,6 +114,11 @@ def _earlier_row(
         record, run = _previous(outcome) if baseline == PREVIOUS else _at_commit(outcome, baseline)
     except BrokenRun as fault:
         raise NoBaseline(f"cannot be compared with {baseline}: {fault}") from None
+    if run.names_passages and record.made_from.corpus != outcome.record.made_from.corpus:
+        raise NoBaseline(
+            f"cannot be compared with its record {record.number}, whose passages count "
+            "characters in documents that have changed since"
+        )
     queries = set(row.scored.key.queries)
     today = asked_queries(row.scored)
     then = {*run.queries, *record.unanswered}

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
 from harness.checks.registry import inferred_lineage
+from harness.core.key import Key
 from harness.experiment.agreement import ChosenRun
 from harness.experiment.identity import Identity
 from harness.experiment.plan import Experiment
@@ -48,7 +49,7 @@ def new_record(
     )
     # A published collection's judgments are not ours to copy into the user's repository.
     published = experiment.key_file is None and config.dataset.id not in (None, "films")
-    if has_own_corpus(experiment):
+    if judges_own_documents(experiment, scored.key):
         runs, before = config.workspace.runs, experiment.store.current()
         keep_judged_text(runs, experiment.store, scored.key, identity.dataset, before)
     experiment.store.add(
@@ -57,10 +58,13 @@ def new_record(
     return record
 
 
-def has_own_corpus(experiment: Experiment) -> bool:
-    """Whether its documents are the user's files, whose text can change under the key."""
+def judges_own_documents(experiment: Experiment, key: Key) -> bool:
+    """Whether its documents are the user's files, whose text can change under the key.
+
+    Passages follow their text.
+    """
     dataset = experiment.config.dataset
-    return dataset.id is None and dataset.has_documents
+    return dataset.id is None and dataset.has_documents and not key.passages
 
 
 def amend(

@@ -164,7 +164,7 @@ def _ran_only_once(outcome: Outcome) -> bool:
 
 
 def _changed_text(runner: Runner, experiment: Experiment, outcome: Outcome) -> Iterator[Finding]:
-    own = recording.has_own_corpus(experiment)
+    own = recording.judges_own_documents(experiment, outcome.scored.key)
     if known := own and runner.data.changed_text(experiment, outcome.scored.key):
         file, changed, relevant = known
         if changed:

@@ -19,8 +19,12 @@ from harness.core.errors import HarnessError, nearest
 from harness.core.key import DECLARABLE, Contributor, Key, Lineage
 from harness.core.spec import Context, File, Spec, SpecInWorkspace, config_error
 from harness.datasets.base import Dataset
+from harness.datasets.in_memory import InMemory
 from harness.datasets.passage_keys import holds_passages
 from harness.datasets.spec import DatasetSpec
+from harness.formats.objects import rows_from
+from harness.formats.quotations import of_passages
+from harness.formats.rows import QUERIES
 from harness.formats.settings import ReadingSettings
 from harness.judging.building import build_in_memory, build_on_disk
 from harness.judging.contribution import Contribution
@@ -111,7 +115,9 @@ class OwnKey(KeySource):
         return replace(key, lineage=self.lineage.over(key.lineage)) if self.lineage else key
 
     def holds_passages(self, spec: DatasetSpec) -> bool:
-        return isinstance(spec.queries, Path) and holds_passages(spec.queries, spec.reading)
+        if isinstance(spec.queries, InMemory):
+            return of_passages(rows_from(spec.queries.value, QUERIES, "queries"), spec.reading)[1]
+        return spec.queries is not None and holds_passages(spec.queries, spec.reading)
 
     def _read(self, dataset: Dataset) -> Key:
         return dataset.key()

@@ -28,8 +28,8 @@ def nearest_texts(quotations: Collection[str], texts: Mapping[str, str]) -> dict
         slack = 10 + len(quotation) // 5
         votes = [(*_densest(sorted(found), slack), doc) for doc, found in starts.items()]
         if votes:
-            _, start, end, doc = max(votes, key=lambda vote: vote[0])
-            nearest[quotation] = _whole_words(texts[doc], Span(doc, start, end + len(quotation)))
+            _, start, doc = max(votes, key=lambda vote: vote[0])
+            nearest[quotation] = _whole_words(texts[doc], Span(doc, start, start + len(quotation)))
     return nearest
 
 
@@ -42,17 +42,20 @@ def _pieces(quotation: str) -> dict[str, int]:
     return {quotation[first.start() : last.end()]: first.start() for first, last in spread}
 
 
-def _densest(starts: list[int], width: int) -> tuple[int, int, int]:
-    """The most starts that lie within this width, and the first and last of them."""
+def _densest(starts: list[int], width: int) -> tuple[int, int]:
+    """The most starts that lie within this width, and the middle one of them."""
     ends = [bisect_right(starts, start + width) for start in starts]
     at = max(range(len(starts)), key=lambda first: ends[first] - first)
-    return ends[at] - at, starts[at], starts[ends[at] - 1]
+    return ends[at] - at, starts[(at + ends[at] - 1) // 2]
 
 
 def _whole_words(text: str, span: Span) -> Span:
+    def within_a_word(at: int) -> bool:
+        return 0 < at < len(text) and not (text[at - 1].isspace() or text[at].isspace())
+
     start, end = max(span.start, 0), min(span.end, len(text))
-    while start > max(span.start - _LONGEST_WORD, 0) and text[start - 1 : start + 1].isalnum():
+    while start > span.start - _LONGEST_WORD and within_a_word(start):
         start -= 1
-    while end < min(span.end + _LONGEST_WORD, len(text)) and text[end - 1 : end + 1].isalnum():
+    while end < span.end + _LONGEST_WORD and within_a_word(end):
         end += 1
     return Span(span.doc, start, end)

@@ -39,10 +39,10 @@ def assess(runs: Iterable[ScoredRun], suspects: Iterable[ScoredRun] = ()) -> Rep
             ]
     shared = with_remedies([(row.scored, row.findings) for row in rows if row.scored])
     rows = [replace(row, findings=found) for row, found in zip(rows, shared, strict=True)]
-    return Report(tuple(with_unequal_text(rows)))
+    return Report(tuple(_with_unequal_text(rows)))
 
 
-def with_unequal_text(rows: Sequence[Result]) -> Iterator[Result]:
+def _with_unequal_text(rows: Sequence[Result]) -> Iterator[Result]:
     """What shows only beside the other rows on the same key of passages."""
     on_key: dict[str, list[ScoredRun]] = defaultdict(list)
     for scored in (row.scored for row in rows if row.scored and row.scored.key.passages):

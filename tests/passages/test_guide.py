@@ -6,6 +6,7 @@ from tests.lab import values
 from tests.pages import examples, run_page
 
 # Hashed counts of words: these tests are about the retrievers' hits, and need no model.
+# The last number prevents ties, which LlamaIndex orders by random ids.
 MODELS = """
 import re
 from zlib import crc32
@@ -15,7 +16,7 @@ from llama_index.core.embeddings import BaseEmbedding
 
 def embed(text):
     slots = {crc32(word.encode()) % 512 for word in re.findall(r"\\w{5,}", text.lower())}
-    return [float(slot in slots) for slot in range(512)] + [0.01]
+    return [float(slot in slots) for slot in range(512)] + [crc32(text.encode()) / 2**32]
 
 class ForLangChain(Embeddings):
     def embed_query(self, text): return embed(text)

@@ -130,3 +130,16 @@ def test_a_key_of_passages_scores_documents_too_and_may_be_a_file_of_its_own(wor
         "SpanP@1": pytest.approx(len("A refund") / len(BODIES["returns.md"]) / 2),
     }
     assert list(values(handbook.evaluate(workspace))) == ["SpanR(chars=2000)", "SpanR(chars=8000)"]
+
+
+def test_many_lost_quotations_are_said_once_and_all_on_request(workspace):
+    lost = "".join(f"q{n},Parcels leave on day {n}.\n" for n in range(9))
+    handbook.write(workspace, MINE, handbook.QUESTIONS + lost)
+    workspace.write("mine.py", BY_TEXT)
+    brief, whole = (workspace("eval", "my.yaml", *flags).out for flags in ([], ["--verbose"]))
+    assert (brief.count("(lost-passage)"), brief.count("day 8"), whole.count("day 8")) == (1, 0, 1)
+
+
+def test_inspect_shows_a_key_of_passages(workspace):
+    handbook.write(workspace)
+    assert "2 queries and 2 passages" in workspace("inspect", "questions.csv").out

@@ -1,11 +1,15 @@
 import json
+import sys
 
 import pytest
 from pydantic import ValidationError
 
+import harness
 from harness.core.spans import Span
 from harness.passages.pieces import offsets_of
 from harness.systems.chunks import Chunking
+from harness.systems.external.http_presets import Preset
+from harness.systems.external.http_reply import Reader
 from tests.lab import messages, values
 from tests.passages import handbook
 from tests.passages.handbook import BODIES, span
@@ -143,3 +147,46 @@ def test_systems_that_return_alike_amounts_are_not_qualified(workspace):
     handbook.write(workspace)
     workspace.write("my.yaml", f"{handbook.DATASET}systems: {systems}")
     assert handbook.evaluate(workspace, "SpanR@1").json["findings"] == []
+
+
+def test_a_gain_over_the_previous_record_by_longer_chunks_is_qualified(workspace):
+    handbook.write(workspace, "{type: bm25, chunks: {sentences: 1}}")
+    handbook.evaluate(workspace)
+    handbook.write(workspace, "{type: bm25, chunks: {sentences: 4}}")
+    output = handbook.evaluate(workspace, "SpanR@1", flags=["--baseline", "previous"])
+    assert [r["figures"]["SpanR@1"]["findings"] for r in output.json["results"]] == [
+        ["unequal-text"]
+    ] * 2
+
+    workspace.write("docs/returns.md", "A new opening. " + BODIES["returns.md"])
+    output = handbook.evaluate(workspace, flags=["--baseline", "previous"])
+    assert output.json["comparisons"] == []
+    assert "documents that have changed since" in output.json["notes"][-1]
+
+
+def test_questions_documents_and_a_retriever_may_all_be_in_memory(workspace):
+    dataset = {
+        "documents": [{"id": doc, "text": body} for doc, body in BODIES.items()],
+        "queries": [{"question": "How long?", "quotation": "A refund takes five days."}],
+    }
+    report = harness.evaluate(systems={"mine": lambda q, k: ["A refund takes"]}, dataset=dataset)
+    assert report.results[0].figures["SpanR(chars=2000)"].value == 14 / 25
+
+
+def test_a_service_and_a_program_may_return_passages(workspace):
+    hit = {"doc": REFUND.doc, "from": REFUND.start, "to": REFUND.end}
+    paths = Preset(id="{id: doc, start: from, end: to}")
+    assert Reader(paths, 5, 5, None, False, False).hits([hit], passages=True) == [(REFUND.id, 5)]
+    handbook.write(
+        workspace, f"{{type: command, command: [{json.dumps(sys.executable)}, serve.py]}}"
+    )
+    workspace.write(
+        "serve.py",
+        """
+        import json, sys
+        for line in sys.stdin:
+            hits = [{"id": "returns.md", "text": "A refund takes five days."}]
+            print(json.dumps({"id": json.loads(line)["id"], "hits": hits}), flush=True)
+        """,
+    )
+    assert values(handbook.evaluate(workspace, *WHOLE)) == WHOLE
