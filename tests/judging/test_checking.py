@@ -308,6 +308,17 @@ def test_records_verify_before_and_after_a_check_and_a_changed_check_is_a_new_re
     assert labelled("verify").status == 1
 
 
+def test_a_recipes_key_keeps_its_check_when_it_is_built_again(labelled):
+    recipe = "{pool: {of: [b.yaml]}, judge: {type: qrels, key: model.qrels, model: llm}}"
+    system = "system: {type: run, path: b.trec}\nmeasures: [P@10]\n"
+    labelled.write("built.yaml", f"{DATASET}qrels: {recipe}\n{system}")
+    findings = done(labelled, "eval", "built.yaml", "--format", "json").json["findings"]
+    follow(labelled, next(f["remedy"] for f in findings if f["code"] == "model-labelled"))
+    row = done(labelled, "eval", "built.yaml", "--format", "json").json["results"][-1]
+    assert row["figures"]["P@10"]["status"] == "reported" and width(row["figures"]["P@10"]) > 0
+    done(labelled, "verify")
+
+
 def test_two_branches_checks_are_joined_by_a_merge(labelled):
     merge(lambda: check(labelled, 60, "--seed", 1), lambda: check(labelled, 60, "--seed", 2))
     assert "k.qrels.draws.log.jsonl" in done(labelled, "judge", KEY, "--merge").out

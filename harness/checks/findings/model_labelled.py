@@ -1,6 +1,6 @@
 """The key is model-labelled: a language model gave some or all of its grades.
 
-Models are lenient. On TREC Deep Learning 2021 they raise P@10 by 0.14 to 0.44, and some systems
+Models are lenient. On TREC Deep Learning 2021 they raise P@10 by 0.14 to 0.43, and some systems
 gain more than others. So a figure that rests on a model's grades alone is qualified.
 
 `harness judge KEY --check 150` draws pairs at random for a person, who does not see the model's
