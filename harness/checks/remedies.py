@@ -49,8 +49,8 @@ def top_up_command(runs: Sequence[ScoredRun], depth: int) -> str | None:
 def check_command(runs: Sequence[ScoredRun], size: int | None, measure: str = "") -> str:
     """Brings the key's check to this size. With a measure, it is drawn for these runs' figures."""
     first, pooled = runs[0], [c.name for c in runs[0].key.lineage.contributors]
-    names = [contributor_named(scored.system, pooled) for scored in runs]
-    aim = ["--for", *names] if all(names) and len(pooled) > 1 else []
+    names = [contributor_named(r.system, pooled) or _as_argument(r.argument) for r in runs]
+    aim = ["--for", *dict.fromkeys(names)] if all(name.strip("./-") for name in names) else []
     aim = [*aim, "-m", measure] if measure else []
     return command("judge", _as_argument(first.key_argument or "KEY"), "--check", size, *aim)
 

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from harness.cli.key_options import dataset_in, dataset_of, whole_number
+from harness.cli.key_options import dataset_in, dataset_of, gather, whole_number
 from harness.cli.key_status import go_on, where_it_stands
 from harness.cli.reading_options import add_reading_options, readings
 from harness.config.yaml_file import load_spec
@@ -24,6 +24,7 @@ from harness.judging.checking import (
     grade_from,
     require_persons,
 )
+from harness.judging.contribution import Contribution
 from harness.judging.grading import judge_key
 from harness.judging.judges.base import AnyJudge
 from harness.judging.judges.existing import ExistingKey
@@ -33,6 +34,7 @@ from harness.judging.page.session import JudgingSession
 from harness.judging.people import AllPairs, Assignment, OpenPairs, set_scale
 from harness.judging.sheet import export_sheet, import_sheet
 from harness.judging.store import JudgmentStore, editing, stored
+from harness.keys.candidates import contributor_named
 from harness.keys.key_files import KeyFiles, judge_command
 from harness.report import terminal
 from harness.report.blocks import Block, Column, Table, Text
@@ -74,7 +76,7 @@ def configure(parser: ArgumentParser) -> None:
         default=[],
         dest="systems",
         metavar="SYSTEM",
-        help="draw for one pooled system's figure, or for a verdict between several",
+        help="draw for one run's or config's figure, or for a verdict between several",
     )
     check.add_argument(
         "-m",
@@ -143,7 +145,14 @@ def _judge(args: Namespace, dataset: Dataset | None) -> list[str]:
 
 
 def _draw(args: Namespace) -> list[str]:
-    added = args.check and draw_check(args.key, args.check, args.seed, args.systems, args.measure)
+    if not args.check:
+        return []
+    pooled = set(stored(args.key).selection.candidates["source"])
+    names = {system: contributor_named(system, pooled) for system in args.systems}
+    others = {"systems": [system for system in names if not names[system]], "output": args.key}
+    runs, _ = gather(Namespace(**vars(args) | others))
+    systems: list[str | Contribution] = [*dict.fromkeys(filter(None, names.values())), *runs]
+    added = draw_check(args.key, args.check, args.seed, systems, args.measure)
     return [f"Drew {count(added, 'new pair')} for the check."] if added else []
 
 

@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from harness.core.errors import HarnessError, file_error, nearest
+from harness.core.errors import HarnessError, file_error
 from harness.core.key import Assessor, Key
 from harness.core.words import listed
+from harness.judging.contribution import Contribution
 from harness.judging.people import Assignment
 from harness.judging.store import JudgmentStore, editing
-from harness.keys.candidates import PAIR, POOLED, contributor_named
+from harness.keys.candidates import PAIR, POOLED
 from harness.keys.draws import Draw, in_order, model_grades, unchecked
 from harness.keys.final_grades import PairId, settle
 from harness.keys.judgment_log import Entry
@@ -38,10 +39,13 @@ def draw_check(
     path: Path,
     size: int,
     seed: int | None = None,
-    systems: Sequence[str] = (),
+    systems: Sequence[str | Contribution] = (),
     measures: Sequence[str] = (),
 ) -> int:
-    """Add pairs until the check has `size`, or all that there are. Says how many it added."""
+    """Add pairs until the check has `size`, or all that there are. Says how many it added.
+
+    `systems` are those to draw for: a contributor by its name, or any run.
+    """
     with editing(path) as store:
         candidates = list(store.selection.pairs.iter_rows())
         _require_model_pool(store)
@@ -54,7 +58,7 @@ def draw_check(
             return 0
         if seed is None:
             seed = store.draws[-1].seed if store.draws else 0
-        sizes = sizes_for(weights, rejected, verdict=len(set(systems)) > 1).round(4)
+        sizes = sizes_for(weights, rejected, verdict=len(systems) > 1).round(4)
         taken = np.array([pair in earlier for pair in pairs])
         threshold = Round.adding(more, taken, seed, random_numbers(pairs, seed), sizes).threshold
         drawable = {pair: (grades[pair], s) for pair, s in zip(pairs, sizes.tolist(), strict=True)}
@@ -101,24 +105,20 @@ def _require_model_pool(store: JudgmentStore) -> None:
 
 
 def _ranks(
-    store: JudgmentStore, pairs: Sequence[PairId], systems: Sequence[str]
+    store: JudgmentStore, pairs: Sequence[PairId], systems: Sequence[str | Contribution]
 ) -> NDArray[np.int64]:
     """A row for each system and a column for each pair, with 0 where it was not returned."""
     pooled = store.selection.candidates.filter(POOLED)
-    known = sorted(pooled["source"].unique())
-    names = list(dict.fromkeys(_contributor(system, known) for system in systems)) or known
-    columns = pl.DataFrame(pairs, dict.fromkeys(PAIR, pl.String), orient="row")
-    rows = pl.DataFrame({"source": names}, {"source": pl.String}).with_row_index("row")
-    cells = pooled.join(columns.with_row_index("column"), on=PAIR).join(rows, on="source")
-    ranks = np.zeros((len(names) or 1, len(pairs)), dtype=np.int64)
-    ranks[cells["row"].to_numpy(), cells["column"].to_numpy()] = cells["rank"].to_numpy()
+    tops = [
+        pooled.filter(source=system) if isinstance(system, str) else system.run.table
+        for system in systems
+    ] or pooled.sort("source").partition_by("source")
+    columns = pl.DataFrame(pairs, dict.fromkeys(PAIR, pl.String), orient="row").with_row_index()
+    ranks = np.zeros((len(tops) or 1, len(pairs)), dtype=np.int64)
+    for row, top in zip(ranks, tops, strict=False):
+        cells = top.join(columns, on=PAIR)
+        row[cells["index"].to_numpy()] = cells["rank"].to_numpy()
     return ranks
-
-
-def _contributor(system: str, known: Collection[str]) -> str:
-    if name := contributor_named(system, known):
-        return name
-    raise HarnessError(f"'{system}' was not pooled into this key; {nearest(system, known)}")
 
 
 def _weights(ranks: NDArray[np.int64], names: Sequence[str]) -> list[Floats]:

@@ -196,6 +196,15 @@ def test_a_run_outside_the_pool_and_then_in_it_gets_an_honest_interval_until_mor
     assert width(figure(labelled, "c.trec")) < 0.25 and is_right(labelled, "c.trec")
 
 
+def test_a_key_that_was_not_pooled_is_checked_for_the_run_that_needs_it(labelled):
+    labelled.write("model.qrels.lineage.json", '{"assessors": [{"kind": "model", "name": "llm"}]}')
+    done(labelled, "judge", "model.qrels", "--check", 60, "--from-qrels", "truth.qrels")
+    remedy = scored(labelled, "c.trec", "P@10", key="model.qrels")[1]["wide-interval"]["remedy"]
+    assert "--for c.trec" in remedy
+    follow(labelled, remedy)
+    assert width(figure(labelled, "c.trec", key="model.qrels")) == pytest.approx(0.15, abs=0.04)
+
+
 def test_an_extended_key_keeps_its_check(labelled):
     check(labelled, 150)
     done(labelled, "pool", "c.trec", "--extend", KEY, "-o", "new.qrels")
@@ -345,7 +354,7 @@ def test_a_check_that_makes_no_sense_is_refused_and_changes_nothing(labelled):
         "--model llm": "goes with --from-qrels",
         "--seed 1": "add --check N",
         "--check 9 --again": "a person's work",
-        "--check 9 --for z.trec": "'z.trec' was not pooled",
+        "--check 9 --for z.trec": "z.trec",
         "--check 9 -m nDCG@10": "cannot correct nDCG@10",
         "--check 9 --from-qrels k.qrels": "are by llm",
         "--check 9 --from-qrels films": "for other queries",
