@@ -28,6 +28,11 @@ def is_grade(cell: str) -> bool:
     return number == number or any(_folded(cell) in scale for scale in _SCALES.values())
 
 
+def looks_like_grade(value: object) -> bool:
+    """A digit, a fraction or a word of a scale, and not a year, a price or an id."""
+    return is_grade(text := str(value)) and not abs(_number(text)) >= 10
+
+
 def whole_grades(
     table: pl.DataFrame, places: Places, scale: Mapping[str, int], could_be_scores: bool
 ) -> tuple[pl.DataFrame, list[str]]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from harness.core.errors import HarnessError
 from harness.formats import columns
+from harness.formats.grades import looks_like_grade
 from harness.formats.json_rows import members
 from harness.formats.json_text import Repeats, parse_as_written
 from harness.formats.typed_rows import cited, kind_of
@@ -90,13 +91,10 @@ def _pair(item: Any, number: str, at: int) -> Sequence[Any]:
             raise BadCell(
                 f"the rank should be a number, not {kind_of(item[ranks[0]])}", at
             ) from None
-    if not numbers and number == "grade" and any(_is_small(item[n]) for n in names if n != ids[0]):
+    rest = (item[name] for name in names if name != ids[0])
+    if not numbers and number == "grade" and any(map(looks_like_grade, rest)):
         raise BadCell(f"no grade among {columns.quoted(names)}; call it 'grade'", at)
     return [item[name] for name in (*ids, *numbers)]
-
-
-def _is_small(value: object) -> bool:
-    return bool(re.fullmatch(r"-?\d(\.\d+)?", str(value)))
 
 
 def _unclear(cell: str) -> BadCell:

@@ -1,7 +1,7 @@
 """Which columns of a key or a run hold the query, the document and its number."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from harness.core.errors import HarnessError, nearest
 from harness.formats import columns
 from harness.formats.columns import Column, bare, quoted, spelled
-from harness.formats.grades import is_grade
+from harness.formats.grades import is_grade, looks_like_grade
 from harness.formats.json_rows import GOLDEN
 from harness.formats.listed import is_list
 from harness.formats.reading import NONE
@@ -18,6 +18,8 @@ from harness.formats.typed_rows import SWAPPED
 
 _COUNT = re.compile(r"0|[1-9][0-9]{0,8}")
 _LIST_MARKS = re.compile(r"""["',]|^\[\d*\]$""")
+_REJECTION = re.compile(r"(?i)(bad|poor|wrong|incorrect)$|(not |non-|ir)relevant")
+_MOSTLY = 0.8
 _MOST_WORDS = 6
 """A column with more values than this is no scale of grades."""
 
@@ -134,10 +136,12 @@ class Chooser:
         if grade := self._one("grade", columns.GRADE, others):
             return {"grade": grade} | ({} if listed else subtopic)
         if listed:
-            return {}
-        if ranks := columns.RANK.candidates(others):
+            doubts = [name for name in others if self._grades_each(name, chosen["doc"])]
+        elif ranks := columns.RANK.candidates(others):
             raise self._error(f"there is no grade column, and '{ranks[0]}' is a run's; {SWAPPED}")
-        if doubts := [name for name in others if self._could_be_grades(name, chosen["query"])]:
+        else:
+            doubts = [name for name in others if self._could_be_grades(name, chosen["query"])]
+        if doubts:
             cause = f"no grade column among {quoted(self.names)}"
             otherwise = f" if that is it, or grade={NONE} if every pair is relevant"
             raise self._error(f"{cause}; {self._how(f'grade={doubts[0]}', otherwise)}")
@@ -160,13 +164,24 @@ class Chooser:
         return found
 
     def _could_be_grades(self, name: str, query: str) -> bool:
-        """Numbers, or a few words that differ within queries."""
-        values = {str(cell) for cell in self._cells(name)} - {"", "None"}
+        """Mostly numbers, or a few words that reject a document or differ within queries."""
+        cells = Counter(cell for cell in map(str, self._cells(name)) if cell not in ("", "None"))
+        values = cells.keys()
         if not values or bare(name).endswith("id") or columns.TENANT.all_in([name]):
             return False
         few = len(values) <= _MOST_WORDS and all(len(value.split()) <= 3 for value in values)
         few &= not columns.DOC.all_in([name])
-        return all(map(is_grade, values)) or (few and self._varies(name, query))
+        rejects = len(values) <= _MOST_WORDS and any(map(_REJECTION.match, values))
+        graded = sum(n for value, n in cells.items() if is_grade(value)) > _MOSTLY * cells.total()
+        return graded or rejects or (few and self._varies(name, query))
+
+    def _grades_each(self, name: str, doc: str) -> bool:
+        """Whether it holds a list of grades as long as the list of documents, in each row."""
+        pairs = list(zip(self._cells(name), self._cells(doc), strict=True))
+        if columns.RELEVANT.all_in([doc]) or bare(name).endswith("ids"):
+            return False
+        lists = all(isinstance(a, list) and is_list(b) and len(a) == len(b) for a, b in pairs)
+        return lists and {looks_like_grade(item) for items, _ in pairs for item in items} == {True}
 
     def _varies(self, name: str, query: str) -> bool:
         """Within more than a few queries."""
