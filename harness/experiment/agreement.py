@@ -1,22 +1,18 @@
-"""Hold a fresh run to the one that gets scored, and say why a result is not evidence."""
+"""Hold a fresh run to the one that gets scored, and name the cause where they differ."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from harness.checks.findings import key_leak
 from harness.core.errors import HarnessError, display_path
-from harness.core.key import Key
-from harness.experiment.decision import Stored
 from harness.experiment.identity import Identity
-from harness.experiment.plan import Experiment
 from harness.records.changes import changes
 from harness.records.difference import run_change, within_noise
 from harness.records.files_read import LastRun, edited_files
 from harness.records.record import Disagreement, Record, SecondRun
-from harness.records.store import BrokenRun, RunText
+from harness.records.store import RunText
 from harness.scoring.scored_run import ScoredRun
 from harness.systems.base import Remark, Retrieval
 from harness.usercode.files import fingerprint, shareable
@@ -105,13 +101,17 @@ def corrections_to_run(identity: Identity, record: Record) -> list[str]:
 
 def local_edits(identity: Identity, record: Record, fresh: FreshRun | None = None) -> list[str]:
     """Changes to files that the record does not, or cannot, hold the system to."""
-    root = identity.experiment.config.workspace.root
+    workspace = identity.experiment.config.workspace
     last = LastRun.of(*_run_name(identity, record.run_sha256)).files
     before = {Path(name): seen for name, seen in (last or {}).items()}
-    before |= {root / name: seen for name, seen in (record.made_from.files_read or {}).items()}
+    recorded = record.made_from.files_read
+    before |= {workspace.root / name: seen for name, seen in (recorded or {}).items()}
     edits = {path: "edited" for path, seen in before.items() if fingerprint(path) != seen}
-    if fresh and last is not None:
-        edits |= {path: "added" for path in fresh.retrieval.files if path not in before}
+    read = fresh.retrieval.files if fresh else {}
+    if last is None:  # On another machine, only the files that a record would hold can be new.
+        read = shareable(read, workspace) if recorded is not None else {}
+    known = before.keys() | identity.source_files.keys()
+    edits |= {path: "added" for path in read if path not in known}
     return [f"source {display_path(path)}: {edit}" for path, edit in sorted(edits.items())]
 
 
@@ -151,47 +151,6 @@ def disagreement(chosen: ChosenRun, fresh: FreshRun) -> Disagreement:
     if not chosen.identity.experiment.config.workspace.scratch:
         message += f" (see {kept})"
     return Disagreement(message=message, first_runs=not record, files_read=chosen.files_read)
-
-
-def differs(experiment: Experiment, message: str) -> NotEvidence:
-    remedy = f"To record today's result beside the old one: {experiment.command('--accept')}"
-    if experiment.config.workspace.scratch:
-        remedy = "Fix its seeds, and give ties a fixed order."
-    elif experiment.config.path is None:
-        remedy = "To record today's result beside the old one, pass accept=True."
-    return NotEvidence("differs", message, remedy)
-
-
-def refusal(identity: Identity, stored: Stored, fresh: FreshRun | None = None) -> NotEvidence:
-    """Why nothing stored can be scored. A `fresh` run can show how a broken one was changed."""
-    experiment, fault = identity.experiment, stored.run
-    if not (stored.record and isinstance(fault, BrokenRun)):
-        doubt = stored.disagreement
-        return differs(experiment, doubt.message) if doubt else unrecorded(identity, None)
-    folder, accept = display_path(experiment.store.folder), experiment.command("--accept")
-    message, remedy = (
-        str(fault),
-        f"Restore {folder} from git or a backup, or record it anew: {accept}",
-    )
-    if fault.found and fresh and fresh.text.sha256 == stored.record.run_sha256:
-        with suppress(HarnessError):
-            message += f": {run_change(fresh.text.run, fault.found.run)}"
-    elif fault.found:
-        remedy += "\nTo see which queries were changed: harness verify --rerun"
-    return NotEvidence(fault.state, message, remedy)
-
-
-def unrecorded(identity: Identity, key: Key | None) -> NotEvidence:
-    """An experiment with no record, where none may be made."""
-    experiment, store = identity.experiment, identity.experiment.store
-    remedy = f"To record it: {experiment.command()}"
-    if (last := store.current()) is None:
-        return NotEvidence("missing", "this experiment has no record", remedy)
-    today = identity.facts(key, collection=False).model_copy(update={"corrections": None})
-    files = edited_files(experiment.config.workspace.root, last.made_from.files_read)
-    edits = changes(last.made_from, today, store, key) + [f"source {f}: edited" for f in files]
-    message = f"its figures are those of an earlier experiment; changed since record {last.number}"
-    return NotEvidence("differs", f"{message}: {'; '.join(edits) or 'one of its inputs'}", remedy)
 
 
 def _run_name(identity: Identity, run_sha256: str | None) -> tuple[object, ...]:

@@ -10,7 +10,7 @@ from typing import TypeVar
 from harness.core.digests import digest_of
 from harness.core.errors import HarnessError, SystemFailure, Unavailable
 from harness.core.key import Key
-from harness.experiment import agreement, recording
+from harness.experiment import agreement, recording, refusals
 from harness.experiment.agreement import ChosenRun, FreshRun, NotEvidence
 from harness.experiment.data_cache import DataCache, Memo
 from harness.experiment.decision import Changes, Mode, Stored, decide
@@ -125,7 +125,7 @@ class Runner:
             self.mode, stored, self._changes(identity, stored, key), experiment.in_suite
         )
         if action == "withhold":
-            raise agreement.refusal(identity, stored)
+            raise refusals.refusal(identity, stored)
         if action == "run twice":
             fresh = self._fresh(identity, 1)
             chosen = ChosenRun(identity, fresh.text, fresh=fresh)
@@ -171,12 +171,12 @@ class Runner:
             with suppress(HarnessError):
                 remade = self._fresh(identity, 1)
             self._forget(identity)
-            raise agreement.refusal(identity, stored, remade)
+            raise refusals.refusal(identity, stored, remade)
         try:
             fresh = self._fresh(identity, 1)
         except Unavailable as error:
             if stored.disagreement:
-                raise agreement.refusal(identity, stored) from None
+                raise refusals.refusal(identity, stored) from None
             if system.is_users:
                 raise
             return ChosenRun(identity, text, record, unchecked_because=str(error))
@@ -232,11 +232,11 @@ class Runner:
         identity, experiment = chosen.identity, chosen.identity.experiment
         record = self._record_met(identity, scored.key, chosen.text.sha256)
         if record is None and not self.mode.writes:
-            raise agreement.unrecorded(identity, scored.key)
+            raise refusals.unrecorded(identity, scored.key)
         today = partial(identity.facts, scored.key, collection=False)
         fault = record and figure_fault(record, scored, experiment.store, today)
         if fault and not self.mode.accept:
-            raise agreement.differs(experiment, fault)
+            raise refusals.differs(experiment, fault)
         return None if fault else record
 
     def _hold(self, chosen: ChosenRun, fresh: FreshRun, scored: ScoredRun | None) -> SecondRun:
@@ -248,7 +248,7 @@ class Runner:
             identity.experiment.store.set_disagreement(identity.retrieval_id, found)
             chosen.remember(bool(agreed))
         if found:
-            raise agreement.differs(identity.experiment, found.message)
+            raise refusals.differs(identity.experiment, found.message, found.first_runs)
         assert agreed
         return agreed
 

@@ -12,7 +12,9 @@ from harness.records.record import Content, Facts, KeyContent
 from harness.records.store import RecordStore
 
 
-def changes(old: Facts, new: Facts, store: RecordStore, key: Key | None = None) -> list[str]:
+def changes(
+    old: Facts, new: Facts, store: RecordStore | None = None, key: Key | None = None
+) -> list[str]:
     """One phrase a change. `key` is the new account's key, when the store does not hold it."""
     found = [*_settings(old.config, new.config)]
     found += [
@@ -105,13 +107,14 @@ def _content(name: str, unit: str, old: Content | None, new: Content | None) -> 
     return [f"{name}: {old.count:,} → {count(new.count, unit)}"]
 
 
-def _key(old: KeyContent, new: KeyContent, store: RecordStore, key: Key | None) -> list[str]:
+def _key(old: KeyContent, new: KeyContent, store: RecordStore | None, key: Key | None) -> list[str]:
     found = [f"key lineage: {old.lineage} → {new.lineage}"] if old.lineage != new.lineage else []
     if old.check != new.check:
         found.append(f"the check on the model: {_edit(old.check, new.check)}")
     if old.sha256 == new.sha256:
         return found
-    before, after = store.read_key(old.sha256), key or store.read_key(new.sha256)
+    before = store.read_key(old.sha256) if store else None
+    after = key or (store.read_key(new.sha256) if store else None)
     if before is None or after is None:
         return found + _content("key", "judgment", old, new)
     pairs = before.table.join(after.table, on=["query", "doc"], how="full")

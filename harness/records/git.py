@@ -20,6 +20,8 @@ def ignored_by_git(workspace: Workspace, paths: Sequence[Path]) -> list[str]:
 
 def commit_named(workspace: Workspace, ref: str) -> str:
     """A CI checkout often has a branch only as the remote's."""
+    if not ref:
+        raise HarnessError("the baseline git: needs a branch, tag or commit, as in git:main")
     for name in (ref, f"origin/{ref}"):
         if found := _git(
             workspace, "rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}"
@@ -27,7 +29,10 @@ def commit_named(workspace: Workspace, ref: str) -> str:
             return found.decode().strip()
     shallow = _git(workspace, "rev-parse", "--is-shallow-repository").strip()
     if not shallow:
-        raise HarnessError(f"the baseline git:{ref} needs git, and a workspace in a repository")
+        raise HarnessError(
+            f"the baseline git:{ref} needs git, and a workspace in a repository that git will "
+            "open. To see what is wrong: git status"
+        )
     branch = ref.removeprefix("origin/")
     fetch = ["--depth=1"] * (shallow == b"true") + [
         "origin",

@@ -29,7 +29,8 @@ GO_ON, STOP = b"+", b"-"
 
 
 def main() -> None:
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # Never closed: `_listen` reads it for as long as the user's exit handlers run.
+    requests, replies = os.fdopen(os.dup(0), "rb", closefd=False), os.fdopen(os.dup(1), "wb")
     # Descriptors, so that compiled libraries and other processes print to standard error too.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

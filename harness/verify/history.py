@@ -18,6 +18,7 @@ from harness.records.rescoring import figure_fault, key_sources
 from harness.records.store import BrokenRun, RecordStore
 from harness.report.history import Entry
 from harness.results.assessment import assess
+from harness.scoring.scored_run import ScoredRun
 from harness.verify.records import from_own_account
 
 
@@ -28,8 +29,8 @@ def stores_of(workspace: Workspace, config: str, dataset_slug: str | None) -> li
     stores = [s for f in folders if f.name == folder_name(name) for s in RecordStore.all_under(f)]
     if not stores:
         known = {folder.name for folder in folders}
-        hint = f"{nearest(name, known)} " if known else ""
-        raise HarnessError(f"'{name}' has no records; {hint}\nTo record it: harness eval {config}")
+        hint = f"; {nearest(name, known)}" if known else "."
+        raise HarnessError(f"'{name}' has no records{hint}\nTo record it: harness eval {config}")
     return stores
 
 
@@ -37,8 +38,9 @@ def history(workspace: Workspace, own: RecordStore) -> Iterator[Entry]:
     records, current = own.history(), own.current()
     before: Record | None = None
     commits = {store: first_commits(workspace, store) for store in dict(records)}
+    sources: dict[str | None, list[ScoredRun]] = {}
     for store, record in records:
-        figures, problem = _figures(workspace, store, record)
+        figures, problem = _figures(workspace, store, record, sources)
         if record == current and store.disagreement(record.retrieval_id):
             problem = "a later run differs"
         if problem:
@@ -62,9 +64,15 @@ def history(workspace: Workspace, own: RecordStore) -> Iterator[Entry]:
 
 
 def _figures(
-    workspace: Workspace, store: RecordStore, record: Record
+    workspace: Workspace,
+    store: RecordStore,
+    record: Record,
+    sources: dict[str | None, list[ScoredRun]],
 ) -> tuple[Mapping[str, Figure], str | None]:
-    """The recorded figures, lowered by today's assessment, and why they are not evidence, if so."""
+    """The recorded figures, lowered by today's assessment, and why they are not evidence, if so.
+
+    `sources` keeps the runs that each key file came from, since a search reads every record.
+    """
     figures = {name: Figure(f.status, f.value) for name, f in record.figures.items()}
     for code in record.qualified_by + [not_run_twice.CODE] * (record.second_run == "waived"):
         figures = {name: figure.lowered("qualified", code) for name, figure in figures.items()}
@@ -84,8 +92,12 @@ def _figures(
             scored = replace(scored, key=replace(copy, lineage=Lineage("independent")))
         if fault_ := figure_fault(record, scored, store, lambda: record.made_from):
             return figures, fault_
-        dataset_folder = workspace.runs / store.folder.relative_to(workspace.runs).parts[0]
-        suspects = key_sources(dataset_folder, then.file if then else None, scored)
+        if (file := then.file if then else None) not in sources:
+            dataset_folder = workspace.runs / store.folder.relative_to(workspace.runs).parts[0]
+            sources[file] = key_sources(dataset_folder, file, scored)
+        suspects = [
+            replace(scored, system=s.system, run=s.run, parts=s.parts) for s in sources[file]
+        ]
         for name, today in assess([scored], suspects).results[0].figures.items():
             for code in today.findings:
                 figures[name] = figures[name].lowered(today.status, code)

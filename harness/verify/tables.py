@@ -15,6 +15,7 @@ from harness.experiment.decision import Mode
 from harness.experiment.evaluation import run_request
 from harness.experiment.request import Request
 from harness.formats.text import read_bytes, read_text
+from harness.records.changes import changes
 from harness.records.record import Record
 from harness.report.latex import paper_table
 from harness.report.markdown import stable_markdown
@@ -85,7 +86,8 @@ def _check(check: Check, table: Table, report: Report, path: Path, workspace: Wo
         ),
         "",
     )
-    replaced = _experiments(table, workspace) != _experiments(today, workspace)
+    records = zip_longest(_records(table, workspace), _records(today, workspace))
+    replaced = not all(old and new and _same_experiment(old, new) for old, new in records)
     if table.edited or wrong or replaced:
         cause = "was edited" if table.edited else "is out of date"
         detail = wrong or ("" if table.edited else "newer records have replaced its own")
@@ -114,9 +116,18 @@ def _table(request: Request, report: Report, latex: bool) -> Table:
     return Table.of(request, (paper_table if latex else stable_markdown)(report), records, latex)
 
 
-def _experiments(table: Table, workspace: Workspace) -> list[str | None]:
+def _records(table: Table, workspace: Workspace) -> list[Record | None]:
     paths = (workspace.root / name for name in table.records)
-    return [Record.read(path).experiment_id if path.is_file() else None for path in paths]
+    return [Record.read(path) if path.is_file() else None for path in paths]
+
+
+def _same_experiment(old: Record, new: Record) -> bool:
+    """A fusion's id changes with its inputs' runs, which their own rows answer for."""
+    if old.experiment_id == new.experiment_id or not old.made_from.inputs:
+        return old.experiment_id == new.experiment_id
+    aside: dict[str, object] = {"inputs": {}, "environment": {}, "corrections": None}
+    then, now = (record.made_from.model_copy(update=aside) for record in (old, new))
+    return not changes(then, now)
 
 
 def _contradicts(written: str, today: str) -> bool:

@@ -7,6 +7,7 @@ import pytest
 from harness.core.correction import Correction
 from harness.datasets import spec
 from harness.systems.fusion import RRF
+from harness.systems.run_file import RunFile
 from tests.lab import DATA, values
 
 
@@ -28,6 +29,23 @@ def test_a_corrected_system_verifies_and_is_recorded_anew_with_the_reason(lab, m
     assert (row["reproduction"], output.status, output.json["findings"]) == ("recorded", 0, [])
     assert "since record 1: harness changed: RRF counts from 0" in row["notes"][0]
     assert lab.state("suite") == ("rescored", 0)
+
+
+def test_a_fusions_table_stands_until_a_figure_moves_or_the_fusion_is_edited(lab):
+    lab.write(
+        "my.trec", "".join(f"q{n} Q0 d{n + r} {r + 1} 1 t\n" for n in range(8) for r in (0, 1))
+    )
+    lab.config("file", "{type: run, path: my.trec}")
+    lab.config("fused", "{type: rrf, k: 60, of: [file.yaml, {type: run, path: my.trec}]}")
+    with pytest.MonkeyPatch.context() as release:
+        release.setattr(RunFile, "is_verbatim", False)
+        release.setattr(RunFile, "corrections", lambda _: ())
+        lab.run("eval", "fused", "--into", "paper.md")
+    assert "input file: another run" in lab.run("eval", "fused").out
+    assert lab.run("verify", "paper.md").status == 0
+    lab.edit("configs/fused.yaml", "k: 60", "k: 59")
+    lab.eval("fused")
+    assert "newer records have replaced its own" in lab.run("verify", "paper.md").out
 
 
 def test_a_correction_that_leaves_the_run_alone_writes_nothing_and_excuses_no_more(

@@ -77,6 +77,7 @@ def test_a_random_system_is_withheld_and_a_lucky_retry_does_not_clear_it(lab, mo
     assert (output.status, values(output)) == (1, WITHHELD)
     assert "first two runs disagreed" in messages(output)
     assert len(lab.stored("mine", "differing/*.trec.gz")) == 2
+    assert "Fix its seeds" in messages(lab.eval("mine"))
     assert lab.state("mine", "--accept") == ("differs", 1)
     monkeypatch.delenv("LAB_MODE")
     assert lab.state("mine") == ("differs", 1)

@@ -206,3 +206,14 @@ for asked in map(json.loads, sys.stdin):
     assert "source helper.py: edited" in lab.run("verify").out
     output = lab.eval("served")
     assert (output.status, values(output)["P@5"]) == (0, BAD)
+
+
+def test_a_file_that_is_newly_read_is_an_edit_on_another_machine_too(lab, monkeypatch, tmp_path):
+    added = "sum(int(file.read_text()) for file in Path().glob('*.step'))"
+    lab.write("helper.py", f"from pathlib import Path\nSTEP = 1 + {added}")
+    lab.eval("mine")
+    monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "elsewhere"))
+    lab.write("more.step", "6")
+    output = lab.eval("mine")
+    assert (output.status, values(output)["P@5"]) == (0, BAD)
+    assert "source more.step: added" in output.json["results"][0]["notes"][0]

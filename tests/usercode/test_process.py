@@ -112,6 +112,14 @@ def test_exit_handlers_run_also_after_a_failure(workspace):
     assert (workspace.path / "done").exists()
 
 
+def test_the_process_ends_quietly_when_its_listener_is_slow(workspace, capfd):
+    slow = "read = os.read\nos.read = lambda *a: time.sleep(0.03) or read(*a)"
+    setup = f"import atexit, os, time\natexit.register(time.sleep, 0.1)\n{slow}"
+    workspace.write("mine.py", f"{setup}\ndef search(query, k): return ['a']")
+    assert set(ranking()) == {"a"}
+    assert "Traceback" not in capfd.readouterr().err
+
+
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_the_process_and_its_own_children_end_with_harness(lab, how):
     os.mkfifo("held")
