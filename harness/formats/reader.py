@@ -36,6 +36,8 @@ _OPENING = rb'(\{\s*+(["\'}]|\Z)|\[\s*+(["\[\]{]|\Z))'
 _JSON = re.compile(_START + _REMARK + _OPENING + b"|" + _REQUEST.encode())
 _JSON_LINES = re.compile(_START + rb"(\{[^\r\n]*\}[ \t]*[\r\n]\s*\{|\[[^\r\n]*\][ \t]*[\r\n]\s*\[)")
 _COMMENT = re.compile(r"#[^,;\t]")
+_TREC_HIT = re.compile(r"[^\s,;]+\s+Q0\s+\S+\s+\d+\s")
+"""No title looks so, and a file that starts with it need not be searched for a header."""
 _UNREADABLE = {
     rb"\x04\x22\x4d\x18": "compressed with lz4; unpack it, or use gzip, bz2, xz or zstd",
     rb"\x1f\x9d": "packed by `compress`; unpack it with gzip -d",
@@ -105,8 +107,9 @@ def _header(head: list[tuple[int, str]], wanted: Wanted) -> delimited.Header | N
         splits = delimited.splits(head)
         return delimited.known_header(splits, wanted) or delimited.any_header(splits)
     head = [(line, text) for line, text in head if not _COMMENT.match(text)]
-    text = "".join(text for _, text in head)
-    splits = delimited.splits(head, "".join(mark for mark in ",;\t" if mark in text))
+    if head and _TREC_HIT.match(head[0][1]):
+        return None
+    splits = delimited.splits(head)
     return (
         delimited.known_header(splits, wanted)
         or delimited.known_header(delimited.splits(head[:1], " "), wanted)
