@@ -18,7 +18,7 @@ from harness.judging.contribution import Contribution
 from harness.judging.key_source import Recipe
 from harness.keys.lineage import read_key
 from harness.records.judged_text import JudgedText, judged_text_file
-from harness.records.kept_quotations import KEPT_QUOTATIONS, with_kept_quotations
+from harness.records.kept_quotations import with_kept_quotations
 from harness.records.rescoring import key_sources
 from harness.scoring.query_fields import Slice, Weighting, slices, weighting
 from harness.scoring.scored_run import ScoredRun
@@ -73,10 +73,8 @@ class DataCache:
 
         def load() -> Key:
             key = config.qrels.load(dataset, runs, path, self._mode.writes, config.dataset)
-            if not (key.passages and dataset.documents_at_hand()):
-                return key
-            file = config.workspace.runs / config.dataset.slug / KEPT_QUOTATIONS
-            return with_kept_quotations(key, dataset.bodies, file, self._mode.writes)
+            folder = config.workspace.runs / config.dataset.slug
+            return with_kept_quotations(key, dataset, folder, self._mode.writes)
 
         source = path if isinstance(config.qrels, Recipe) else repr(config.qrels)
         return self._memo(("key", dataset, source), load)

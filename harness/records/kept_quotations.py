@@ -1,15 +1,13 @@
 """The text of passages that a key gives by offsets alone, kept so that an edit cannot move them."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from harness.core.files import write_atomic
 from harness.core.key import Key
+from harness.datasets.base import Dataset
 from harness.passages.placing import placed_key
 from harness.records.record import Versioned
-
-KEPT_QUOTATIONS = "quotations.json"
 
 
 class KeptQuotations(Versioned):
@@ -17,9 +15,11 @@ class KeptQuotations(Versioned):
     """By query and passage id: what stood there when the judgment was first used."""
 
 
-def with_kept_quotations(key: Key, bodies: Mapping[str, str], file: Path, writes: bool) -> Key:
-    """The key as if it had quoted those texts. With `writes`, new judgments join the file."""
-    stated = list(key.passages.stated) if key.passages else []
+def with_kept_quotations(key: Key, dataset: Dataset, folder: Path, writes: bool) -> Key:
+    """The key as if it had quoted those texts. With `writes`, new ones are kept too."""
+    if not (key.passages and dataset.documents_at_hand()):
+        return key
+    stated, bodies, file = list(key.passages.stated), dataset.bodies, folder / "quotations.json"
     kept = KeptQuotations.read(file) if file.exists() else KeptQuotations(texts={})
     texts, moved = {query: dict(each) for query, each in kept.texts.items()}, False
     for at, passage in enumerate(stated):

@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from harness.core.run import Run
+from harness.core.spans import Span
 from harness.core.spec import Spec, config_error
 
 
@@ -33,7 +34,9 @@ class Parent(Spec):
         return self
 
     def of(self, chunk: str) -> str:
-        """An id that the rule does not fit is a whole document's."""
+        """An id that the rule does not fit is a whole document's. A passage keeps its span."""
+        if span := Span.named(chunk):
+            return span._replace(doc=self.of(span.doc)).id
         if self.separator:
             return chunk.rpartition(self.separator)[0] or chunk
         found = re.search(self.pattern or "", chunk)

@@ -83,6 +83,9 @@ def _figures(
     # Where the dataset is not at hand, the record's word stands.
     with suppress(HarnessError):
         scored, then = from_own_account(workspace, store, record), record.made_from.key
+        corpus, dataset = scored.key.passages and record.made_from.corpus, scored.dataset
+        if corpus and dataset and corpus.sha256 != dataset.corpus_digest[0]:
+            return figures, None  # Its passages lie in a text that is gone.
         if then and (then.sha256, then.check) != (scored.key.digest, scored.key.check_digest):
             # A stored copy has no lineage, and neither the design of a sample nor a check.
             estimated = then.check or then.lineage.startswith("sample")

@@ -21,6 +21,7 @@ from harness.experiment.rows import report_of, row_of
 from harness.experiment.runner import Runner
 from harness.formats.settings import ReadingSettings
 from harness.judging.key_source import OwnKey
+from harness.records.kept_quotations import with_kept_quotations
 from harness.records.record import Record
 from harness.records.rescoring import figure_fault
 from harness.records.store import BrokenRun, RecordStore, with_stored_copies
@@ -99,10 +100,11 @@ def from_own_account(
     corrections = *today.conventions.corrections, *today.reading_corrections()
     later = [c.code for c in corrections if c.code not in (facts.corrections or {})]
     dataset = setting.dataset.open(download, later)
+    key = setting.qrels.load(dataset, (), None, build=False)
     return ScoredRun(
         record.system,
         run,
-        setting.qrels.load(dataset, (), None, build=False),
+        with_kept_quotations(key, dataset, workspace.runs / setting.dataset.slug, writes=False),
         parse_measures(record.figures),
         dataset.conventions.relevance_level,
         setting.scope.select(dataset) if setting.scope else None,

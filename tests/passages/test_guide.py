@@ -37,6 +37,7 @@ def write_quotations(workspace, rows):
         csv.writer(file).writerows([("question", "quotation"), *pairs])
 
 
+@pytest.mark.extras
 def test_the_guide_goes_from_a_folder_and_quotations_to_a_chunk_size(workspace, chroma):
     write_quotations(workspace, chroma)
     run_page("rag.md", workspace)

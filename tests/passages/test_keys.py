@@ -116,6 +116,9 @@ def test_after_an_edit_a_passage_is_found_again_by_its_text_or_reported(workspac
     moved = handbook.evaluate(workspace, "SpanR@1")
     assert (values(moved), moved.json["findings"]) == ({"SpanR@1": 0.5}, [])
     assert workspace("verify").status == 0
+    config = (workspace.path / "my.yaml").rename(workspace.path / "my.gone")
+    assert workspace("verify").status == 0
+    config.rename(workspace.path / "my.yaml")
     workspace.write("docs/returns.md", BODIES["returns.md"].replace("five", "ten"))
     workspace.write("mine.py", BY_TEXT.replace("five", "ten"))
     assert "is 'A refund takes ten days." in messages(handbook.evaluate(workspace, "SpanR@1"))
@@ -143,3 +146,21 @@ def test_many_lost_quotations_are_said_once_and_all_on_request(workspace):
 def test_inspect_shows_a_key_of_passages(workspace):
     handbook.write(workspace)
     assert "2 queries and 2 passages" in workspace("inspect", "questions.csv").out
+
+
+def test_history_keeps_the_figures_of_a_text_that_has_since_been_edited(workspace):
+    handbook.write(workspace, rest="measures: [SpanP@1]")
+    before = values(handbook.evaluate(workspace))["SpanP@1"]
+    workspace.write("docs/shipping.md", BODIES["shipping.md"] + "A new closing paragraph.")
+    assert values(handbook.evaluate(workspace))["SpanP@1"] < before
+    history = workspace("history", "my.yaml")
+    assert (history.status, f"{before:.4f}" in history.out) == (0, True)
+    assert "no longer gives" not in history.out
+
+
+def test_finding_every_quoted_document_is_no_sign_of_a_circular_key(workspace):
+    questions = "question,quote\n" + "".join(f"refund {n},A refund takes\n" for n in range(40))
+    handbook.write(workspace, MINE, questions)
+    workspace.write("mine.py", BY_TEXT)
+    output = handbook.evaluate(workspace, "R@1", "SpanR@5")
+    assert (values(output), output.json["findings"]) == ({"R@1": 1, "SpanR@5": 1}, [])

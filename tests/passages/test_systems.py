@@ -190,3 +190,15 @@ def test_a_service_and_a_program_may_return_passages(workspace):
         """,
     )
     assert values(handbook.evaluate(workspace, *WHOLE)) == WHOLE
+
+
+@pytest.mark.parametrize(
+    "questions", [handbook.QUESTIONS, "question,doc\nq,returns.md\nr,shipping.md"]
+)
+def test_parent_still_names_the_document_of_a_chunk_that_has_offsets(workspace, questions):
+    system = "{type: python, function: 'mine:search', parent: {separator: '#'}}"
+    handbook.write(workspace, system, questions)
+    hit = {"id": "returns.md#3", "start": REFUND.start, "end": REFUND.end}
+    workspace.write("mine.py", f"def search(query, k): return [{hit}]")
+    output = handbook.evaluate(workspace, "P@1")
+    assert (values(output), output.json["findings"]) == ({"P@1": 0.5}, [])

@@ -25,7 +25,8 @@ DEEPEST_RANK = 100
 
 
 def check(scored: ScoredRun) -> Iterator[Finding]:
-    if scored.key.lineage.origin != "unknown" or not (perfect := without_a_miss(scored)):
+    in_doubt = scored.key.lineage.origin == "unknown" and not scored.key.passages
+    if not in_doubt or not (perfect := without_a_miss(scored)):
         return
     size, hits = corpus_size(scored), scored.hits
     effects: dict[str, Status] = {}

@@ -85,7 +85,7 @@ class ExternalSystem(System):
         answers = attempt.answers()
         rankings, unplaced = placed({query: answer.hits for query, answer in answers.items()}, task)
         run = Run.of(rankings)
-        if self.parent and not run.names_passages:
+        if self.parent:
             run = to_parents(run, self.parent.of)
         seconds = tuple(a.seconds for a in answers.values() if a.seconds is not None)
         # The times of only some queries would be those of the quick ones. One may be a start-up.
