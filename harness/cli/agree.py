@@ -42,31 +42,28 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     if "-" in (*args.keys, *args.runs):
         raise HarnessError("agree reads its files twice, so none can be standard input")
-    (first, dataset), (second, _) = (open_key(key, readings(args)[0]) for key in args.keys)
+    opened = [open_key(key, readings(args)[0]) for key in args.keys]
+    first, second = (key for key, _ in opened)
     if not (queries := set(first.queries) & set(second.queries)):
         raise HarnessError(
             f"the keys have no query in common: their ids look like {first.queries[0]!r} "
             f"and {second.queries[0]!r}"
         )
-    level = args.relevance_level or (dataset.conventions.relevance_level if dataset else 1)
+    levels = (dataset.conventions.relevance_level for _, dataset in opened if dataset)
+    level = args.relevance_level or next(levels, 1)
     names, grades = run_names(list(map(Path, args.keys))), grade_agreement(first, second, level)
     reports = [_report(args, key, level, queries) for key in args.keys if args.runs]
     measures = list(measure_agreements(*reports)) if reports else []
-    both = Report(
-        tuple(
-            replace(row, dataset=n)
-            for n, r in zip(names, reports, strict=False)
-            for row in r.results
-        )
-    )
+    rows = (replace(row, dataset=names[n]) for n, r in enumerate(reports) for row in r.results)
+    both = Report(tuple(rows), verbose=args.verbose)
     if args.format == "json":
         data = key_agreement.as_data(grades, measures) | {"findings": as_data(both)["findings"]}
         print(json.dumps(data, indent=2))
     else:
         blocks = [*key_agreement.layout(names, grades, measures, level, args.verbose)]
-        blocks += [
-            Text([f"Scored on the {count(len(queries), 'query')} that both keys have."])
-        ] * bool(reports)
+        if reports:
+            shared = count(len(queries), "query")
+            blocks.append(Text([f"Scored on the {shared} that both keys have."]))
         sys.stdout.write(_WRITERS[args.format]([*blocks, *sentences.notices(both)]))
     return both.exit_status
 

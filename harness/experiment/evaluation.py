@@ -40,8 +40,11 @@ def run_plan(parts: Sequence[DatasetPlan], verdicts: ComparisonOptions, mode: Mo
         report, chosen = _chosen(report, part, elsewhere)
         asked += chosen
     report = with_verdicts(report, asked, verdicts, runner)
-    groups = {p.cells[0].config.dataset.open().label: p.group for p in parts if p.group}
-    return with_averages(report, groups, verdicts.seed) if cells[0].in_suite else report
+    if not cells[0].in_suite:
+        return report
+    for_choosing = [part.label for part in parts if part.is_for_choosing]
+    groups = {p.label: p.group for p in parts if p.group and not p.is_for_choosing}
+    return with_averages(report, groups, verdicts.seed, for_choosing)
 
 
 def _grids(report: Report, part: DatasetPlan) -> list[Grid]:
@@ -58,8 +61,7 @@ def _chosen(
     grids = _grids(report, part)
     if part.is_for_choosing:
         # Its figures are fitted to its queries. Only a row that does not reproduce stays.
-        dataset = part.cells[0].config.dataset.open().label
-        rows = (row for row in report.results if row.dataset != dataset or not row.scored)
+        rows = (row for row in report.results if row.dataset != part.label or not row.scored)
         return replace(report, results=tuple(rows)), []
     if part.tune is None:
         for grid in grids:

@@ -28,10 +28,12 @@ class DatasetPlan:
     """The column that this dataset shares with others."""
 
     @property
+    def label(self) -> str:
+        return self.cells[0].config.dataset.open().label
+
+    @property
     def is_for_choosing(self) -> bool:
-        config = self.cells[0].config
-        names = config.dataset.id, config.dataset.name, config.dataset.slug
-        return bool(self.tune and self.tune.choose_on and self.tune.choose_on in names)
+        return bool(self.tune and self.tune.chooses_on(self.cells[0].config.dataset))
 
 
 @dataclass(frozen=True)

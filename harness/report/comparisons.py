@@ -9,6 +9,7 @@ from harness.report.blocks import BETTER, WORSE, Column, Table
 from harness.results.report import AVERAGE, Comparison
 
 _TEST_NAMES = {"t": "paired t-test", "randomisation": "randomisation test"}
+NEEDS = "needs: how many queries in all would detect the difference that you named."
 
 
 def verdict_table(comparisons: Sequence[Comparison]) -> Table:
@@ -30,13 +31,39 @@ def verdict_table(comparisons: Sequence[Comparison]) -> Table:
     )
 
 
+def needs_table(inconclusive: Sequence[Comparison], by_dataset: bool) -> Table:
+    rows = inconclusive
+    datasets = Column.of("dataset", [c.dataset for c in rows], numeric=False)
+    return Table(
+        [
+            *([datasets] if by_dataset else ()),
+            Column.of("inconclusive", [c.system for c in rows], numeric=False),
+            Column.of("against", [c.baseline for c in rows], numeric=False),
+            Column.of("measure", [c.measure for c in rows], numeric=False),
+            Column.of("difference", [signed(c.difference) for c in rows]),
+            Column.of("needs", [f"{c.queries_needed:,}" for c in rows]),
+        ]
+    )
+
+
+def caveats(comparisons: Sequence[Comparison]) -> list[str]:
+    """For a table whose marks alone stand for the verdicts: a line for each kind of doubt."""
+    pairs = defaultdict(list)
+    for c in (c for c in comparisons if c.caveat):
+        pairs[c.caveat].append(f"{c.system} against {c.baseline} on {c.measure}")
+    return [
+        f"Significant, but {caveat}: {listed(dict.fromkeys(each), 3)}."
+        for caveat, each in pairs.items()
+    ]
+
+
 def verdict_legend(comparisons: Sequence[Comparison]) -> list[str]:
     test = _TEST_NAMES[comparisons[0].test]
     lines = [f"p: {test}, Holm-adjusted. Intervals are unadjusted. W/T/L: queries won, tied, lost."]
     if any(c.detectable for c in comparisons):
         lines.append("±: the difference that these queries could detect, at 80% power.")
     if any(c.queries_needed for c in comparisons):
-        lines.append("needs: how many queries in all would detect the difference that you named.")
+        lines.append(NEEDS)
     return lines
 
 

@@ -10,7 +10,7 @@ from harness.core.figure import Figure, Finding
 from harness.formats.spreadsheet import inert
 from harness.report.blocks import Notice, printable
 from harness.report.tables import in_natural_order
-from harness.results.report import AVERAGE, Comparison, Report
+from harness.results.report import Comparison, Report
 from harness.results.result import Result
 from harness.scoring.scores import QueryCounts
 
@@ -25,7 +25,7 @@ COLUMNS = (
     *("findings", "messages", "notes"),
     "queries_needed",
 )
-_WHERE_USED = ("slice", "effective_queries")
+_WHERE_USED = ("slice", "effective_queries", "caveat")
 
 
 def render(report: Report, per_query: bool) -> str:
@@ -45,8 +45,7 @@ def _rows(report: Report, per_query: bool) -> Iterator[Row]:
         rows = _figure_rows(report.on_slice(slice_), per_query=False)
         yield from (row | {"slice": str(slice_)} for row in rows)
     verdicts = _verdicts(report)
-    means = {name: group.means for name, group in report.groups.items()}
-    for column, by_system in (means | {AVERAGE: report.averages}).items():
+    for column, by_system in report.means.items():
         for system, figures in by_system.items():
             for measure, figure in figures.items():
                 row = {"dataset": column, "system": system, "measure": measure, **_figure(figure)}
@@ -89,6 +88,7 @@ def _verdict(comparison: Comparison) -> Row:
     row: Row = {
         name: getattr(comparison, name) for name in (*_COMPARED, "detectable", "queries_needed")
     }
+    row |= {"caveat": comparison.caveat} if comparison.caveat else {}
     return row | {"difference_low": low, "difference_high": high}
 
 

@@ -10,7 +10,7 @@ from harness.core.figure import Figure
 from harness.formats.spreadsheet import inert
 from harness.report import latex, markdown
 from harness.report.blocks import QUALIFIED, Block, Cell, Column, Table, Text, printable
-from harness.report.tables import figure_cell
+from harness.report.tables import BLANK, figure_cell
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,7 @@ def _measures(history: History) -> list[str]:
 
 def _table(history: History) -> Table:
     def cell(entry: Entry, name: str) -> Cell:
-        return (
-            figure_cell(entry.figures[name]) if name in entry.figures else Cell("–", "", "absent")
-        )
+        return figure_cell(entry.figures[name]) if name in entry.figures else BLANK
 
     return Table(
         [

@@ -8,6 +8,7 @@ from harness.core.words import count
 from harness.report.blocks import Block, Column, Table, Text
 from harness.report.comparisons import signed
 from harness.results.key_agreement import GradeAgreement, MeasureAgreement
+from harness.results.report import Comparison
 
 _CHANGES_SHOWN = 10
 
@@ -50,25 +51,17 @@ def as_data(grades: GradeAgreement, measures: Sequence[MeasureAgreement]) -> dic
         "schema": 1,
         **asdict(grades),
         "confusion": cells,
-        "measures": {
-            m.measure: {
-                **{
-                    name: getattr(m, name)
-                    for name in ("systems", "shift", "tau", "verdicts", "reversed")
-                },
-                "changed": [
-                    {
-                        "baseline": a.baseline,
-                        "system": a.system,
-                        "first": a.verdict,
-                        "second": b.verdict,
-                    }
-                    for a, b in m.changed
-                ],
-            }
-            for m in measures
-        },
+        "measures": {m.measure: _measure_data(m) for m in measures},
     }
+
+
+def _measure_data(agreement: MeasureAgreement) -> dict[str, Any]:
+    names = "systems", "shift", "tau", "verdicts", "reversed"
+    changed = [
+        {"baseline": a.baseline, "system": a.system, "first": a.verdict, "second": b.verdict}
+        for a, b in agreement.changed
+    ]
+    return {name: getattr(agreement, name) for name in names} | {"changed": changed}
 
 
 def _confusion(grades: GradeAgreement, first: str, second: str) -> Table:
@@ -99,28 +92,29 @@ def _shifts(measures: Sequence[MeasureAgreement]) -> Table:
 def _changes(
     measures: Sequence[MeasureAgreement], names: Sequence[str], every: bool
 ) -> Iterator[Block]:
-    changes = sorted(
-        (pair for m in measures for pair in m.changed),
-        key=lambda pair: (
-            "inconclusive" in (c.verdict for c in pair),
-            -abs(pair[0].difference - pair[1].difference),
-        ),
-    )
+    changes = sorted((pair for m in measures for pair in m.changed), key=_gravity, reverse=True)
     if shown := changes if every else changes[:_CHANGES_SHOWN]:
-        about = {"system": "system", "against": "baseline", "measure": "measure"}
-        columns = {head: [getattr(a, field) for a, _ in shown] for head, field in about.items()}
-        verdicts = (
-            [f"{c.verdict} ({signed(c.difference, 3)})" for c in side]
-            for side in zip(*shown, strict=True)
-        )
-        yield Table(
-            [
-                Column.of(n, texts, False)
-                for n, texts in (*columns.items(), *zip(names, verdicts, strict=True))
-            ]
-        )
+        first, second = zip(*shown, strict=True)
+        columns = [
+            ("system", [c.system for c in first]),
+            ("against", [c.baseline for c in first]),
+            ("measure", [c.measure for c in first]),
+            (names[0], [*map(_verdict, first)]),
+            (names[1], [*map(_verdict, second)]),
+        ]
+        yield Table([Column.of(name, texts, numeric=False) for name, texts in columns])
     if len(shown) < len(changes):
         yield Text([f"The {len(shown)} gravest of {len(changes):,} changes; --verbose gives all."])
+
+
+def _gravity(change: tuple[Comparison, Comparison]) -> tuple[bool, float]:
+    """Reversals count most, and then how far the difference moved."""
+    a, b = change
+    return "inconclusive" not in (a.verdict, b.verdict), abs(a.difference - b.difference)
+
+
+def _verdict(comparison: Comparison) -> str:
+    return f"{comparison.verdict} ({signed(comparison.difference, 3)})"
 
 
 def _decimal(value: float | None) -> str:

@@ -27,7 +27,22 @@ _CHARACTERS_A_LINE = 72
 _ROWS_A_PAGE = 40
 
 _MARKS = {QUALIFIED: "*", BETTER: r"\uparrow", WORSE: r"\downarrow"}
+_SYMBOLS = {
+    "±": "pm",
+    "×": "times",
+    "→": "rightarrow",
+    "≤": "leq",
+    "≥": "geq",
+    "∞": "infty",
+    "†": "dagger",
+    BETTER: "uparrow",
+    WORSE: "downarrow",
+    "λ": "lambda",  # Unicode spells it otherwise.
+    **{char: unicodedata.name(char).split()[-1].lower() for char in "αβγδεζηθικμνξπρστυφχψω"},
+    **{char: unicodedata.name(char).split()[-1].title() for char in "ΓΔΘΞΠΣΦΨΩ"},
+}
 _ESCAPES = {
+    **{char: f"$\\{name}$" for char, name in _SYMBOLS.items()},
     **{char: f"\\{char}" for char in "&%$#_{}"},
     # After a row's `\\`, a bare `[` or `*` would be read as part of that command.
     **{char: f"{{{char}}}" for char in "[]*"},
@@ -41,15 +56,10 @@ _ESCAPES = {
     "`": r"\textasciigrave{}",
     "'": r"\textquotesingle{}",
     "-": "-{}",
-    "±": r"$\pm$",
-    "×": r"$\times$",
-    "→": r"$\rightarrow$",
     "−": "$-$",
-    BETTER: r"$\uparrow$",
-    WORSE: r"$\downarrow$",
 }
 # What pdflatex can set with no font package: these, and Latin letters with these accents.
-_SETTABLE = set("–—’…ßæÆœŒøØłŁ")
+_SETTABLE = set("–—’“”…ßæÆœŒøØłŁ")
 _ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
 
 
@@ -73,15 +83,13 @@ def paper_table(report: Report, latency: bool = False) -> str:
         tabular = (
             f"\\providecommand{{\\resizebox}}[3]{{#3}}\\resizebox{{{fit}}}{{!}}{{%\n{tabular}}}"
         )
+    caption = [f"\\caption{{{_escaped(style.caption or '')}}}"]
     lines = [
         r"% Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit.",
         r"\begin{table}[htbp]",
         r"\centering",
-        *(
-            [f"\\caption{{{_escaped(style.caption or '')}}}"]
-            if style.caption or style.label
-            else ()
-        ),
+        # A label refers to the caption before it.
+        *(caption if style.caption or style.label else ()),
         *([f"\\label{{{style.label}}}"] if style.label else ()),
         r"\smallskip",
         tabular,

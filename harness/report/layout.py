@@ -21,15 +21,29 @@ def layout(report: Report, per_query: bool = False) -> list[Block]:
     if report.results:
         table = figures_table(report)
         blocks += [table, Text([*sentences.summary(report), *legend(report, table)])]
-    if report.all_pairs and (len(report.datasets) > 1 or len(report.comparisons) > MOST_VERDICTS):
-        blocks.append(Text(["JSON and CSV give each pair's difference, interval and p."]))
-    elif len(report.datasets) > 1:
-        blocks.append(Text(verdicts.verdict_sentences(report.verdicts, tallied=True)))
-    elif report.comparisons:
-        blocks.append(verdicts.verdict_table(report.comparisons))
-        blocks.append(Text(verdicts.verdict_legend(report.comparisons)))
+    blocks += _verdict_blocks(report)
     blocks += [*slice_tables(report), Text(slice_legend(report))]
     return _filled([*blocks, *sentences.notices(report), Text(sentences.notes(report))])
+
+
+def _verdict_blocks(report: Report) -> list[Block]:
+    """In full where they are few. Otherwise in brief, with the answers to `--detect`."""
+    every, several = report.comparisons, len(report.datasets) > 1
+    if not every:
+        return []
+    if not (several or (report.all_pairs and len(every) > MOST_VERDICTS)):
+        return [verdicts.verdict_table(every), Text(verdicts.verdict_legend(every))]
+    further = ["JSON and CSV give each pair's difference, interval and p."] * report.all_pairs
+    blocks: list[Block] = [Text([*_verdict_lines(report), *further])]
+    if asked := [c for c in every if c.queries_needed]:
+        blocks += [verdicts.needs_table(asked, several), Text([verdicts.NEEDS])]
+    return blocks
+
+
+def _verdict_lines(report: Report) -> list[str]:
+    if report.all_pairs:
+        return verdicts.caveats(report.comparisons)
+    return verdicts.verdict_sentences(report.verdicts, tallied=len(report.datasets) > 1)
 
 
 def stable_layout(report: Report) -> list[Block]:
@@ -37,9 +51,7 @@ def stable_layout(report: Report) -> list[Block]:
     table = figures_table(report, latency=False)
     lines = [
         *sentences.summary(report, reproduction=False),
-        *verdicts.verdict_sentences(
-            () if report.all_pairs else report.verdicts, tallied=len(report.datasets) > 1
-        ),
+        *_verdict_lines(report),
         *legend(report, table),
     ]
     sliced = _filled([*slice_tables(report), Text(slice_legend(report))])
@@ -76,7 +88,8 @@ def footnote(report: Report, table: Table) -> str:
         notice.message if notice.level == "note" else f"{notice.head}."
         for notice in sentences.notices(_with_stable_findings(report))
     )
-    return " ".join([f"Queries: {sizes}.", *legend(report, table), *heads])
+    doubts = verdicts.caveats(report.comparisons)
+    return " ".join([f"Queries: {sizes}.", *legend(report, table), *doubts, *heads])
 
 
 def _with_stable_findings(report: Report) -> Report:

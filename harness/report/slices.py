@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from harness.report.blocks import Cell, Column, Table
 from harness.report.comparisons import marks_legend
-from harness.report.tables import figures_table, measures_of
+from harness.report.tables import BLANK, figures_table, measures_of, row_name
 from harness.results.report import Report
 from harness.results.result import Result
 from harness.scoring.query_fields import Slice
@@ -35,10 +35,9 @@ def _table(report: Report, heading: str, slices: Sequence[Slice]) -> Table:
         part = report.on_slice(slice_)
         cells = {column.name: column.cells for column in figures_table(part, latency=False).columns}
         for place, result in enumerate(part.results):
-            figures = (
-                cells[m][place] if m in cells else Cell("–", tone="absent") for m in measures
-            )
-            rows.append([*map(Cell, (slice_.value, result.system, _size(result))), *figures])
+            heads = slice_.value, row_name(report, result.system), _size(result)
+            figures = (cells[m][place] if m in cells else BLANK for m in measures)
+            rows.append([*map(Cell, heads), *figures])
     weighted = any(result.weight for result in report.results)
     names = [heading, "system", "queries (effective)" if weighted else "queries", *measures]
     columns = [Column(*named) for named in zip(names, zip(*rows, strict=True), strict=True)]

@@ -1,10 +1,8 @@
 """The tables of figures: by system, and by query."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import count, product
-from string import ascii_lowercase
 
 from harness.core.figure import Figure
 from harness.core.words import printed
@@ -18,7 +16,7 @@ from harness.scoring.measures import parse_measure
 Row = tuple[str, int]
 """A system's name, and how many earlier rows of its dataset have that name too."""
 
-_BLANK = Cell("–", tone="absent")
+BLANK = Cell("–", tone="absent")
 
 
 def figures_table(report: Report, latency: bool = True) -> Table:
@@ -26,9 +24,7 @@ def figures_table(report: Report, latency: bool = True) -> Table:
     datasets = {name: _by_row(results) for name, results in report.datasets.items()}
     named = [row for results in datasets.values() for row in results]
     rows = list(dict.fromkeys([*named, *((failure.system, 0) for failure in report.failures)]))
-    letters = _letters(report)
-    names = [f"({letters[name]}) {name}" if name in letters else name for name, _ in rows]
-    columns = [Column.of("system", names, numeric=False)]
+    columns = [Column.of("system", [row_name(report, name) for name, _ in rows], numeric=False)]
     means = {group.datasets[0]: (name, group.means) for name, group in report.groups.items()}
     grouped = {dataset for group in report.groups.values() for dataset in group.datasets}
     for dataset, results in datasets.items():
@@ -45,7 +41,7 @@ def figures_table(report: Report, latency: bool = True) -> Table:
             **_characters(results),
             **(_latency(results) if latency else {}),
         }.items():
-            column = [cells.get(row) or absent.get(row, _BLANK) for row in rows]
+            column = [cells.get(row) or absent.get(row, BLANK) for row in rows]
             columns.append(Column(name, column, group=group))
     return Table([*columns, *_mean_columns(report, rows, AVERAGE, report.averages)], splits=True)
 
@@ -61,9 +57,13 @@ def per_query_tables(report: Report) -> Iterator[Table]:
         columns = [Column.of("query", queries, numeric=False, group=group)]
         for system, measure, figure in figures:
             if figure.per_query or figure.status == "withheld":
-                cells = [figure_cell(figure, query) for query in queries]
+                cells = [figure_cell(figure, query, report.style.digits) for query in queries]
                 columns.append(Column(measure, cells, group=system if len(results) > 1 else ""))
         yield Table(columns, splits=True)
+
+
+def row_name(report: Report, system: str) -> str:
+    return f"({letter}) {system}" if (letter := report.letters.get(system)) else system
 
 
 def measures_of(results: Sequence[Result]) -> list[str]:
@@ -93,49 +93,42 @@ def _measure_cells(report: Report, results: Mapping[Row, Result], measure: str) 
     first = next(iter(scored.values()))
     fair = not any(unfair(first, result) for result in scored.values())
     figures = {row: result.figures[measure] for row, result in scored.items()}
-    cells = _cells(figures, fair and parse_measure(measure).rates_quality, report.style.digits)
-    return _marked(report, cells, first.dataset, measure)
+    return _cells(report, figures, first.dataset, measure, fair)
 
 
-def _marked(report: Report, cells: dict[Row, Cell], dataset: str, measure: str) -> dict[Row, Cell]:
-    """With an arrow against the baseline, or the letters of all the systems that a figure beats."""
-    letters, marks = _letters(report), defaultdict(list)
-    for c in report.verdicts:
-        if (c.dataset, c.measure) != (dataset, measure) or c.verdict == "inconclusive":
-            continue
-        winner, loser = (c.system, c.baseline)[:: 1 if c.verdict == "better" else -1]
-        if letters:
-            marks[winner, 0].append(letters[loser])
-        else:
-            marks[c.system, 0].append(BETTER if c.verdict == "better" else WORSE)
-    gap = "," * (len(letters) > len(ascii_lowercase))
+def _marks(report: Report, dataset: str, measure: str) -> dict[Row, str]:
+    """An arrow against the baseline, or the letters of all the systems that a figure beats."""
+    here = (c for c in report.verdicts if (c.dataset, c.measure) == (dataset, measure))
+    decided = [c for c in here if c.verdict != "inconclusive"]
+    if not (letters := report.letters):
+        return {(c.system, 0): BETTER if c.verdict == "better" else WORSE for c in decided}
+    wins = {
+        (c.system, c.baseline) if c.verdict == "better" else (c.baseline, c.system) for c in decided
+    }
+    gap = "," if any(len(letter) > 1 for letter in letters.values()) else ""
     return {
-        row: replace(
-            cell, marks=cell.marks + gap.join(sorted(marks[row], key=lambda m: (len(m), m)))
-        )
-        for row, cell in cells.items()
+        (winner, 0): gap.join(letters[loser] for loser in letters if (winner, loser) in wins)
+        for winner in letters
     }
 
 
-def _letters(report: Report) -> dict[str, str]:
-    systems = dict.fromkeys(row.system for row in report.results if report.all_pairs)
-    labels = ("".join(word) for size in count(1) for word in product(ascii_lowercase, repeat=size))
-    return dict(zip(systems, labels, strict=False))
-
-
-def _cells(figures: Mapping[Row, Figure], fair: bool, digits: int) -> dict[Row, Cell]:
+def _cells(
+    report: Report, figures: Mapping[Row, Figure], dataset: str, measure: str, fair: bool
+) -> dict[Row, Cell]:
     """The best is singled out only where every value is known and they can be compared."""
+    digits, marks = report.style.digits, _marks(report, dataset, measure)
+    values = {row: round(f.value, digits) for row, f in figures.items() if f.value is not None}
+    ranked = fair and parse_measure(measure).rates_quality and len(values) == len(figures)
+    best = max(values.values()) if ranked and len(set(values.values())) > 1 else None
     cells = {}
-    values = [
-        round(figure.value, digits) for figure in figures.values() if figure.value is not None
-    ]
-    best = max(values) if fair and len(values) == len(figures) and len(set(values)) > 1 else None
     for row, figure in figures.items():
         cell = figure_cell(figure, digits=digits)
         if figure.interval:
-            cell = replace(cell, text="{} [{:.3f}, {:.3f}]".format(cell.text, *figure.interval))
-        is_best = figure.value is not None and round(figure.value, digits) == best
-        cells[row] = replace(cell, tone="best") if is_best else cell
+            low, high = (f"{end:.{min(digits, 3)}f}" for end in figure.interval)
+            cell = replace(cell, text=f"{cell.text} [{low}, {high}]")
+        if best is not None and values[row] == best:
+            cell = replace(cell, tone="best")
+        cells[row] = replace(cell, marks=cell.marks + marks.get(row, ""))
     return cells
 
 
@@ -143,7 +136,7 @@ def figure_cell(figure: Figure, query: str | None = None, digits: int = 4) -> Ce
     """The figure, or its value for one query."""
     value = figure.value if query is None else (figure.per_query or {}).get(query)
     if value is None:
-        return Cell("withheld", tone="absent") if figure.status == "withheld" else _BLANK
+        return Cell("withheld", tone="absent") if figure.status == "withheld" else BLANK
     return Cell(printed(value, digits), QUALIFIED if figure.status == "qualified" else "")
 
 
@@ -171,5 +164,5 @@ def _mean_columns(
     fair = not any(unfair(each[0], result) for each in report.datasets.values() for result in each)
     for measure in dict.fromkeys(m for figures in means.values() for m in figures):
         figures = {(s, 0): each[measure] for s, each in means.items() if measure in each}
-        cells = _marked(report, _cells(figures, fair, report.style.digits), name, measure)
-        yield Column(measure, [cells.get(row, _BLANK) for row in rows], group=name)
+        cells = _cells(report, figures, name, measure, fair)
+        yield Column(measure, [cells.get(row, BLANK) for row in rows], group=name)

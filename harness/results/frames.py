@@ -27,7 +27,7 @@ _BY_QUERY = pl.Schema({**_PLACE, "query": pl.String, **_VALUE})
 _VERDICTS = pl.Schema(
     {
         **_PLACE,
-        **dict.fromkeys(("baseline", "verdict", "test"), pl.String),
+        **dict.fromkeys(("baseline", "verdict", "caveat", "test"), pl.String),
         **dict.fromkeys(("difference", *_INTERVAL, "p", "p_adjusted", "detectable"), pl.Float64),
         **dict.fromkeys(("wins", "ties", "losses", "queries_needed", "grades_needed"), pl.Int64),
     }
@@ -61,8 +61,9 @@ def _figures(report: "Report") -> Iterator[tuple[object, ...]]:
     for r in report.results:
         for name, figure in r.figures.items():
             yield row((r.system, r.dataset, name), figure, r.queries.scored, r.reproduction)
-    for system, figures in report.averages.items():
-        yield from (row((system, "average", name), f, None, None) for name, f in figures.items())
+    for column, means in report.means.items():
+        for system, figures in means.items():
+            yield from (row((system, column, name), f, None, None) for name, f in figures.items())
 
 
 def _by_query(report: "Report") -> Iterator[tuple[object, ...]]:

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from math import isnan
 from statistics import fmean
 
+import numpy as np
+import polars as pl
+
 from harness.core.key import Key
 from harness.results.report import Comparison, Report
 from harness.stats.agreement import cohen_kappa
@@ -42,12 +45,14 @@ class MeasureAgreement:
 
 
 def grade_agreement(first: Key, second: Key, relevance_level: int) -> GradeAgreement:
-    shared = first.table.join(second.table, on=["query", "doc"])
+    # A negative grade means unjudged.
+    ours, theirs = (key.table.filter(pl.col("grade") >= 0) for key in (first, second))
+    shared = ours.join(theirs, on=["query", "doc"])
     a, b = shared["grade"].to_list(), shared["grade_right"].to_list()
     return GradeAgreement(
         pairs=len(a),
-        only_first=first.table.height - len(a),
-        only_second=second.table.height - len(a),
+        only_first=ours.height - len(a),
+        only_second=theirs.height - len(a),
         confusion=dict(sorted(Counter(zip(a, b, strict=True)).items())),
         kappa=cohen_kappa(a, b),
         binary_kappa=cohen_kappa(*([g >= relevance_level for g in grades] for grades in (a, b))),
@@ -56,20 +61,10 @@ def grade_agreement(first: Key, second: Key, relevance_level: int) -> GradeAgree
 
 def measure_agreements(first: Report, second: Report) -> Iterator[MeasureAgreement]:
     """For reports of the same runs on each key, with every pair of systems tested."""
-    from scipy.stats import kendalltau
-
     theirs = {(c.baseline, c.system, c.measure): c for c in second.comparisons}
     for measure in first.results[0].figures:
         values = ([row.figures[measure].value for row in r.results] for r in (first, second))
         known = [(a, b) for a, b in zip(*values, strict=True) if a is not None and b is not None]
-        # Rounded, so that equal means tie whatever the order of their sums.
-        tau = (
-            kendalltau(
-                *zip(*((round(a, 10), round(b, 10)) for a, b in known), strict=True)
-            ).statistic
-            if len(known) > 1
-            else None
-        )
         both = [
             (c, theirs[place])
             for c in first.comparisons
@@ -79,7 +74,17 @@ def measure_agreements(first: Report, second: Report) -> Iterator[MeasureAgreeme
             measure=measure,
             systems=len(known),
             shift=fmean(b - a for a, b in known) if known else None,
-            tau=None if tau is None or isnan(tau) else float(tau),
+            tau=_tau(known),
             verdicts=len(both),
             changed=[(a, b) for a, b in both if a.verdict != b.verdict],
         )
+
+
+def _tau(figures: Sequence[tuple[float, float]]) -> float | None:
+    from scipy.stats import kendalltau
+
+    if len(figures) < 2:
+        return None
+    # Rounded, so that equal means tie whatever the order of their sums.
+    tau = kendalltau(*np.round(figures, 10).T).statistic
+    return None if isnan(tau) else float(tau)

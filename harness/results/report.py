@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import count, product
+from string import ascii_lowercase
 from typing import Any, Literal
 
 import polars as pl
@@ -115,6 +117,8 @@ class Report:
     average_comparisons: tuple[Comparison, ...] = ()
     """For a suite: the verdicts on its average and its groups, each named as a dataset."""
     style: TableStyle = field(default_factory=TableStyle)
+    part_of: "Report | None" = field(default=None, compare=False)
+    """The whole report, when this is one dataset or slice of it."""
 
     def __post_init__(self) -> None:
         for name in ("comparisons", "average_comparisons"):
@@ -159,6 +163,21 @@ class Report:
         }
 
     @property
+    def means(self) -> dict[str, BySystem]:
+        """Those of each group of datasets, and then the average."""
+        return {name: g.means for name, g in self.groups.items()} | {AVERAGE: self.averages}
+
+    @property
+    def letters(self) -> dict[str, str]:
+        """With all pairs tested: each system's letter, the same in every part of the report."""
+        if self.part_of:
+            return self.part_of.letters
+        rows = (row for rows in self.datasets.values() for row in rows if self.all_pairs)
+        words = (word for size in count(1) for word in product(ascii_lowercase, repeat=size))
+        systems = dict.fromkeys(row.system for row in rows)
+        return dict(zip(systems, map("".join, words), strict=False))
+
+    @property
     def verdicts(self) -> tuple[Comparison, ...]:
         return (*self.comparisons, *self.average_comparisons)
 
@@ -174,6 +193,7 @@ class Report:
             tuple(compared),
             all_pairs=self.all_pairs,
             style=self.style,
+            part_of=self,
         )
 
     def on_slice(self, slice_: Slice) -> "Report":
@@ -187,6 +207,7 @@ class Report:
             failures=(),
             averages={},
             groups={},
+            part_of=self,
         )
 
     @property

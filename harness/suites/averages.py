@@ -1,6 +1,6 @@
 """A system's mean across datasets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -9,10 +9,12 @@ from harness.results.report import AVERAGE, BySystem, Group, Report
 from harness.suites.average_tests import average_comparisons
 
 
-def with_averages(report: Report, group_of: Mapping[str, str], seed: int) -> Report:
+def with_averages(
+    report: Report, group_of: Mapping[str, str], seed: int, left_out: Collection[str] = ()
+) -> Report:
     """The mean of each group of datasets, and the average, in which a group counts once."""
     columns: dict[str, list[str]] = {}
-    for dataset in report.datasets:
+    for dataset in (name for name in report.datasets if name not in left_out):
         columns.setdefault(group_of.get(dataset, dataset), []).append(dataset)
     figures = {name: {r.system: r.figures for r in rows} for name, rows in report.datasets.items()}
     means = {name: _means([figures[d] for d in datasets]) for name, datasets in columns.items()}

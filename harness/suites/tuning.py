@@ -16,6 +16,7 @@ from harness.core.figure import Finding, Status
 from harness.core.run import Run
 from harness.core.spec import File, Spec, config_error
 from harness.core.words import count, listed
+from harness.datasets.spec import DatasetSpec
 from harness.formats.text import read_text
 from harness.results.report import Report
 from harness.results.result import Result
@@ -40,6 +41,9 @@ class Tune(Spec):
         if way and (unused := self.model_fields_set - used):
             raise config_error(f"'{min(unused)}' does not apply to given `{way}`", min(unused))
         return self
+
+    def chooses_on(self, dataset: DatasetSpec) -> bool:
+        return bool(self.choose_on) and self.choose_on in (dataset.id, dataset.name, dataset.slug)
 
     def held_out(self, queries: Sequence[str]) -> list[set[str]]:
         """Sets of queries, each to be scored by a setting chosen without it.
@@ -97,34 +101,47 @@ def tuned(
     first = next((row for grid in grids for row in grid.rows if row.scored), None)
     if first is None or first.scored is None:
         return report, {}
-    queries, measure = first.scored.key.queries, tune.measure or next(iter(first.figures))
+    # The dataset to choose on may have measures of its own.
+    chooser = next((row for grid in elsewhere for row in grid.rows), first)
+    queries, measure = first.scored.key.queries, tune.measure or next(iter(chooser.figures))
     folds = tune.held_out(queries)
     reported, rows, notes = set[str]().union(*folds), {}, []
     for grid, dev in zip(grids, elsewhere or grids, strict=True):
-        names = [_best(dev.rows, measure, () if elsewhere else fold) for fold in folds]
+        rivals = [row for row in dev.rows if row.scored]
+        names = [_best(rivals, measure, () if elsewhere else fold) for fold in folds if rivals]
         own = {row.system: row for row in grid.rows if row.scored}
-        if absent := [name for name in names if name not in own]:
-            raise HarnessError(f"{absent[0]} was chosen, and has no figures on {first.dataset}")
-        rows[names[0]] = _joined([own[name] for name in names], folds, f"{grid.name} (tuned)")
-        times = [f"{n} in {count(k, 'fold')}" for n, k in Counter(names).most_common()]
-        best = listed(times) if tune.folds else names[0]
-        notes.append(f"{best} is the best of {len(grid.rows)} settings by {measure}")
+        # A cell without a run is reported as that, and no runner-up takes its place.
+        if names and own.keys() >= set(names):
+            rows[names[0]] = _joined([own[name] for name in names], folds, f"{grid.name} (tuned)")
+        if names:
+            notes.append(_choice(names, len(rivals), measure))
     losers = {row.system for grid in grids for row in grid.rows if row.scored} - rows.keys()
     results = tuple(
         row if row.dataset != first.dataset else rows.get(row.system) or row.on_queries(reported)
         for row in report.results
         if row.dataset != first.dataset or row.system not in losers
     )
-    how = f" on {count(len(queries) - len(reported), 'dev query')}; "
-    how += f"every row is scored on the other {len(reported):,}"
+    how = _method(tune, len(queries), len(reported))
+    said = [f"{first.dataset}: {listed(notes)}{how}."] if notes else []
+    renamed = {name: row.system for name, row in rows.items()}
+    return replace(report, results=results, notes=(*report.notes, *said)), renamed
+
+
+def _choice(names: Sequence[str], rivals: int, measure: str) -> str:
+    among = f"{count(rivals, 'setting')} by {measure}"
+    if len(names) == 1:
+        return f"{names[0]} is the best of {among}"
+    times = (f"{name} in {count(n, 'fold')}" for name, n in Counter(names).most_common())
+    return f"the best of {among} is {listed(times)}"
+
+
+def _method(tune: Tune, queries: int, reported: int) -> str:
     if tune.choose_on:
-        how = f" on {tune.choose_on}"
-    elif tune.folds:
-        how = "; each query is scored by the setting that the other folds chose"
-    notes = [*report.notes, f"{first.dataset}: {listed(notes)}{how}."]
-    return replace(report, results=results, notes=tuple(notes)), {
-        n: r.system for n, r in rows.items()
-    }
+        return f" on {tune.choose_on}"
+    if tune.folds:
+        return "; each query is scored by the setting that the other folds chose"
+    dev = count(queries - reported, "dev query")
+    return f" on {dev}; every row is scored on the other {reported:,}"
 
 
 def _best(rows: Sequence[Result], measure: str, held_out: Collection[str]) -> str:

@@ -1,5 +1,6 @@
 """Write a table into a document, tied to its records, and check it later."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
@@ -23,6 +24,8 @@ from harness.results.report import Report
 from harness.verify.markers import Table, tables_in
 from harness.verify.records import Check
 
+_END_OF_DOCUMENT = re.compile(r"^[ \t]*\\end\{document\}", re.MULTILINE)
+
 
 def write_table(path: Path, request: Request, workspace: Workspace, report: Report) -> None:
     """Replace this request's table, or else add it at the end."""
@@ -36,15 +39,22 @@ def write_table(path: Path, request: Request, workspace: Workspace, report: Repo
     # Rendered from the stored runs, exactly as `verify` will.
     stored = run_request(request, workspace, Mode(rescore=True, read_only=True))
     table = _table(request, stored, latex=path.suffix.lower() == ".tex")
-    text = _text(path) if path.exists() else ""
-    spans = [old.span for old in tables_in(path, text) if _replaces(request, old.request)]
-    for start, end in reversed(spans):
-        text = text[:start] + table.text + text[end:]
-    if not spans:
-        body, ending, rest = text.partition("\n\\end{document}")
-        text = f"{body.rstrip()}\n\n{table.text}\n{ending}{rest}".lstrip("\n")
+    text = _with_table(_text(path) if path.exists() else "", table, path)
     windows = path.exists() and b"\r\n" in read_bytes(path)
     write_atomic(path, (text.replace("\n", "\r\n") if windows else text).encode())
+
+
+def _with_table(text: str, table: Table, path: Path) -> str:
+    """In place of the one that it replaces, unless that is where LaTeX has stopped reading."""
+    ending = _END_OF_DOCUMENT.search(text) if table.latex else None
+    last = ending.start() if ending else len(text)
+    spans = [old.span for old in tables_in(path, text) if _replaces(table.request, old.request)]
+    for start, end in reversed(spans):
+        text = text[:start] + (table.text if start < last else "") + text[end:]
+    if any(start < last for start, _ in spans):
+        return text
+    rest = f"\n{text[last:].rstrip()}\n" if ending else ""
+    return f"{text[:last].rstrip()}\n\n{table.text}\n{rest}".lstrip("\n")
 
 
 def verify_tables(path: Path, workspace: Workspace, mode: Mode) -> Iterator[Check]:

@@ -5,12 +5,13 @@ from tests.reports import key_from, rankings, write_files, write_key
 
 def test_two_keys_agree_as_far_as_a_count_by_hand_says(workspace):
     workspace.write("a", "q 0 d1 1\nq 0 d2 1\nq 0 d3 0\nq 0 d4 0\nq 0 d5 1\n")
-    workspace.write("b", "q 0 d1 2\nq 0 d2 1\nq 0 d3 1\nq 0 d4 0\n")
+    workspace.write("b", "q 0 d1 2\nq 0 d2 1\nq 0 d3 1\nq 0 d4 0\nq 0 d5 -1\n")
     found = workspace("agree", "a", "b", "--format", "json").json
     assert (found["pairs"], found["only_first"], found["only_second"]) == (4, 1, 0)
     assert (found["kappa"], found["binary_kappa"]) == pytest.approx((0.2, 0.5))
     assert {"first": 1, "second": 2, "pairs": 1} in found["confusion"]
     assert "50% have the same grade" in workspace("agree", "a", "b").out
+    assert r"$\kappa$ is 0.20" in workspace("agree", "a", "b", "--format", "latex").out
 
 
 def test_a_withheld_figure_has_no_shift(workspace):

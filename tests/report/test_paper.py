@@ -3,12 +3,14 @@
 import csv
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
 
+from harness.report.latex import paper_table
 from harness.report.render import render
 from harness.results.report import Report
 from harness.suites.averages import with_averages
@@ -82,6 +84,47 @@ def test_the_queries_that_a_difference_needs_give_the_test_its_power():
         0.8, abs=0.02
     )
     assert f"needs {needed} queries" in render(report)
+
+
+def test_a_suite_says_what_its_inconclusive_pairs_need():
+    rows = [row(s, v, d) for d in "xy" for s, v in (("a", LOW), ("b", LOW + NOISE))]
+    for all_pairs in (False, True):
+        report = compared(*rows, detect=0.005, all_pairs=all_pairs)
+        line = ["y", "b", "a", "AP", "+0.0000", str(report.comparisons[1].queries_needed)]
+        assert line in [text.split() for text in render(report).splitlines()]
+
+
+def test_a_system_keeps_its_letter_on_a_dataset_that_lacks_another():
+    rows = row("a", LOW, "x"), row("b", LOW, "y"), row("c", LOW + 0.2 + NOISE, "y")
+    part = compared(*rows, all_pairs=True).on_dataset("y")
+    assert render(part).splitlines()[2].split() == ["(c)", "c", "0.4000", "b"]
+
+
+def test_a_doubt_about_a_letter_reaches_the_paper_and_the_frames():
+    report = three()
+    doubted = replace(report.comparisons[0], caveat="not under every order of ties")
+    report = replace(report, comparisons=(doubted,))
+    said = "Significant, but not under every order of ties: low against mid on AP."
+    assert said in paper_table(report) and doubted.caveat in render(report, "csv")
+    assert report.comparisons.to_polars()["caveat"].to_list() == [doubted.caveat]
+
+
+def test_greek_letters_are_set_and_digits_reach_each_query():
+    text = render(Report((row("rm3(λ=0.5, Δ≥τ)", LOW),)), "latex", per_query=True, digits=2)
+    assert r"rm3($\lambda$=0.5, $\Delta$$\geq$$\tau$)" in text
+    assert r"q1 & 0.10 \\" in text
+
+
+def test_a_table_goes_before_the_end_of_the_paper_though_an_old_one_stands_after_it(lab):
+    # The first release wrote Markdown at the end of any file.
+    lab.run("eval", "mine", "--into", "old.md")
+    body = "\\begin{document}\nText.\n  \\end{document}\n"
+    paper = lab.write("paper.tex", f"{body}\n{(lab.path / 'old.md').read_text()}")
+    assert lab.run("verify", "paper.tex").status == 0
+    lab.run("eval", "mine", "--into", "paper.tex")
+    text = paper.read_text()
+    assert text.endswith("}\n\n  \\end{document}\n") and text.count("% harness table") == 1
+    assert lab.run("verify", "paper.tex").status == 0
 
 
 def test_latex_is_one_tabular_with_a_caption_a_label_and_chosen_digits():

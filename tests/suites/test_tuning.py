@@ -37,6 +37,26 @@ def test_a_setting_is_chosen_on_one_dataset_and_reported_on_another(lab, flags):
     assert lab.run("verify", "--strict").status == 0
 
 
+@pytest.mark.parametrize(("fails", "rows"), [("dev", ["s (tuned)"]), ("test", [])])
+def test_a_cell_that_fails_is_reported_as_that_and_no_dev_figure_is_averaged(lab, fails, rows):
+    write_key(lab, "key.qrels", range(7))
+    for name, run in (("good", "d1"), ("poor", "d9")):
+        for dataset in ("dev", "test"):
+            hits = "".join(f"q{n} Q0 {run} 1 1 x\n" for n in range(QUERIES))
+            lab.write(f"{name}.{dataset}", "?" if (name, dataset) == ("good", fails) else hits)
+    files = "documents: docs.jsonl, queries: queries.jsonl"
+    lab.write(
+        "suite.yaml",
+        f"datasets: [{{dataset: {{{files}, name: dev}}, measures: RR}}, {{{files}, name: test}}]\n"
+        "systems: [{name: s, type: run, grid: {path: ['good.{dataset}', 'poor.{dataset}']}}]\n"
+        "qrels: key.qrels\nmeasures: P@5\ntune: {choose_on: dev}",
+    )
+    output = lab.eval("suite")
+    assert (output.status, f"on {fails} could not run" in output.err) == (2, True)
+    assert [row["system"] for row in output.json["results"]] == rows
+    assert not output.json.get("averages")
+
+
 def test_a_grid_reaches_a_nested_setting_and_keeps_those_beside_it(lab):
     code = "def search(q, k, size, start): return [f'd{start + i}' for i in range(size)]\n"
     lab.write("sized.py", code)
