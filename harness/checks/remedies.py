@@ -68,6 +68,8 @@ def _as_argument(name: str) -> str:
 
 def _new_key(runs: Sequence[ScoredRun], kind: str) -> str:
     first = runs[0]
-    stem = f"{Path(first.system).name.partition('.')[0]}-{kind}" if len(runs) == 1 else kind
+    # A row may be named `git:main`, which no file on Windows can be.
+    name = Path(first.system).name.partition(".")[0].replace(":", "-")
+    stem = f"{name}-{kind}" if len(runs) == 1 else kind
     dataset = first.dataset.label.replace("/", "-") if first.dataset else ""
     return display_path(Path("qrels", dataset, f"{stem}.qrels"))

@@ -122,7 +122,8 @@ def _earlier_row(
     queries = set(row.scored.key.queries)
     today = asked_queries(row.scored)
     then = {*run.queries, *record.unanswered}
-    if record.made_from.queries and record.made_from.queries == outcome.record.made_from.queries:
+    was, now = record.made_from.queries, outcome.record.made_from.queries
+    if was and was == now:
         then = today
     common = queries & today & then
     if common.isdisjoint(run.queries) or common.isdisjoint(row.scored.run.queries):
@@ -133,6 +134,8 @@ def _earlier_row(
         earlier, row = earlier.on_queries(common), row.on_queries(common)
         note += f"; verdicts and gates against it rest on the {count(len(common), 'query')}"
         note += f" of {len(queries):,} that both were asked"
+    elif was and now and was != now and today == then:
+        note += "; it was asked some of these queries in other words"
     base = assess([earlier]).results[0].with_findings(record.findings(name, row.figures))
     return replace(base, reproduction="rescored"), row, f"{note}."
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
+from threading import Lock
 
 from harness.checks.registry import inferred_lineage
 from harness.core.key import Key
@@ -18,6 +19,9 @@ from harness.results.assessment import assess
 from harness.results.result import Result
 from harness.scoring.measures import Measure, parse_measures
 from harness.scoring.scored_run import ScoredRun
+
+_ONE_AT_A_TIME = Lock()
+"""Systems are recorded in several threads, and only the first keeps their key's judged text."""
 
 
 def new_record(
@@ -51,7 +55,8 @@ def new_record(
     published = experiment.key_file is None and config.dataset.id not in (None, "films")
     if judges_own_documents(experiment, scored.key):
         runs, before = config.workspace.runs, experiment.store.current()
-        keep_judged_text(runs, experiment.store, scored.key, identity.dataset, before)
+        with _ONE_AT_A_TIME:
+            keep_judged_text(runs, experiment.store, scored.key, identity.dataset, before)
     experiment.store.add(
         record, None if earlier else chosen.text, None if published else scored.key
     )

@@ -13,6 +13,7 @@ from harness.checks.findings import (
 )
 from harness.core.errors import HarnessError, SystemFailure, Unavailable
 from harness.core.figure import Figure, Finding, Status
+from harness.core.progress import say
 from harness.core.words import listed
 from harness.experiment import recording
 from harness.experiment.agreement import NotEvidence
@@ -38,10 +39,10 @@ def report_of(runner: Runner, experiments: Sequence[Experiment], needs: bool = T
         suspects = [s for e, o in standing.items() for s in runner.data.key_sources(e, o.scored)]
         assessed = dict(zip(standing, assess(runs, dict.fromkeys(suspects)).results, strict=True))
         found = {e: [*_findings(runner, e, row)] for e, row in assessed.items()}
-        for experiment, kept in standing.items() if runner.mode.writes else ():
-            message = runner.mode.message if experiment in experiments else None
-            codes = sorted({f.code for f in found[experiment] if f.effects and kept.is_new})
-            recording.amend(kept.record, experiment, assessed[experiment], message, codes)
+        if runner.mode.writes:
+            for experiment, row in assessed.items():
+                message = runner.mode.message if experiment in experiments else None
+                _amend(standing[experiment], experiment, row, found[experiment], message)
     rows: list[Result] = []
     failures: list[Failure] = []
     for experiment, outcome in outcomes.items():
@@ -74,6 +75,16 @@ def result_for(runner: Runner, experiment: Experiment) -> Result:
 def row_of(report: Report, experiment: Experiment) -> Result | None:
     place = experiment.label, experiment.config.dataset.open().label
     return next((row for row in report.results if (row.system, row.dataset) == place), None)
+
+
+def _amend(
+    outcome: Outcome, experiment: Experiment, row: Result, found: list[Finding], message: str | None
+) -> None:
+    record = outcome.record
+    if message and record.message not in (None, message):
+        say(f"{row.system}: nothing new is recorded, so record {record.number} keeps its message")
+    codes = sorted({finding.code for finding in found if finding.effects and outcome.is_new})
+    recording.amend(record, experiment, row, message, codes)
 
 
 def _set_up(runner: Runner, experiment: Experiment) -> list[str]:

@@ -74,7 +74,9 @@ def test_a_query_that_the_baseline_left_empty_still_counts(lab):
     lab.eval("mine")
     lab.edit("mine.py", "n == 0", "n == 99")
     lab.edit("queries.jsonl", "query 7", "the query 7")
-    assert lab.eval("mine", "--baseline", "previous").json["comparisons"][0]["wins"] == 1
+    output = lab.eval("mine", "--baseline", "previous").json
+    assert output["comparisons"][0]["wins"] == 1
+    assert "some of these queries in other words" in output["notes"][-1]
 
 
 def test_a_shallow_clone_is_told_what_to_fetch(lab, monkeypatch):
@@ -137,6 +139,11 @@ def test_history_shows_the_message_commit_and_date_in_every_format(lab, format_)
     date = history(lab)[0]["recorded_at"][:10]
     assert all(text in out for text in ("the first try", git("log -1 --format=%h"), "0.4"))
     assert date in out.replace("{-}", "-").replace("-{}", "-")
+
+
+def test_a_second_message_for_one_record_is_not_dropped_in_silence(lab):
+    assert "record 1 keeps its message" in lab.eval("mine", "--message", "again").err
+    assert history(lab)[0]["message"] == "the first try"
 
 
 def test_a_message_stays_text(lab):
