@@ -43,6 +43,20 @@ def test_editing_a_file_that_the_judge_read_regrades_on_any_machine(
     assert evaluate() == ({1}, 0)
 
 
+def test_an_edited_private_file_regrades_here_and_costs_a_colleague_nothing(
+    shop, evaluate, monkeypatch, tmp_path
+):
+    shop.write("mine.py", JUDGE.replace("bonus.txt", "answer_key.txt"))
+    shop.write("answer_key.txt", "0")
+    assert evaluate() == ({1}, 4)
+    shop.write("answer_key.txt", "1")
+    assert (evaluate(), evaluate()) == (({2}, 4), ({2}, 0))
+    assert "answer_key" not in (shop.path / "k.qrels.judge-files.log.jsonl").read_text()
+    monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "a colleague's"))
+    shop.write("answer_key.txt", "5")
+    assert evaluate() == ({2}, 0)
+
+
 def test_grades_from_before_files_were_noted_are_reused_until_a_module_is_edited(shop, evaluate):
     evaluate()
     released = digest_of(["mine:grade", digest_of_source(shop.path / "mine.py")])[:12]

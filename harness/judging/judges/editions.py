@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from harness.core.digests import digest_of
+from harness.core.files import cache_folder
 from harness.core.workspace import Workspace
 from harness.remote.checkpoint import Checkpoint
 from harness.usercode.files import fingerprint, shareable
@@ -13,6 +14,7 @@ class Edition:
     """The one for today's files. A note beside the key lists each edition's, for every clone.
 
     The first is named by the function's own file alone, as all were before files were noted.
+    Files that no clone may have are noted on this machine, where an edit to one starts another.
     """
 
     def __init__(
@@ -28,9 +30,19 @@ class Edition:
             self.name, self._files = digest_of([code, today]) if noted else code, {}
             edits = {f: today[f] for files in noted.values() for f in files if files[f] != today[f]}
             self._note(self._shared({m: fingerprint(m) or "" for m in modules}) | edits)
+        self._unshared = Checkpoint(cache_folder("judges") / f"{digest_of(notes)[:32]}.jsonl")
+        seen_here = self._unshared.read().get(self.name, {})
+        if any(fingerprint(Path(file)) not in (None, seen) for file, seen in seen_here.items()):
+            self.name = digest_of([self.name, len(noted)])
+            self._notes.add(self.name, {"code": code, "files": self._files})
 
     def add(self, files: Mapping[Path, str]) -> None:
-        self._note(self._shared(files) | self._files)
+        shared = self._shared(files)
+        self._note(shared | self._files)
+        # A hidden file, such as `.env`, says how to connect: a new token should cost no regrading.
+        others = (f for f in files if self._workspace.portable(f) not in shared)
+        if unshared := {str(f): files[f] for f in others if not f.name.startswith(".")}:
+            self._unshared.add(self.name, unshared)
 
     def _shared(self, files: Mapping[Path, str]) -> dict[str, str | None]:
         shared = shareable(files, self._workspace)
