@@ -85,9 +85,9 @@ class Command(ExternalSystem, SpecInWorkspace):
         return True
 
     def search(self, task: Task) -> Retrieval:
-        scripts = (file for file in self._files() if file.suffix == ".py")
-        modules = (module for script in scripts for module in modules_from(script, [script.parent]))
-        files = {module: known for module in modules if (known := fingerprint(module))}
+        scripts = {file for file in self._files() if file.suffix == ".py"}
+        modules = {module for script in scripts for module in modules_from(script, [script.parent])}
+        files = {module: known for module in modules - scripts if (known := fingerprint(module))}
         # The other files beside its script only guard a resumed run: it may not read them.
         return replace(super().search(task), files=files)
 
