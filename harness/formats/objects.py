@@ -33,6 +33,8 @@ _DICTS = {KEY.name: "{query: {doc: grade}}", RUN.name: "{query: {doc: score}} or
 
 def by_name(given: Any) -> Any:
     """A path, or one of ir_datasets' datasets, as a user would type it. Anything else as it is."""
+    if hasattr(type(given), "irds_ref"):  # PyTerrier's wrapper around one.
+        given = given.irds_ref()
     if type(given).__module__.startswith("ir_datasets.") and hasattr(given, "dataset_id"):
         return given.dataset_id()
     return fspath(given) if isinstance(given, PathLike) else given

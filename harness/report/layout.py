@@ -9,7 +9,7 @@ from harness.report import comparisons as verdicts
 from harness.report import sentences
 from harness.report.blocks import BETTER, QUALIFIED, WORSE, Block, Table, Text
 from harness.report.slices import slice_legend, slice_tables
-from harness.report.tables import figures_table, per_query_tables
+from harness.report.tables import figures_table, measures_of, per_query_tables
 from harness.results.report import Report
 
 MOST_VERDICTS = 30
@@ -88,8 +88,23 @@ def footnote(report: Report, table: Table) -> str:
         notice.message if notice.level == "note" else f"{notice.head}."
         for notice in sentences.notices(_with_stable_findings(report))
     )
-    doubts = verdicts.caveats(report.comparisons)
+    doubts = [*_untested(report), *verdicts.caveats(report.comparisons)]
     return " ".join([f"Queries: {sizes}.", *legend(report, table), *doubts, *heads])
+
+
+def _untested(report: Report) -> list[str]:
+    """A figure without a mark would otherwise read as tested, and no different."""
+    if not report.comparisons:
+        return []
+    measures = {c.measure for c in report.comparisons}
+    rows = {(c.dataset, name) for c in report.comparisons for name in (c.baseline, c.system)}
+    names = [measure for measure in measures_of(report.results) if measure not in measures]
+    names += [
+        f"{row.system} on {row.dataset}" if len(report.datasets) > 1 else row.system
+        for row in report.results
+        if (row.dataset, row.system) not in rows
+    ]
+    return [f"Not tested: {listed(names, len(names))}."] if names else []
 
 
 def _with_stable_findings(report: Report) -> Report:

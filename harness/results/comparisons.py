@@ -1,7 +1,7 @@
 """Verdicts: each system against its dataset's baseline."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -13,7 +13,7 @@ from harness.checks.findings import hidden_loss
 from harness.checks.remedies import command
 from harness.core.errors import HarnessError, nearest
 from harness.core.figure import Finding
-from harness.core.words import listed
+from harness.core.words import count, listed
 from harness.results.caveats import more_text, other_readings
 from harness.results.fairness import unfair
 from harness.results.report import Comparison, Report, Verdict
@@ -106,24 +106,12 @@ def with_comparisons(
         raise HarnessError(f"the seed must be 0 or more, not {seed}")
     if detect is not None and not 0 < detect < inf:
         raise HarnessError(f"the difference to detect must be above 0, not {detect}")
-    pairs = []
     every = (pair for rows in report.datasets.values() for pair in combinations(rows, 2))
-    refused: dict[tuple[str, str, str], list[str]] = defaultdict(list)
-    for base, result in every if all_pairs else against_baseline(report, baseline):
-        measures_by_reason = defaultdict(list)
-        shared = [measure for measure in result.figures if measure in base.figures]
-        for measure in shared:
-            if reason := no_verdict(base, result, measure):
-                measures_by_reason[reason].append(measure)
-            else:
-                pairs.append(Paired.of(base, result, measure))
-        for reason, measures in measures_by_reason.items():
-            what = "" if measures == shared else f" on {listed(measures)}"
-            where = f" ({result.dataset})" if len(report.datasets) > 1 else ""
-            refused[base.system, what + where, reason].append(result.system)
+    asked = every if all_pairs else against_baseline(report, baseline)
+    pairs, refused = _testable(asked, several_datasets=len(report.datasets) > 1)
     notes = [
-        f"No verdict for {listed(systems)} against {base}{what}: {reason}."
-        for (base, what, reason), systems in refused.items()
+        f"No verdict for {_named(names)}{what}: {reason}."
+        for (what, reason), names in refused.items()
     ]
     comparisons = tuple(_tested_with_slices(pairs, TESTS[test], seed, detect))
     notes += grades_to_draw(zip(comparisons, (pair.uncertainty for pair in pairs), strict=True))
@@ -135,6 +123,34 @@ def with_comparisons(
         all_pairs=all_pairs,
         notes=(*report.notes, *notes),
     )
+
+
+def _testable(
+    rows: Iterable[tuple[Result, Result]], several_datasets: bool
+) -> tuple[list[Paired], dict[tuple[str, str], list[tuple[str, str]]]]:
+    """What can be tested, and each other system and baseline by what is refused and why."""
+    pairs, refused = [], defaultdict(list)
+    for base, result in rows:
+        measures_by_reason = defaultdict(list)
+        shared = [measure for measure in result.figures if measure in base.figures]
+        for measure in shared:
+            if reason := no_verdict(base, result, measure):
+                measures_by_reason[reason].append(measure)
+            else:
+                pairs.append(Paired.of(base, result, measure))
+        for reason, measures in measures_by_reason.items():
+            what = "" if measures == shared else f" on {listed(measures)}"
+            where = f" ({result.dataset})" if several_datasets else ""
+            refused[what + where, reason].append((result.system, base.system))
+    return pairs, refused
+
+
+def _named(pairs: Sequence[tuple[str, str]]) -> str:
+    """By the one system that all the pairs share, or else by their number."""
+    for shared in reversed(pairs[0]):
+        if all(shared in pair for pair in pairs):
+            return f"{listed(a if b == shared else b for a, b in pairs)} against {shared}"
+    return count(len(pairs), "pair")
 
 
 def with_hidden_losses(row: Result, comparisons: Sequence[Comparison]) -> Result:

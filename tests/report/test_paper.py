@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from harness.core.figure import Figure
 from harness.report.latex import paper_table
 from harness.report.render import render
 from harness.results.report import Report
@@ -107,6 +108,15 @@ def test_a_doubt_about_a_letter_reaches_the_paper_and_the_frames():
     said = "Significant, but not under every order of ties: low against mid on AP."
     assert said in paper_table(report) and doubted.caveat in render(report, "csv")
     assert report.comparisons.to_polars()["caveat"].to_list() == [doubted.caveat]
+
+
+def test_what_was_not_tested_is_said_once_and_under_the_papers_table():
+    rows = [row(f"s{n}", LOW + n * NOISE) for n in range(4)]
+    rows[2] = replace(rows[2], figures={"AP": Figure("withheld")})
+    report = compared(*rows, all_pairs=True)
+    said = "No verdict for s0, s1 and s3 against s2: a withheld figure is not tested."
+    assert report.notes == (said,)
+    assert "Not tested: s2." in paper_table(report)
 
 
 def test_greek_letters_are_set_and_digits_reach_each_query():
