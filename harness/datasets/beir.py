@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from harness.core.errors import file_error
-from harness.formats.compression import SUFFIXES
+from harness.formats.containers.compression import SUFFIXES
 
 
 def is_beir(folder: Path) -> bool:

@@ -12,15 +12,15 @@ from harness.core.errors import HarnessError
 from harness.datasets.documents import DocumentFiles
 from harness.datasets.queries import QueryFile
 from harness.formats import columns
-from harness.formats.fields import LINES_OF_FIELDS
-from harness.formats.json_rows import BY_QUERY, LLAMAINDEX
+from harness.formats.containers.fields import LINES_OF_FIELDS
+from harness.formats.containers.json_rows import BY_QUERY, LLAMAINDEX
+from harness.formats.containers.text_layouts import PLAIN_LINES
 from harness.formats.keys import judgments_in, key_rows
-from harness.formats.pairs import Pairs, pairs_of
-from harness.formats.quotations import of_passages, stated_passages
+from harness.formats.pairs.quotations import of_passages, stated_passages
+from harness.formats.pairs.tables import Pairs, pairs_of
 from harness.formats.reading import Reading
 from harness.formats.rows import RUN, SEE_INSPECT, Rows
 from harness.formats.runs import run_of, run_rows
-from harness.formats.text_layouts import PLAIN_LINES
 
 FIRST_ROWS = 5
 _NAMED = {

@@ -6,7 +6,7 @@ from pathlib import Path
 from harness.core.errors import HarnessError, nearest
 from harness.core.key import Key
 from harness.datasets.base import Dataset
-from harness.formats.compression import SUFFIXES
+from harness.formats.containers.compression import SUFFIXES
 from harness.formats.reading import USUAL, Reading
 
 _FILE_SUFFIXES = (".qrels", ".txt", ".tsv", ".csv", ".json", ".jsonl", ".parquet", ".trec", ".xlsx")

@@ -14,10 +14,10 @@ from harness.datasets.next_steps import TO_JUDGE, to_write_questions
 from harness.datasets.passage_keys import passage_key, read_passage_key
 from harness.datasets.queries import QueryFile
 from harness.datasets.resolve import KeyRows, with_document_ids, with_query_ids
+from harness.formats.containers.text_layouts import SMART
 from harness.formats.keys import key_of, key_rows
 from harness.formats.reading import USUAL, Reading
 from harness.formats.rows import KEY
-from harness.formats.text_layouts import SMART
 
 TOTALS = Correction("totals-row", "a last row of totals is not a document")
 TENANTS = Correction("query-fields", "one text with different fields is several queries")

@@ -11,11 +11,11 @@ from harness.core.spans import MARK
 from harness.core.words import listed
 from harness.datasets.base import Dataset
 from harness.datasets.resolve import ids_by_name
+from harness.formats.containers.streams import read_chunks
 from harness.formats.keys import key_rows
-from harness.formats.quotations import WHOLE_DOCUMENTS, of_passages, stated_passages
+from harness.formats.pairs.quotations import WHOLE_DOCUMENTS, of_passages, stated_passages
 from harness.formats.reading import Reading
 from harness.formats.rows import Rows
-from harness.formats.streams import read_chunks
 from harness.formats.typed_rows import cited
 from harness.keys.key_files import KeyFiles
 from harness.keys.lineage_file import read_lineage_file

@@ -14,11 +14,11 @@ from harness.datasets.in_memory import InMemory
 from harness.datasets.table import Table
 from harness.formats import columns
 from harness.formats.columns import Column, quoted, spelled
-from harness.formats.grades import is_grade
-from harness.formats.json_rows import GOLDEN
-from harness.formats.listed import is_list
-from harness.formats.query_ids import as_seen, text_ids
-from harness.formats.quotations import passage_columns
+from harness.formats.containers.json_rows import GOLDEN
+from harness.formats.pairs.grades import is_grade
+from harness.formats.pairs.listed import is_list
+from harness.formats.pairs.query_ids import as_seen, text_ids
+from harness.formats.pairs.quotations import passage_columns
 from harness.formats.reading import NONE, USUAL, Reading
 from harness.formats.rows import QUERIES
 from harness.formats.typed_rows import cited

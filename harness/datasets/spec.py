@@ -24,7 +24,7 @@ from harness.core.spec import Bare, Context, File, config_error, portable
 from harness.datasets.base import Conventions, Dataset
 from harness.datasets.in_memory import InMemory
 from harness.datasets.published import conventions_of
-from harness.formats.compression import unpacked_name
+from harness.formats.containers.compression import unpacked_name
 from harness.formats.settings import ReadingSettings
 
 
@@ -170,7 +170,7 @@ def _unknown(name: str) -> str | None:
 
 
 def _is_whole_dataset(path: Path) -> bool:
-    from harness.formats.json_rows import LLAMAINDEX
+    from harness.formats.containers.json_rows import LLAMAINDEX
     from harness.formats.reader import read_rows
     from harness.formats.rows import KEY
 

@@ -8,10 +8,10 @@ from unicodedata import normalize
 from harness.core.correction import Correction
 from harness.core.errors import display_path, file_error
 from harness.core.words import count, listed
-from harness.formats.compression import unpacked_name
-from harness.formats.converted import CONVERTIBLE, can_convert, converted, how_to_install
+from harness.formats.containers.compression import unpacked_name
+from harness.formats.containers.converted import CONVERTIBLE, can_convert, converted, how_to_install
+from harness.formats.containers.streams import as_utf8, decoded
 from harness.formats.rows import Places, Record, Records, Rows
-from harness.formats.streams import as_utf8, decoded
 from harness.formats.text import read_bytes
 
 SUFFIXES = (".txt", ".text", ".md", ".markdown", ".rst")

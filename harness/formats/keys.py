@@ -9,12 +9,12 @@ from harness.core.key import JUDGMENTS, Key
 from harness.core.passages import PASSAGE_ID, PLACES, Passages, with_spans
 from harness.core.spans import MARK
 from harness.formats.columns import bare
-from harness.formats.grades import whole_grades
+from harness.formats.containers.json_rows import BY_QUERY
 from harness.formats.ids import escape_all
-from harness.formats.json_rows import BY_QUERY
-from harness.formats.pairs import Pairs, empty, pairs_of
-from harness.formats.query_ids import one_spelling
-from harness.formats.quotations import of_passages, stated_passages
+from harness.formats.pairs.grades import whole_grades
+from harness.formats.pairs.query_ids import one_spelling
+from harness.formats.pairs.quotations import of_passages, stated_passages
+from harness.formats.pairs.tables import Pairs, empty, pairs_of
 from harness.formats.reader import read_rows
 from harness.formats.reading import USUAL, Reading
 from harness.formats.rows import KEY, Places, Rows

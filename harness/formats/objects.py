@@ -14,10 +14,10 @@ import polars as pl
 from harness.core.errors import HarnessError
 from harness.core.key import Key
 from harness.core.run import Run
-from harness.formats.json_rows import rows_of
-from harness.formats.json_text import Steps
+from harness.formats.containers.json_rows import rows_of
+from harness.formats.containers.json_text import Steps
 from harness.formats.keys import key_of, read_judgments
-from harness.formats.pairs import pairs_of
+from harness.formats.pairs.tables import pairs_of
 from harness.formats.reading import USUAL, Reading
 from harness.formats.rows import DOCUMENTS, KEY, QUERIES, RUN, Places, Rows, Wanted
 from harness.formats.runs import read_run, run_of

@@ -11,12 +11,11 @@ from itertools import chain, islice
 from pathlib import Path
 
 from harness.core.errors import file_error
-from harness.formats import delimited, fields
-from harness.formats.compression import unpacked_name
-from harness.formats.json_rows import json_lines, json_rows
-from harness.formats.parquet import is_parquet, parquet_rows
-from harness.formats.rows import Places, Rows, Wanted
-from harness.formats.streams import (
+from harness.formats.containers import delimited, fields
+from harness.formats.containers.compression import unpacked_name
+from harness.formats.containers.json_rows import json_lines, json_rows
+from harness.formats.containers.parquet import is_parquet, parquet_rows
+from harness.formats.containers.streams import (
     as_utf8,
     blocks_of,
     decoded,
@@ -25,7 +24,8 @@ from harness.formats.streams import (
     pieces_of,
     read_chunks,
 )
-from harness.formats.text_layouts import layout_rows
+from harness.formats.containers.text_layouts import layout_rows
+from harness.formats.rows import Places, Rows, Wanted
 
 _START = rb"(?:\xef\xbb\xbf)?\s*+"
 _REQUEST = r"\A\s*(?:GET|POST|PUT) +\S*_\S+(?=\s+\{)"
@@ -63,7 +63,7 @@ def rows_in(
     if is_parquet(head):
         return parquet_rows(joined(chunks, path), path)
     if head.startswith(b"PK\x03\x04"):
-        from harness.formats.workbook import workbook_rows
+        from harness.formats.containers.workbook import workbook_rows
 
         return workbook_rows(joined(chunks, path), path, wanted)
     for magic, what in _UNREADABLE.items():

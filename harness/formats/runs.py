@@ -10,14 +10,14 @@ import polars as pl
 
 from harness.core.files import replacing
 from harness.core.run import Run
-from harness.formats.ordering import ordered_run
-from harness.formats.pairs import Pairs, pairs_of
-from harness.formats.query_ids import one_spelling
+from harness.formats.containers.streams import chunks_of, read_chunks
+from harness.formats.pairs.ordering import ordered_run
+from harness.formats.pairs.query_ids import one_spelling
+from harness.formats.pairs.run_text import trec_chunks
+from harness.formats.pairs.tables import Pairs, pairs_of
 from harness.formats.reader import read_rows, rows_in
 from harness.formats.reading import USUAL, Reading
 from harness.formats.rows import RUN, Rows
-from harness.formats.run_text import trec_chunks
-from harness.formats.streams import chunks_of, read_chunks
 from harness.formats.text import gzip_into
 from harness.formats.typed_rows import first_repeat, first_where, typed
 

@@ -8,8 +8,8 @@ from typing import IO, Any
 
 from harness.core.errors import file_error
 from harness.formats import limits
-from harness.formats.json_text import parse_json
-from harness.formats.streams import blocks_of, decoded, joined, lines_of, read_chunks
+from harness.formats.containers.json_text import parse_json
+from harness.formats.containers.streams import blocks_of, decoded, joined, lines_of, read_chunks
 
 
 def read_bytes(path: Path) -> bytes:

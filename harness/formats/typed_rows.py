@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from harness.formats.json_text import Repeats
+from harness.formats.containers.json_text import Repeats
 from harness.formats.query_groups import BATCH_ROWS
 from harness.formats.rows import Places
 

@@ -23,7 +23,7 @@ from harness.datasets.in_memory import InMemory
 from harness.datasets.passage_keys import holds_passages
 from harness.datasets.spec import DatasetSpec
 from harness.formats.objects import rows_from
-from harness.formats.quotations import of_passages
+from harness.formats.pairs.quotations import of_passages
 from harness.formats.rows import QUERIES
 from harness.formats.settings import ReadingSettings
 from harness.judging.building import build_in_memory, build_on_disk

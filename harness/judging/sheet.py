@@ -7,9 +7,9 @@ from harness.core.errors import display_path, file_error
 from harness.core.files import write_atomic
 from harness.core.key import Assessor
 from harness.datasets.base import Dataset
+from harness.formats.containers.spreadsheet import csv_bytes, workbook_bytes
 from harness.formats.reader import read_rows
 from harness.formats.rows import Wanted
-from harness.formats.spreadsheet import csv_bytes, workbook_bytes
 from harness.formats.typed_rows import cited
 from harness.judging.grading import readable, unread
 from harness.judging.judges.base import Pair

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 from harness.core.errors import HarnessError, file_error
-from harness.formats.compression import unpacked_name
+from harness.formats.containers.compression import unpacked_name
 from harness.formats.keys import judgments_in, key_rows
-from harness.formats.pairs import pairs_of
+from harness.formats.pairs.tables import pairs_of
 from harness.formats.reading import USUAL
 from harness.formats.rows import RUN
 from harness.formats.runs import run_rows

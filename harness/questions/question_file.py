@@ -13,7 +13,7 @@ from typing import Any
 from harness.core.errors import file_error
 from harness.core.key import Assessor, Lineage
 from harness.core.words import words_of
-from harness.formats.json_text import parse_json
+from harness.formats.containers.json_text import parse_json
 from harness.formats.text import read_text
 from harness.keys.key_files import KeyFiles
 from harness.keys.lineage_file import LineageFile, lineage_bytes, read_lineage_file

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields
 
 from harness.core.figure import Figure, Finding
-from harness.formats.spreadsheet import inert
+from harness.formats.containers.spreadsheet import inert
 from harness.report.blocks import Notice, printable
 from harness.report.tables import in_natural_order
 from harness.results.report import Comparison, Report

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from harness.core.figure import Figure
-from harness.formats.spreadsheet import inert
+from harness.formats.containers.spreadsheet import inert
 from harness.report import latex, markdown
 from harness.report.blocks import QUALIFIED, Block, Cell, Column, Table, Text, printable
 from harness.report.tables import BLANK, figure_cell

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from harness.core.errors import HarnessError
 from harness.datasets import text_folder
 from harness.datasets.spec import DatasetSpec
-from harness.formats import converted
+from harness.formats.containers import converted
 
 SENTENCE = "Bears eat wild_honey in May."
 CONFIG = """

@@ -12,7 +12,7 @@ from harness.core.errors import HarnessError
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.formats import query_groups as spans
-from harness.formats import streams
+from harness.formats.containers import streams
 from harness.formats.ids import escape, unescape
 from harness.formats.keys import key_bytes, read_judgments
 from harness.formats.runs import parse_run, read_run, run_bytes, write_run

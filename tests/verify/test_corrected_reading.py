@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.formats import delimited
+from harness.formats.containers import delimited
 
 CONFIG = """
 dataset: {documents: d.csv, queries: q.csv%s}

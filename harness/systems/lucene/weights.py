@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.core.errors import HarnessError, file_error
-from harness.formats.json_rows import json_lines
+from harness.formats.containers.json_rows import json_lines
 from harness.formats.rows import DOCUMENTS
 from harness.formats.text import read_lines
 from harness.formats.typed_rows import cited

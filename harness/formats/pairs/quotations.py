@@ -12,7 +12,7 @@ from typing import Any
 from harness.core.passages import Stated
 from harness.formats import columns
 from harness.formats.columns import Column, bare, quoted, spelled
-from harness.formats.listed import BadCell
+from harness.formats.pairs.listed import BadCell
 from harness.formats.reading import USUAL, Reading
 from harness.formats.rows import Rows
 from harness.formats.typed_rows import cited, kind_of

@@ -10,9 +10,9 @@ import numpy as np
 
 from harness.core.errors import HarnessError
 from harness.formats import columns
-from harness.formats.grades import looks_like_grade
-from harness.formats.json_rows import members
-from harness.formats.json_text import Repeats, parse_as_written
+from harness.formats.containers.json_rows import members
+from harness.formats.containers.json_text import Repeats, parse_as_written
+from harness.formats.pairs.grades import looks_like_grade
 from harness.formats.typed_rows import cited, kind_of
 
 _SEPARATOR = re.compile(r"\s*[,;|\n]\s*")

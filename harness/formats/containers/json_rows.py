@@ -7,7 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from harness.formats.columns import DOCUMENT_ID, QUERY, Column, quoted
-from harness.formats.json_text import Repeats, Steps, line_of, parse_as_written, parse_json
+from harness.formats.containers.json_text import (
+    Repeats,
+    Steps,
+    line_of,
+    parse_as_written,
+    parse_json,
+)
 from harness.formats.rows import DOCUMENTS, KEY, RUN, Places, Records, Rows, Wanted
 from harness.formats.typed_rows import SWAPPED, kind_of
 

@@ -13,7 +13,7 @@ from zipfile import ZipFile
 from harness.core.errors import HarnessError, file_error
 from harness.formats import limits
 from harness.formats.columns import bare, quoted
-from harness.formats.delimited import (
+from harness.formats.containers.delimited import (
     HEADER_WITHIN,
     Cells,
     Header,

@@ -9,7 +9,7 @@ from types import ModuleType
 
 from harness.core.words import count
 from harness.formats import limits
-from harness.formats.fields import is_number
+from harness.formats.containers.fields import is_number
 from harness.formats.rows import Places, Records, Rows, Wanted
 
 Lines = Iterable[tuple[int, str]]

@@ -9,9 +9,9 @@ from typing import Any
 from harness.core.errors import HarnessError, nearest
 from harness.formats import columns
 from harness.formats.columns import Column, bare, quoted, spelled
-from harness.formats.grades import is_grade, looks_like_grade
-from harness.formats.json_rows import GOLDEN
-from harness.formats.listed import is_list
+from harness.formats.containers.json_rows import GOLDEN
+from harness.formats.pairs.grades import is_grade, looks_like_grade
+from harness.formats.pairs.listed import is_list
 from harness.formats.reading import NONE
 from harness.formats.rows import KEY, Record, Rows, Wanted
 from harness.formats.typed_rows import SWAPPED

@@ -11,7 +11,7 @@ from typing import IO
 
 from harness.core.errors import HarnessError, file_error
 from harness.formats import limits
-from harness.formats.compression import compression_of, line_ends, unpacked
+from harness.formats.containers.compression import compression_of, line_ends, unpacked
 
 STDIN = Path("-")
 CHUNK_BYTES = 4 * limits.MIB

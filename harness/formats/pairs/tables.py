@@ -8,11 +8,11 @@ from typing import Any
 
 import polars as pl
 
-from harness.formats.fields import is_number
-from harness.formats.listed import BadCell, documents_in, is_list, parsed
-from harness.formats.pair_columns import Chooser, Chosen
+from harness.formats.containers.fields import is_number
+from harness.formats.pairs.choice import Chooser, Chosen
+from harness.formats.pairs.listed import BadCell, documents_in, is_list, parsed
+from harness.formats.pairs.query_ids import text_ids
 from harness.formats.query_groups import BATCH_ROWS
-from harness.formats.query_ids import text_ids
 from harness.formats.rows import KEY, Places, Record, Rows, Wanted
 from harness.formats.typed_rows import IDS, NUMBERS, cited, column_of, kind_of
 

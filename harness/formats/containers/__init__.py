@@ -1,0 +1,1 @@
+"""Each kind of file: unpacked, and turned into rows or text."""

@@ -1,0 +1,1 @@
+"""Rows that pair queries with documents, turned into keys and runs."""
