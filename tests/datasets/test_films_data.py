@@ -40,14 +40,15 @@ def test_ids_follow_title_order_so_they_say_nothing_about_topics() -> None:
 def test_every_relevant_title_is_in_the_catalogue() -> None:
     assert set(GOLDEN) == {"test_cases"}
     for case in CASES:
-        assert set(case) == {"query", "relevant_docs"}, case
+        assert set(case) == {"query", "style", "relevant_docs"}, case
+        assert case["style"] in {"keyword", "paraphrased"}, case
         relevant = case["relevant_docs"]
         assert len(set(relevant)) == len(relevant) > 0, case
         assert set(relevant) <= set(TITLES), case
 
 
 def test_the_two_fixed_cases_come_first() -> None:
-    assert CASES[:2] == [
+    assert [{name: case[name] for name in ("query", "relevant_docs")} for case in CASES[:2]] == [
         {
             "query": "dangerous bear wilderness survival",
             "relevant_docs": [
