@@ -21,7 +21,7 @@ import numpy as np
 from harness.formats.keys import read_judgments
 from harness.formats.runs import read_run
 from harness.judging.checking import USUAL_MEASURES
-from harness.scoring.corrections import rank_weights
+from harness.scoring.corrected_sums import rank_weights
 from harness.scoring.measures import parse_measures
 from harness.stats import paired
 from harness.stats.priority import Round, as_far_as_graded, random_numbers, sizes_for

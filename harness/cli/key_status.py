@@ -11,7 +11,7 @@ from harness.core.words import count
 from harness.core.workspace import Workspace
 from harness.judging.store import JudgmentStore
 from harness.keys.key_files import judge_command
-from harness.scoring.corrections import next_check
+from harness.scoring.corrected_sums import next_check
 
 RUNS_NAMED = 10
 

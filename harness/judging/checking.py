@@ -18,7 +18,7 @@ from harness.keys.draws import Draw, in_order, model_grades, unchecked
 from harness.keys.final_grades import PairId, settle
 from harness.keys.judgment_log import Entry
 from harness.keys.key_files import judge_command
-from harness.scoring.corrections import can_correct, rank_weights
+from harness.scoring.corrected_sums import can_correct, rank_weights
 from harness.scoring.measures import parse_measures
 from harness.stats.priority import Floats, Round, random_numbers, sizes_for
 

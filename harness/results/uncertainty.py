@@ -10,7 +10,7 @@ from harness.checks.remedies import check_command
 from harness.core.words import count
 from harness.results.report import Comparison
 from harness.results.result import Result
-from harness.scoring.corrections import next_check
+from harness.scoring.corrected_sums import next_check
 from harness.scoring.scored_run import ScoredRun
 from harness.stats.priority import Floats
 from harness.stats.regression import Error, Gains

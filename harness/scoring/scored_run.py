@@ -11,7 +11,7 @@ from harness.core.errors import HarnessError
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.datasets.base import Dataset
-from harness.scoring.corrections import CorrectedSum, corrected
+from harness.scoring.corrected_sums import CorrectedSum, corrected
 from harness.scoring.estimates import estimate
 from harness.scoring.graded_rankings import Grading, tallies
 from harness.scoring.measures import Measure

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from harness.scoring.corrections import CorrectedSum
+    from harness.scoring.corrected_sums import CorrectedSum
 
 
 @dataclass(frozen=True)

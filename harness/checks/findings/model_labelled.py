@@ -23,7 +23,7 @@ from harness.checks.remedies import check_command, command
 from harness.core.figure import Finding, Status
 from harness.core.key import Check
 from harness.core.words import count, listed
-from harness.scoring.corrections import can_correct, next_check, relevant_shares
+from harness.scoring.corrected_sums import can_correct, next_check, relevant_shares
 from harness.scoring.measures import Measure
 from harness.scoring.scored_run import ScoredRun
 

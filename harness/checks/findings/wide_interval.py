@@ -24,7 +24,7 @@ from harness.checks.remedies import check_command, top_up_command
 from harness.core.figure import Finding, Status
 from harness.core.key import Check
 from harness.core.words import count, listed
-from harness.scoring.corrections import CorrectedSum, next_check
+from harness.scoring.corrected_sums import CorrectedSum, next_check
 from harness.scoring.estimates import judgments_needed
 from harness.scoring.measures import Measure
 from harness.scoring.scored_run import ScoredRun
