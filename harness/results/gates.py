@@ -142,7 +142,10 @@ def _miss(
         return f"{unchecked} {_absence(result, name)}.", ""
     if gate.relative:
         if baseline is None:
-            return f"{unchecked} there is no baseline.", "Name one with --baseline."
+            remedy = "Name one with --baseline."
+            if flag and flag.startswith("git:"):
+                remedy = f"It can be checked once {flag[4:]} holds a record: commit runs/ there."
+            return f"{unchecked} there is no baseline.", remedy
         if (reference := _value(baseline, name)) is None:
             return f"{unchecked} for {baseline.system} {_absence(baseline, name)}.", ""
         if reason := unfair(baseline, result):
