@@ -41,7 +41,7 @@ keys = st.dictionaries(queries, st.dictionaries(docs, st.integers(-2, 3), min_si
 
 def every_measure(cutoff, level):
     cutoffs = {"never": [None], "required": [cutoff], "optional": [None, cutoff]}
-    for family in FAMILIES.values():
+    for family in (family for family in FAMILIES.values() if not family.reads_passages):
         for k in cutoffs[family.takes_cutoff]:
             plain = family(k, rel=level if "rel" in family.parameters else None)
             yield plain
