@@ -60,10 +60,15 @@ def ties_by_id(rows: pl.DataFrame, tied: Flags) -> pl.DataFrame:
         return rows
     with_above = np.r_[False, tied]
     at = np.flatnonzero(with_above | np.r_[tied, False])
-    ties = pl.DataFrame({"tie": np.cumsum(~with_above[at]), "doc": rows["doc"][at]})
-    moved = at[
-        ties.select(pl.arg_sort_by("tie", "doc", descending=[False, True])).to_series().to_numpy()
-    ]
+    docs, tie = rows["doc"][at], np.cumsum(~with_above[at])
+    # Most ties are pairs, or were written by ascending id. Those need no sort, only turning round.
+    rising = (docs[1:] > docs[:-1]).to_numpy() & with_above[at[1:]]
+    sizes, rises = np.bincount(tie), np.bincount(tie[1:][rising], minlength=tie[-1] + 1)
+    mirrored = at[(2 * sizes.cumsum() - sizes - 1)[tie] - np.arange(len(at))]
+    moved = np.where(rises[tie] > 0, mirrored, at)
+    if (mixed := np.flatnonzero(((rises > 0) & (rises < sizes - 1))[tie])).size:
+        ties = pl.DataFrame({"tie": tie[mixed], "doc": docs[mixed], "at": at[mixed]})
+        moved[mixed] = ties.sort("tie", "doc", descending=[False, True])["at"].to_numpy()
     if np.array_equal(moved, at):
         return rows
     order = np.arange(len(rows), dtype=np.uint32)
