@@ -4,6 +4,7 @@ import shutil
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from textwrap import dedent
 
 import pytest
@@ -20,13 +21,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def _private_homes(tmp_path_factory):
-    """No test reads or fills the user's caches, except the model hub's."""
-    os.environ["HARNESS_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+def pytest_configure(config):
+    """No test reads or fills the user's caches, except the model hub's.
+
+    Not a fixture: ir_datasets fixes its folder on import, which can be as tests are collected.
+    """
+    scratch = TemporaryDirectory()
+    config.add_cleanup(scratch.cleanup)
+    os.environ["HARNESS_CACHE"] = str(Path(scratch.name, "cache"))
     if LOCAL_COLLECTIONS.is_dir():
         # ir_datasets writes beside its downloads, so it gets links in a writable folder.
-        home = tmp_path_factory.mktemp("ir_datasets")
+        home = Path(scratch.name, "ir_datasets")
         for file in (f for f in LOCAL_COLLECTIONS.rglob("*") if f.is_file()):
             link = home / file.relative_to(LOCAL_COLLECTIONS)
             link.parent.mkdir(parents=True, exist_ok=True)

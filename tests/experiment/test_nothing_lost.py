@@ -33,6 +33,7 @@ for line in sys.stdin:
 """
 
 
+@pytest.mark.extras
 def test_fifty_kills_leave_a_workspace_that_verifies_and_evaluates(lab):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", KILLER], text=True, **pipes) as killer:

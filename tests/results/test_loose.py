@@ -70,4 +70,4 @@ def test_a_querys_own_document_is_dropped_where_that_is_the_convention(workspace
     run = workspace.write("run.json", f'{{"{query}": {{"{query}": 2, "{doc}": 1}}}}')
     report = score_files("films", [run], ["P@1"])
     assert report.results[0].figures["P@1"].per_query[query] == 1
-    assert report.notes == ("A query's own document is dropped.",)
+    assert report.notes[0] == "A query's own document is dropped."

@@ -50,6 +50,7 @@ def cluster(tmp_path):
             process.wait()
 
 
+@pytest.mark.extras
 def test_a_cluster_that_loses_a_worker_gives_the_hashes_of_a_local_run(lab, cluster):
     from distributed import Client
 
