@@ -1,6 +1,7 @@
 """Small runs, keys and reports for the tests of verdicts and renderings."""
 
 import random
+import threading
 from dataclasses import replace
 
 from harness.core.figure import Figure
@@ -120,3 +121,9 @@ def write_files(workspace):
     write_key(workspace, complete_key())
     write_run(workspace, "old.trec", rankings(0.2))
     write_run(workspace, "new.trec", rankings(0.6))
+
+
+def until_the_workers_end():
+    for thread in threading.enumerate():
+        if thread.name.endswith("(_collect)"):
+            thread.join()

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
 import polars as pl
 
-from harness.checks.judged import unjudged_top
+from harness.checks.judged import top_slots
 from harness.checks.memo import once_per_run
 from harness.core.key import Key
 from harness.scoring.scored_run import ScoredRun
@@ -33,7 +34,8 @@ class Twins:
 
 @once_per_run
 def twins_of(scored: ScoredRun) -> Twins | None:
-    top = unjudged_top(scored).head(LOOKED_AT)
+    top = top_slots(scored, 10)
+    top = top[np.flatnonzero(top["grade"].is_null().to_numpy())[:LOOKED_AT]]
     if top.is_empty():
         return None
     if not scored.hits.is_empty() and _twins(scored, top).is_empty():

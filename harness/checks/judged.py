@@ -11,6 +11,7 @@ from harness.checks.memo import once_per_run
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.formats.query_groups import stretches
+from harness.scoring import formulas
 from harness.scoring.measures.base import Measure
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scorer import score
@@ -105,12 +106,6 @@ def figures_on(scored: ScoredRun, queries: Collection[str]) -> list[str]:
 
 
 @once_per_run
-def unjudged_top(scored: ScoredRun) -> pl.DataFrame:
-    """The first ten results of the key's queries that have no grade."""
-    top = top_slots(scored, 10)
-    return top[top["grade"].is_null().arg_true()]
-
-
 def top_slots(scored: ScoredRun, depth: int) -> pl.DataFrame:
     """The top results for the key's queries: query, doc, rank, and grade or null if unjudged."""
     ranks, grades = (scored.hits[column].to_numpy() for column in ("rank", "grade"))
@@ -152,7 +147,7 @@ def rescored(
     hits: pl.DataFrame | None = None,
 ) -> Mapping[str, Score]:
     """The scores with another run, key or set of judged results in the place of its own."""
-    settings = scored.relevance_level, scored.scope, hits, scored.weights
+    settings = scored.relevance_level, scored.scope, hits, scored.weights, formulas.evaluate
     scores, sums = (
         score(run or scored.run, key or scored.key, measures, *settings),
         scored.corrected,

@@ -2,22 +2,26 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
 
 from harness.scoring.scored_run import ScoredRun
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def once_per_run(work: Callable[[ScoredRun], T]) -> Callable[[ScoredRun], T]:
+def once_per_run(
+    work: Callable[Concatenate[ScoredRun, P], T],
+) -> Callable[Concatenate[ScoredRun, P], T]:
     """Unlike `functools.cache`, this does not keep the run in memory."""
-    done: WeakKeyDictionary[ScoredRun, T] = WeakKeyDictionary()
+    done: WeakKeyDictionary[ScoredRun, dict[object, T]] = WeakKeyDictionary()
 
     @wraps(work)
-    def remembered(scored: ScoredRun) -> T:
-        if scored not in done:
-            done[scored] = work(scored)
-        return done[scored]
+    def remembered(scored: ScoredRun, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        known, asked = done.setdefault(scored, {}), (args, *kwargs.items())
+        if asked not in known:
+            known[asked] = work(scored, *args, **kwargs)
+        return known[asked]
 
     return remembered

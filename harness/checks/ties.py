@@ -14,7 +14,7 @@ from harness.checks.judged import reads_relevance, rescored, rows_of
 from harness.checks.memo import once_per_run
 from harness.core.figure import TieRange
 from harness.core.run import Run
-from harness.formats.query_groups import stretches
+from harness.formats.query_groups import float32, stretches
 from harness.scoring.measures.base import Measure
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scores import Score
@@ -52,7 +52,7 @@ def _ties(run: Run, hits: pl.DataFrame) -> tuple[Numbers, Numbers, Numbers]:
     top = rows - hits["rank"].to_numpy() + 1
     ends = np.array([query.stop - 1 for query in run.rows.values()])
     end = ends[ends.searchsorted(rows)]
-    scores = run.table["score"].cast(pl.Float32).to_numpy()
+    scores = float32(run.table["score"])
     return _furthest_tie(scores, rows, top), _furthest_tie(scores, rows, end), top
 
 
@@ -93,7 +93,9 @@ def _scores(
         moved[:] = True
     order = np.lexsort((ranks, top))
     order = order[moved[order]]
-    placed = hits[order].drop("rank").hstack([pl.Series("rank", ranks[order].astype(np.uint32))])
+    placed = hits["query", "doc", "grade"][order].hstack(
+        [pl.Series("rank", ranks[order].astype(np.uint32))]
+    )
     run = scored.run if scored.scope is None else _with_ranks(scored.run, placed)
     fresh = rescored(scored, measures, run=run, hits=placed)
     if moved.all():

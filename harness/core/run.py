@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from harness.core.passages import PASSAGE_ID, with_spans
@@ -48,9 +49,9 @@ class Run:
     @cached_property
     def rows(self) -> dict[str, range]:
         """Where each query's hits are in the table."""
-        starts = (self.table["rank"] == 1).arg_true()
-        bounds = [*starts.to_list(), self.table.height]
-        queries = self.table["query"].gather(starts).to_list()
+        starts = np.flatnonzero((self.table["rank"] == 1).to_numpy())
+        bounds = [*starts.tolist(), self.table.height]
+        queries = self.table["query"][starts].to_list()
         return dict(zip(queries, map(range, bounds, bounds[1:]), strict=True))
 
     @cached_property
@@ -60,7 +61,7 @@ class Run:
     @cached_property
     def names_passages(self) -> bool:
         """Told from its first hits, so that a run of documents pays nothing for the question."""
-        return bool(self.table["doc"].head(1000).str.contains(MARK, literal=True).any())
+        return any(MARK in doc for doc in self.table["doc"][:1000].to_list())
 
     def by_document(self, bodies: Mapping[str, str] | None = None) -> "Run":
         """Each document in the place of its best passage. `bodies` tell where documents end."""

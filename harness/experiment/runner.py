@@ -10,6 +10,7 @@ from typing import TypeVar
 from harness.core.digests import digest_of
 from harness.core.errors import HarnessError, SystemFailure, Unavailable
 from harness.core.key import Key
+from harness.core.parallel import cores
 from harness.experiment import agreement, recording, refusals
 from harness.experiment.agreement import ChosenRun, FreshRun, NotEvidence
 from harness.experiment.data_cache import DataCache, Memo
@@ -24,7 +25,6 @@ from harness.records.record import Record, SecondRun
 from harness.records.rescoring import figure_fault
 from harness.records.store import BrokenRun, RecordStore, RunText, taking_turns
 from harness.scoring.scored_run import ScoredRun
-from harness.systems.batches import cores
 
 T = TypeVar("T")
 MOST_LOCAL_JOBS, JOBS_ON_A_CLUSTER = 8, 64

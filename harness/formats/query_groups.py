@@ -13,15 +13,19 @@ Flags = NDArray[np.bool_]
 Lengths = NDArray[np.uint32]
 
 
-def spans(queries: pl.Series) -> pl.DataFrame:
-    """Each stretch of one query: its `value` and `len`."""
-    return queries.rle().struct.unnest()["value", "len"]
-
-
 def stretches(queries: pl.Series) -> tuple[list[str], Lengths]:
-    """The query and the length of each stretch."""
-    found = spans(queries)
-    return found["value"].to_list(), found["len"].to_numpy()
+    """The query and the length of each stretch. On a small run this is quicker than `rle`."""
+    if queries.is_empty():
+        return [], np.zeros(0, np.uint32)
+    changes = np.flatnonzero((queries[1:] != queries[:-1]).to_numpy())
+    bounds = np.concatenate([[0], changes + 1, [len(queries)]]).astype(np.uint32)
+    return queries[bounds[:-1]].to_list(), np.diff(bounds)
+
+
+def float32(scores: pl.Series) -> NDArray[np.float32]:
+    """As trec_eval compares them. numpy casts in a fraction of polars' time."""
+    with np.errstate(over="ignore"):
+        return np.concatenate([part.to_numpy() for part in scores.get_chunks()], dtype=np.float32)
 
 
 def ranks(lengths: Lengths) -> NDArray[np.uint32]:
@@ -46,9 +50,10 @@ def whole_queries(tables: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """The same rows, cut only where the query changes."""
     pending: list[pl.DataFrame] = []
     for piece in (piece for table in tables for piece in table.iter_slices(BATCH_ROWS)):
-        if pending and len(later := (piece["query"] != pending[-1]["query"][-1]).arg_true()):
-            yield pl.concat([*pending, piece[: later[0]]])
-            pending, piece = [], piece[later[0] :]
+        if pending and (later := (piece["query"] != pending[-1]["query"][-1]).to_numpy()).any():
+            cut = int(later.argmax())
+            yield pl.concat([*pending, piece[:cut]])
+            pending, piece = [], piece[cut:]
         pending.append(piece)
     if pending:
         yield pl.concat(pending)
@@ -73,4 +78,4 @@ def ties_by_id(rows: pl.DataFrame, tied: Flags) -> pl.DataFrame:
         return rows
     order = np.arange(len(rows), dtype=np.uint32)
     order[at] = moved
-    return rows[order]
+    return pl.DataFrame([column if column.name == "query" else column[order] for column in rows])

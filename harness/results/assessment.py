@@ -13,33 +13,41 @@ from harness.results.result import Result, result_of
 from harness.scoring.scored_run import ScoredRun
 
 
-def assess(runs: Iterable[ScoredRun], suspects: Iterable[ScoredRun] = ()) -> Report:
+def assess(runs: Iterable[ScoredRun | Result], suspects: Iterable[ScoredRun] = ()) -> Report:
     """A row for each run. A key that proves to come from one of them is no fairer to the others.
 
-    `suspects` are further runs that a key may come from. They get no row.
+    A run may come as its `final_row`, with `scored` set. `suspects` are further runs that a key may
+    come from. They get no row.
     """
-    rows, kept = [], []
+    rows = []
     sources: dict[Key, list[ScoredRun]] = defaultdict(list)
-    for scored in runs:
-        row = result_of(scored)
-        if inferred_lineage([scored]):
-            sources[scored.key].append(scored)
+    for run in runs:
+        if isinstance(run, Result):
+            rows.append(run)
+        elif row := final_row(run):
+            rows.append(replace(row, scored=run.let_go()))
         else:
-            scored = scored.let_go()
-        rows.append(replace(row, scored=scored))
-        kept.append(scored)
+            sources[run.key].append(run)
+            rows.append(result_of(run))
     for scored in suspects:
         sources[scored.key].append(scored)
     for key, group in sources.items():
         if lineage := inferred_lineage(group):
             inferred = replace(key, lineage=lineage)
             rows = [
-                result_of(replace(scored, key=inferred)) if scored.key is key else row
-                for scored, row in zip(kept, rows, strict=True)
+                result_of(replace(row.scored, key=inferred))
+                if row.scored and row.scored.key is key
+                else row
+                for row in rows
             ]
     shared = with_remedies([(row.scored, row.findings) for row in rows if row.scored])
     rows = [replace(row, findings=found) for row, found in zip(rows, shared, strict=True)]
     return Report(tuple(_with_unequal_text(rows)))
+
+
+def final_row(scored: ScoredRun) -> Result | None:
+    """Its row, apart from the run. None if the key bears its mark: then the run is still needed."""
+    return None if inferred_lineage([scored]) else replace(result_of(scored), scored=None)
 
 
 def _with_unequal_text(rows: Sequence[Result]) -> Iterator[Result]:

@@ -1,34 +1,26 @@
 """Runs that harness did not make, in files or in memory, scored and checked on one key."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-from harness.core.errors import HarnessError, file_error
+from harness.core.errors import HarnessError
 from harness.core.key import declarable
 from harness.core.run import Run
-from harness.datasets.base import Conventions, Dataset
+from harness.datasets.base import Conventions
 from harness.datasets.keys import open_key
 from harness.formats.named_runs import named_runs
-from harness.formats.objects import key_from, run_from
+from harness.formats.objects import key_from
 from harness.formats.reading import USUAL, Reading
 from harness.results.assessment import assess
+from harness.results.loose_runs import LooseRuns
 from harness.results.report import Report
 from harness.scoring.measures import DEFAULT_MEASURES, parse_measures
 from harness.scoring.measures.spans import FOR_PASSAGES
 from harness.scoring.query_fields import slices, weighting
 from harness.scoring.scored_run import ScoredRun
-
-SMALL_BYTES = 50_000_000
-"""Files below this size are scored side by side. Reading a larger one keeps the cores busy."""
-SIDE_BY_SIDE = 2
-ROWS_KEPT = 2_000_000
-"""Once the runs in memory hold this many rows, later ones are let go as soon as they are scored."""
 
 
 @dataclass(frozen=True)
@@ -106,49 +98,4 @@ def score_files(
     notes = tuple(f"{note[0].upper()}{note[1:]}." for note in chosen_here)
     if lineage not in (None, key.lineage.origin):
         notes += (f"--lineage {lineage} has no effect: harness knows where this key came from.",)
-    read = partial(_read, dataset=dataset, reading=run_reading)
-    return replace(assess(_scored_runs(unnamed, runs, read)), notes=notes)
-
-
-def _scored_runs(
-    unnamed: ScoredRun, runs: Mapping[str, Any], read: Callable[[Any, str], Run]
-) -> Iterator[ScoredRun]:
-    rows = 0
-
-    def scored_run(name: str) -> ScoredRun:
-        nonlocal rows
-        given = runs[name]
-        run, path = read(given, name), str(given) if isinstance(given, Path) else ""
-        rows += run.table.height
-        large = rows > ROWS_KEPT and len(runs) > 1 and _is_file(given)
-        again = partial(read, given.absolute(), name) if large else None
-        scored = replace(unnamed, system=name, run=run, argument=path, read_again=again)
-        try:
-            _ = scored.scores
-        except HarnessError as error:
-            raise file_error(path or name, None, str(error)) from error
-        return scored
-
-    small = all(_is_file(run) and run.stat().st_size < SMALL_BYTES for run in runs.values())
-    return _side_by_side(scored_run, runs) if small and len(runs) > 1 else map(scored_run, runs)
-
-
-def _side_by_side(work: Callable[[str], ScoredRun], names: Iterable[str]) -> Iterator[ScoredRun]:
-    """In order, so that the first faulty file is the one that is named."""
-    with ThreadPoolExecutor(SIDE_BY_SIDE) as threads:
-        started: deque[Future[ScoredRun]] = deque()
-        for name in names:
-            started.append(threads.submit(work, name))
-            if len(started) > SIDE_BY_SIDE:
-                yield started.popleft().result()
-        yield from (future.result() for future in started)
-
-
-def _is_file(path: Any) -> bool:
-    """Not standard input or a pipe, which can be read only once."""
-    return isinstance(path, Path) and path != Path("-") and path.is_file()
-
-
-def _read(given: Any, name: str, dataset: Dataset | None, reading: Reading) -> Run:
-    run = run_from(given, name, reading)
-    return dataset.eligible(run) if dataset else run
+    return replace(assess(LooseRuns(unnamed, runs, run_reading)), notes=notes)

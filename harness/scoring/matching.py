@@ -12,11 +12,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from harness.core.key import Key
-from harness.formats.query_groups import stretches
+from harness.core.parallel import side_by_side
+from harness.core.run import Run
+from harness.formats.query_groups import batches, stretches
 
 Codes = NDArray[np.uint64]
 
-_BATCH = 1 << 18
+_FINER = 3
+"""Bits more for `_Index.taken` than for `starts`, so that few of its places are taken."""
 
 
 class _Index(NamedTuple):
@@ -26,27 +29,43 @@ class _Index(NamedTuple):
     starts: NDArray[np.uint32]
     """For each value of a code's first bits, where such codes start."""
     shift: np.uint64
+    taken: NDArray[np.bool_]
+    """Whether any code starts with these bits. It turns most unjudged hits away at one look."""
     rows: pl.DataFrame
     """Doc and grade, in the order of the codes."""
 
 
-def matched(hits: pl.DataFrame, key: Key) -> pl.DataFrame:
-    """Those of the hits (query, doc, rank) that the key lists, in order, with their grades."""
+def judged_hits(run: Run, key: Key) -> pl.DataFrame:
+    """The run's hits that the key lists, in order: query, doc, rank and grade."""
+    hits = run.table["query", "doc", "rank"]
     if hits.is_empty() or key.table.is_empty():
         return _joined(hits, key)
-    return pl.concat((_matches(rows, key) for rows in hits.iter_slices(_BATCH)), rechunk=True)
+    index, spans = _index(key), list(run.rows.values())
+    numbers = np.array([index.numbers.get(query, 0) for query in run.rows], np.uint64)
+    lengths = np.array(list(map(len, spans)), np.uint32)
+
+    def matches(some: slice) -> pl.DataFrame:
+        rows = hits[spans[some][0].start : spans[some][-1].stop]
+        return _matches(rows, numbers[some].repeat(lengths[some]), key)
+
+    return pl.concat(side_by_side(matches, batches(lengths)), rechunk=True)
 
 
 @lru_cache(maxsize=4)
 def _index(key: Key) -> _Index:
     numbers = {query: number for number, query in enumerate(key.queries, 1)}
-    codes = _codes(_numbers(key.table["query"], numbers), key.table["doc"], len(numbers))
+    names, lengths = stretches(key.table["query"])
+    queries = np.array([numbers[query] for query in names], np.uint64).repeat(lengths)
+    codes = _codes(queries, key.table["doc"], len(numbers))
     order = codes.argsort()
     bits = len(codes).bit_length() + 1
     shift = np.uint64(64 - bits)
     sizes = np.bincount((codes >> shift).astype(np.intp), minlength=1 << bits)
     starts = (sizes.cumsum() - sizes).astype(np.uint32)
-    return _Index(numbers, codes[order], starts, shift, key.table["doc", "grade"].rechunk()[order])
+    taken = np.zeros(1 << (bits + _FINER), np.bool_)
+    taken[codes >> (shift - _FINER)] = True
+    rows = key.table["doc", "grade"].rechunk()[order]
+    return _Index(numbers, codes[order], starts, shift, taken, rows)
 
 
 def _search(index: _Index, codes: Codes) -> NDArray[np.intp]:
@@ -59,11 +78,6 @@ def _search(index: _Index, codes: Codes) -> NDArray[np.intp]:
     return at
 
 
-def _numbers(queries: pl.Series, numbers: dict[str, int]) -> Codes:
-    names, lengths = stretches(queries)
-    return np.array([numbers.get(query, 0) for query in names], np.uint64).repeat(lengths)
-
-
 def _codes(queries: Codes, docs: pl.Series, most: int) -> Codes:
     bits = most.bit_length()
     return np.asarray((queries << np.uint64(64 - bits)) | (_hashes(docs) >> np.uint64(bits)))
@@ -73,16 +87,16 @@ def _hashes(docs: pl.Series) -> Codes:
     return docs.hash().to_numpy()
 
 
-def _matches(rows: pl.DataFrame, key: Key) -> pl.DataFrame:
-    index = _index(key)
-    queries = _numbers(rows["query"], index.numbers)
-    if not queries.all():
-        asked = np.flatnonzero(queries)
-        rows, queries = rows[asked], queries[asked]
-    codes = _codes(queries, rows["doc"], len(index.numbers))
-    at = _search(index, codes)
+def _matches(rows: pl.DataFrame, queries: Codes, key: Key) -> pl.DataFrame:
+    index, places = _index(key), np.flatnonzero(queries)
+    if len(places) < len(rows):
+        codes = _codes(queries[places], rows["doc"][places], len(index.numbers))
+    else:
+        codes = _codes(queries, rows["doc"], len(index.numbers))
+    likely = np.flatnonzero(index.taken[(codes >> (index.shift - _FINER)).view(np.int64)])
+    at = _search(index, codes := codes[likely])
     found = np.flatnonzero(index.codes.take(at, mode="clip") == codes)
-    ours, theirs = rows[found], index.rows[at[found]]
+    ours, theirs = rows[places[likely[found]]], index.rows[at[found]]
     if (ours["doc"] == theirs["doc"]).all():
         return ours.hstack([theirs["grade"]])
     return _joined(rows, key)  # Two ids share a hash.

@@ -14,10 +14,11 @@ from harness.datasets.base import Dataset
 from harness.scoring.corrected_sums import CorrectedSum, corrected
 from harness.scoring.estimates import estimate
 from harness.scoring.graded_rankings import Grading, tallies
+from harness.scoring.matching import judged_hits
 from harness.scoring.measures import Measure
 from harness.scoring.measures.base import Weights
 from harness.scoring.query_fields import Slice, Weighting
-from harness.scoring.scorer import judged_hits, score
+from harness.scoring.scorer import score
 from harness.scoring.scores import QueryCounts, Score, Scores
 
 
@@ -65,7 +66,7 @@ class ScoredRun:
 
     def let_go(self) -> "ScoredRun":
         """The same, with a run that is read again if a report looks into it."""
-        return replace(self, run=_RunOnDisk(self.run, self.read_again)) if self.read_again else self
+        return replace(self, run=RunOnDisk(self.read_again)) if self.read_again else self
 
     @cached_property
     def hits(self) -> pl.DataFrame:
@@ -142,11 +143,11 @@ class ScoredRun:
         return scores
 
 
-class _RunOnDisk(Run):
-    def __init__(self, run: Run, read: Callable[[], Run]) -> None:
-        vars(self).update(
-            read=read, rank_conflicts=run.rank_conflicts, stated_ranks=run.stated_ranks
-        )
+class RunOnDisk(Run):
+    """A run of documents that is read when it is looked into, and not kept."""
+
+    def __init__(self, read: Callable[[], Run]) -> None:
+        vars(self).update(read=read)
 
     read: Callable[[], Run]
     names_passages = False
@@ -154,6 +155,14 @@ class _RunOnDisk(Run):
     @property
     def table(self) -> pl.DataFrame:
         return _read(self.read).table
+
+    @property
+    def rank_conflicts(self) -> int:
+        return _read(self.read).rank_conflicts
+
+    @property
+    def stated_ranks(self) -> pl.DataFrame | None:
+        return _read(self.read).stated_ranks
 
 
 @lru_cache(maxsize=2)

@@ -6,7 +6,6 @@ can move a last bit, and with it a tie.
 """
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from math import frexp, ldexp
 
@@ -15,8 +14,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from harness.core.errors import HarnessError
+from harness.core.parallel import side_by_side
 from harness.core.run import Run
-from harness.formats.query_groups import BATCH_ROWS, ranks, spans, ties_by_id
+from harness.formats.query_groups import BATCH_ROWS, ranks, stretches, ties_by_id
 
 Points = Callable[[int, pl.DataFrame], pl.Series]
 """From an input's position, and whole queries of its run, to each row's points."""
@@ -91,8 +91,7 @@ def _fused(
 
     step = max(1, BATCH_ROWS * len(queries) // sum(run.table.height for run in runs))
     batches = (queries[start : start + step] for start in range(0, len(queries), step))
-    with ThreadPoolExecutor(2) as pool:
-        return Run(pl.concat(pool.map(fuse, batches)))
+    return Run(pl.concat(side_by_side(fuse, batches)))
 
 
 def _top(summed: pl.DataFrame, depth: int) -> pl.DataFrame:
@@ -102,14 +101,10 @@ def _top(summed: pl.DataFrame, depth: int) -> pl.DataFrame:
     order = order[np.argsort(query[order], kind="stable")]
     query, score = query[order], score[order]
     ranked = ties_by_id(summed[order], (query[1:] == query[:-1]) & (score[1:] == score[:-1]))
-    rank = pl.Series(ranks(spans(ranked["query"])["len"].to_numpy()))
+    rank = pl.Series(ranks(stretches(ranked["query"])[1]))
     return ranked.with_columns(rank=rank).filter(rank <= depth)
 
 
 def _rankings(run: Run) -> dict[str, pl.DataFrame]:
     """Each query's rows, as views of the run."""
-    found, start = {}, 0
-    for query, length in spans(run.table["query"]).iter_rows():
-        found[query] = run.table.slice(start, length)
-        start += length
-    return found
+    return {query: run.table.slice(rows.start, len(rows)) for query, rows in run.rows.items()}

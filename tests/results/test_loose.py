@@ -7,7 +7,7 @@ from harness.core.run import Run
 from harness.datasets.base import Conventions
 from harness.datasets.keys import open_key
 from harness.formats.named_runs import run_names
-from harness.results import loose
+from harness.results import loose, loose_runs
 from harness.results.listings import listings
 from harness.results.loose import score_files
 from tests.reports import complete_key, key_from, rankings, write_files, write_key, write_run
@@ -26,9 +26,9 @@ def test_runs_are_named_by_file_with_folders_only_where_names_clash(paths, names
     assert run_names([Path(path) for path in paths]) == names
 
 
-@pytest.mark.parametrize("kept", [0, loose.ROWS_KEPT])
+@pytest.mark.parametrize("kept", [0, loose_runs.ROWS_KEPT])
 def test_a_key_that_a_later_run_gives_away_is_circular_for_every_run(workspace, monkeypatch, kept):
-    monkeypatch.setattr(loose, "ROWS_KEPT", kept)
+    monkeypatch.setattr(loose_runs, "ROWS_KEPT", kept)
     write_files(workspace)
     write_key(workspace, key_from("new", rankings(0.6)))
     report = score_files("qrels.txt", ["old.trec", "new.trec"], ["P@5", "R@5"])
@@ -44,7 +44,7 @@ def test_large_runs_are_let_go_and_the_report_is_the_same(workspace, monkeypatch
     write_key(workspace, complete_key())
     runs = [write_run(workspace, f"{n}.trec", rankings(n / 10)) for n in range(3)]
     expected = score_files("qrels.txt", runs)
-    monkeypatch.setattr(loose, "ROWS_KEPT", 0)
+    monkeypatch.setattr(loose_runs, "ROWS_KEPT", 0)
     before = held()
     report = score_files("qrels.txt", runs)
     assert held() == before

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from harness.core.key import Key
 from harness.core.run import HITS, Run
+from harness.scoring import formulas, trec
 from harness.scoring.measures import parse_measures
 from harness.scoring.measures.names import FAMILIES
 from harness.scoring.scorer import score
@@ -159,6 +160,29 @@ def test_deep_rankings_that_take_several_calls_are_exact_too():
     }
     measures = parse_measures(["AP", "nDCG", "infAP", "R@1000"])
     check(measures, grades, scored, 1)
+
+
+@settings(max_examples=60)
+@given(keys, runs, st.integers(1, 14), st.integers(1, 3), st.data())
+def test_the_formulas_give_way_to_pytrec_eval_or_equal_it(grades, scored, k, level, data):
+    scored.setdefault(min(grades), {"a": 1.0})
+    offered = st.sampled_from([m for m in every_measure(k, None) if m.trec_name])
+    measures = data.draw(st.lists(offered, min_size=1, max_size=3, unique=True))
+    given = run_of(scored), Key.of(grades), measures, level
+    assert score(*given, evaluate=formulas.evaluate) == score(*given)
+
+
+def test_the_formulas_alone_equal_pytrec_eval_to_the_last_bit_on_deep_rankings(monkeypatch):
+    draw, ids = random.Random(1), [f"d{n}" for n in range(1500)]
+    key = Key.of(
+        {f"q{n}": {doc: draw.randint(-1, 3) for doc in draw.sample(ids, 4 * n)} for n in range(60)}
+    )
+    run = Run.of({q: [(doc, 0.0) for doc in draw.sample(ids, 1100)] for q in key.queries})
+    names = "AP AP@50 AP(rel=2) nDCG nDCG@10 nDCG(dcg=exp-log2)@100 RR RR@5 P@7 R(rel=3)@1000"
+    measures = parse_measures(names.split())
+    expected = score(run, key, measures)
+    monkeypatch.delattr(trec, "evaluate")
+    assert score(run, key, measures, evaluate=formulas.evaluate) == expected
 
 
 def test_a_measure_declares_truly_whether_it_sees_order():

@@ -7,9 +7,11 @@ import pytest
 from harness.core.errors import HarnessError
 from harness.core.key import Key
 from harness.core.run import HITS, Run
+from harness.formats import query_groups
 from harness.scoring import matching
+from harness.scoring.matching import judged_hits
 from harness.scoring.measures import parse_measures
-from harness.scoring.scorer import judged_hits, score
+from harness.scoring.scorer import score
 from harness.scoring.scores import QueryCounts
 
 
@@ -164,7 +166,7 @@ def test_judged_hits_keep_the_runs_order_and_match_within_a_query():
 def test_judged_hits_equal_a_plain_join_across_batches_even_if_hashes_collide(
     monkeypatch, colliding
 ):
-    monkeypatch.setattr(matching, "_BATCH", 7)
+    monkeypatch.setattr(query_groups, "BATCH_ROWS", 25)
     if colliding:
         monkeypatch.setattr(matching, "_hashes", lambda docs: docs.hash().to_numpy() << 62)
     draw, ids = random.Random(0), list(map(str, range(30)))

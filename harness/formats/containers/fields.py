@@ -8,11 +8,13 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from math import isfinite
 
 import numpy as np
 import polars as pl
 
+from harness.core.parallel import side_by_side
 from harness.core.words import count
 from harness.formats import ids
 from harness.formats.rows import KEY, RUN, Places, Rows, Wanted
@@ -80,7 +82,8 @@ def field_rows(
     layout = _layout(
         [line for line in head if not line[1].startswith(b"#")] or head, places, wanted
     )
-    tables = (table for line, block in blocks for table in _read_block(block, line, layout, places))
+    read = side_by_side(lambda block: _read_block(*block, layout, places), blocks)
+    tables = chain.from_iterable(read)
     return Rows(_FORMS[wanted.name][tuple(layout.names)], places, tables=tables, names=layout.kept)
 
 
@@ -147,15 +150,16 @@ def _usual_width(lines: Collection[bytes]) -> tuple[int, bool]:
     """How many fields most of these lines have, and whether ids among them hold spaces."""
     votes = Counter(map(_width, lines))
     width = max(votes, key=lambda n: (votes[n], n))
-    return width, any(len(_tab_cells(line)) == width < len(line.split()) for line in lines)
+    return width, any(len(line.split()) > width == len(_tab_cells(line)) for line in lines)
 
 
 def _width(line: bytes) -> int:
-    fields, cells = line.split(), _tab_cells(line)
+    fields = line.split()
     if fields[1:2] == [b"Q0"] and len(fields) == 3:
         return 6
     if _SMART.fullmatch(line):  # CISI has spaces between its ids, and then tabs.
         return 4
+    cells = _tab_cells(line)
     is_trec = (
         fields[1:2] in ([b"0"], [b"Q0"]) and len(fields) in (4, 6) and cells[1:2] != fields[1:2]
     )
@@ -163,10 +167,10 @@ def _width(line: bytes) -> int:
 
 
 def _tab_cells(line: bytes) -> list[bytes]:
-    return [cell for part in line.split(b"\t") if (cell := part.strip())]
+    return list(filter(None, map(bytes.strip, line.split(b"\t"))))
 
 
-def _read_block(block: bytes, line: int, layout: Layout, places: Places) -> list[pl.DataFrame]:
+def _read_block(line: int, block: bytes, layout: Layout, places: Places) -> list[pl.DataFrame]:
     if b"#" in block:
         block = _HASH_LINE.sub(lambda m: b"\n" if layout.is_comment(m[1]) else m[0], b"\n" + block)[
             1:

@@ -4,20 +4,21 @@ Nearly every file is in order already, apart from its ties, so only what is out 
 """
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from harness.core.parallel import side_by_side
 from harness.core.run import HITS, Run
 from harness.formats.query_groups import (
     Flags,
     Lengths,
+    float32,
     numbers,
     ranks,
-    spans,
+    stretches,
     ties_by_id,
     whole_queries,
 )
@@ -44,7 +45,7 @@ def ordered_run(tables: Iterable[pl.DataFrame], places: Places) -> Run:
     stated = pl.concat(piece.rows["query", "doc", "rank"] for piece in done) if conflicts else None
     while done:  # Piece by piece, so that the file's own columns are freed as ranks are made.
         rows, lengths, _ = done.pop(0)
-        pieces.append(_with_score(rows)[list(HITS)].with_columns(rank=pl.Series(ranks(lengths))))
+        pieces.append(_with_score(rows)[list(HITS)].hstack([pl.Series("rank", ranks(lengths))]))
     return Run(pl.concat(pieces), conflicts, stated)
 
 
@@ -52,19 +53,22 @@ def _order_while_adjacent(
     batches: Iterator[pl.DataFrame], places: Places
 ) -> tuple[list[_Ordered], pl.DataFrame | None]:
     """The batches in order, up to one in which an earlier query comes back, and that one."""
-    seen: set[str] = set()
-    jobs: list[Future[_Ordered]] = []
-    with ThreadPoolExecutor(1) as helper:
+    scattered = None
+
+    def adjacent() -> Iterator[tuple[pl.DataFrame, Lengths]]:
+        nonlocal scattered
+        seen: set[str] = set()
         for batch in batches:
-            stretches = spans(batch["query"])
-            expected = len(seen) + len(stretches)
-            seen.update(stretches["value"].to_list())
+            queries, lengths = stretches(batch["query"])
+            expected = len(seen) + len(queries)
+            seen.update(queries)
             if len(seen) < expected:
-                return [job.result() for job in jobs], batch
-            if jobs:  # One batch at a time, so that a fault stops the reading.
-                jobs[-1].result()
-            jobs.append(helper.submit(_ordered, batch, stretches["len"].to_numpy(), places))
-    return [job.result() for job in jobs], None
+                scattered = batch
+                return
+            yield batch, lengths
+
+    done = list(side_by_side(lambda batch: _ordered(*batch, places), adjacent()))
+    return done, scattered
 
 
 def _with_score(rows: pl.DataFrame) -> pl.DataFrame:
@@ -76,7 +80,7 @@ def _with_score(rows: pl.DataFrame) -> pl.DataFrame:
 def _ordered(rows: pl.DataFrame, lengths: Lengths, places: Places) -> _Ordered:
     rows, query = rows.rechunk(), numbers(lengths)
     _refuse_repeated_documents(rows, query, places)
-    score = _with_score(rows)["score"].cast(pl.Float32).to_numpy()
+    score = float32(_with_score(rows)["score"])
     same_query = query[1:] == query[:-1]
     if (same_query & (score[1:] > score[:-1])).any():
         order = np.lexsort((-score, query))
@@ -92,24 +96,13 @@ def _refuse_repeated_documents(
     rows: pl.DataFrame, query: NDArray[np.uint32], places: Places
 ) -> None:
     hashes = rows["doc"].hash().to_numpy() + query
-    if _has_repeat(hashes) and (repeat := first_repeat(rows, "query", "doc")):
+    hashes.sort()
+    if (hashes[1:] == hashes[:-1]).any() and (repeat := first_repeat(rows, "query", "doc")):
         first, again = repeat
         twice = f"{cited(again['doc'])} is twice in the ranking of query {cited(again['query'])}"
         raise places.error(
             again["place"], f"document {twice}, first on {places.name(first['place'])}"
         )
-
-
-def _has_repeat(hashes: NDArray[np.uint64]) -> bool:
-    """Each takes a slot by its last bits, and only the few that lose theirs need sorting."""
-    size = 2 << len(hashes).bit_length()
-    slots, rows = hashes.view(np.int64) & (size - 1), np.arange(len(hashes), dtype=np.uint32)
-    table = np.empty(size, np.uint32)
-    table[slots] = rows
-    winners = table[slots]
-    lost = np.flatnonzero(winners != rows)
-    left = np.sort(hashes[lost])
-    return bool((hashes[lost] == hashes[winners[lost]]).any() or (left[1:] == left[:-1]).any())
 
 
 def _refuse_repeated_ranks(rows: pl.DataFrame, places: Places) -> None:
@@ -123,7 +116,9 @@ def _conflicts(rank: NDArray[np.float32], query: NDArray[np.uint32], tied: Flags
     """How many queries rank a strictly better score worse. Ties may be ranked either way."""
     if not ((rank[1:] < rank[:-1]) & (query[1:] == query[:-1])).any():
         return 0
-    starts = np.flatnonzero(np.r_[True, ~tied])
-    best, worst = np.minimum.reduceat(rank, starts), np.maximum.reduceat(rank, starts)
-    of = query[starts]
+    opens = np.r_[True, ~tied]
+    of, best, tie = query[opens], rank[opens], opens.cumsum() - 1
+    worst = best.copy()
+    np.minimum.at(best, tie, rank)
+    np.maximum.at(worst, tie, rank)
     return len(set(of[1:][(best[1:] < worst[:-1]) & (of[1:] == of[:-1])].tolist()))

@@ -1,16 +1,16 @@
 """A run as TREC text, in which a sort by rank and a sort by score find the same order."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from harness.core.parallel import side_by_side
 from harness.core.run import Run
 from harness.formats.ids import escape, escape_all
-from harness.formats.query_groups import Lengths, batches, numbers, ranks, spans
+from harness.formats.query_groups import Lengths, batches, float32, numbers, ranks
 
 _LARGEST = np.finfo(np.float32).max
 _LARGEST_STEP = int(_LARGEST.view(np.int32))
@@ -23,14 +23,15 @@ _MISREAD, _READ_BACK = "7.038531e-26", "7.0385307e-26"
 def trec_chunks(run: Run, tag: str, verbatim: bool = False) -> Iterator[bytes]:
     """A `verbatim` copy of a run file keeps its ties, and ranks that contradict its scores."""
     stated = _stated_ranks(run) if verbatim else None
-    stretches = spans(run.table["query"])
-    stretches = stretches.with_columns(start=pl.col("len").cum_sum() - pl.col("len")).sort("value")
-    queries, lengths = escape_all(stretches["value"]), stretches["len"].to_numpy()
+    held = [run.rows[query] for query in run.queries]
+    queries = escape_all(pl.Series(run.queries, dtype=pl.String))
+    starts = np.array([rows.start for rows in held], np.uint32)
+    lengths = np.array([len(rows) for rows in held], np.uint32)
 
     def text_of(some: slice) -> bytes:
         rank = ranks(lengths[some])
-        rows = np.repeat(stretches["start"][some].to_numpy(), lengths[some]) + rank - 1
-        score = run.table["score"].gather(rows).cast(pl.Float32).to_numpy()
+        rows = np.repeat(starts[some], lengths[some]) + rank - 1
+        score = float32(run.table["score"].gather(rows))
         if verbatim:
             score = np.clip(score, -_LARGEST, _LARGEST) + np.float32(0)
         else:
@@ -46,10 +47,7 @@ def trec_chunks(run: Run, tag: str, verbatim: bool = False) -> Iterator[bytes]:
         lines.write_csv(text := BytesIO(), separator=" ", include_header=False, quote_style="never")
         return text.getvalue()
 
-    pending = batches(lengths)
-    with ThreadPoolExecutor(2) as pool:  # Two batches at a time, so that the text never piles up.
-        for start in range(0, len(pending), 2):
-            yield from pool.map(text_of, pending[start : start + 2])
+    return side_by_side(text_of, batches(lengths))
 
 
 def _stated_ranks(run: Run) -> pl.Series | None:

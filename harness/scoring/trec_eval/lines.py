@@ -15,10 +15,11 @@ from harness.formats.ids import escape
 from harness.scoring import trec
 from harness.scoring.graded_rankings import GradedRanking, Grading
 from harness.scoring.judged_run import JudgedRun
+from harness.scoring.matching import judged_hits
 from harness.scoring.measures import Measure
 from harness.scoring.measures.gains import MAX_GAIN
 from harness.scoring.measures.ranks import LEAST_AP
-from harness.scoring.scorer import judged_hits, refuse_high_grades
+from harness.scoring.scorer import refuse_high_grades
 from harness.scoring.trec_eval.selection import Row, Selection
 
 Values = Mapping[str, Mapping[str, float | str]]

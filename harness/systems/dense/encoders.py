@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.core.parallel import cores
 from harness.systems.base import Remark
-from harness.systems.batches import batches, cores
+from harness.systems.batches import batches
 from harness.systems.dense.declared import Setup
 
 Vectors = NDArray[np.float32]

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from harness.core.errors import SystemFailure
+from harness.core.parallel import cores
 from harness.core.run import Run
-from harness.systems.batches import cores
 from harness.systems.dense.encoders import Vectors
 
 MILLIONTHS = 10**6

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from harness.core.errors import SystemFailure, file_error
+from harness.core.parallel import cores
 from harness.core.words import listed
-from harness.systems.batches import cores
 from harness.systems.dense.declared import set_up
 from harness.systems.dense.encoders import LocalEncoder, Side, Vectors
 from harness.systems.dense.hub import Model, model_name

@@ -9,10 +9,11 @@ from typing import Any
 import polars as pl
 
 from harness.core.errors import SystemFailure
+from harness.core.parallel import cores
 from harness.core.progress import progress
 from harness.core.run import HITS, Run
 from harness.core.words import listed
-from harness.systems.batches import batches, cores
+from harness.systems.batches import batches
 from harness.systems.lucene.index import WHITE_SPACE
 from harness.systems.lucene.jvm import in_java, java
 
