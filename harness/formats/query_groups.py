@@ -78,4 +78,5 @@ def ties_by_id(rows: pl.DataFrame, tied: Flags) -> pl.DataFrame:
         return rows
     order = np.arange(len(rows), dtype=np.uint32)
     order[at] = moved
+    # A tie lies within one query, so that column is in order already.
     return pl.DataFrame([column if column.name == "query" else column[order] for column in rows])

@@ -13,7 +13,6 @@ from harness.formats.reading import USUAL, Reading
 from harness.formats.text import gzipped, read_bytes
 from harness.keys.candidates import (
     PAIR,
-    candidates_bytes,
     candidates_of,
     read_candidates,
     sample_design,
@@ -23,7 +22,7 @@ from harness.keys.draws import Draw, read_draws, with_check
 from harness.keys.final_grades import BY_HAND
 from harness.keys.judgment_log import read_log
 from harness.keys.key_files import KeyFiles, judge_command
-from harness.keys.lineage_file import LineageFile, lineage_bytes, read_lineage_file
+from harness.keys.lineage_file import LineageFile, read_lineage_file
 from harness.keys.state import KeyState, with_unknown_additions
 
 
@@ -65,17 +64,6 @@ def _as_logged(state: KeyState, draws: list[Draw]) -> Key:
         return key
     assessors = tuple(dict.fromkeys((*key.lineage.assessors, BY_HAND)))
     return replace(key, lineage=replace(key.lineage, assessors=assessors))
-
-
-def write_key(key: Key, path: Path) -> None:
-    """A key that is complete as it stands, as TREC qrels with its lineage and sample design."""
-    files = KeyFiles(path)
-    contents = {path: stored_bytes(key, path)}
-    if key.sample is not None:
-        design = candidates_of(key.sample.rename({"stratum": "source"}))
-        contents[files.candidates] = candidates_bytes(design)
-    with files.locked():
-        files.commit(contents, lineage_bytes(LineageFile(key.lineage, key_digest=key.digest)))
 
 
 def stored_bytes(key: Key, path: Path) -> bytes:

@@ -108,6 +108,8 @@ class ScoredRun:
     @property
     def corrected(self) -> dict[str, CorrectedSum]:
         """By measure, for the figures that a check on a model has corrected."""
+        if self.key.check is None:  # And so a run that was let go need not be read again.
+            return {}
         return {name: s.corrected for name, s in self.scores.by_measure.items() if s.corrected}
 
     def mean(self, measure: Measure, values: Mapping[str, float]) -> float:

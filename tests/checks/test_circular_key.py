@@ -10,7 +10,6 @@ from harness.checks.registry import inferred_lineage
 from harness.core.key import Contributor, Key, Lineage
 from harness.formats.keys import key_bytes
 from harness.formats.runs import write_run
-from harness.keys.lineage import write_key
 from harness.results.assessment import assess
 from harness.results.result import result_of
 from tests.checks.scored_runs import (
@@ -23,6 +22,7 @@ from tests.checks.scored_runs import (
     statuses,
     subject,
 )
+from tests.stored_keys import store_key
 
 RUN = ranked()
 OTHER = ranked(order=[1, 50, 51, 2, 52, *range(53, 80), 3, *range(80, 100)])
@@ -192,7 +192,7 @@ def test_a_sample_graded_from_a_circular_key_is_circular(workspace, source):
     key = judged_top(5, 12, pool_of("mine") if source == "recorded" else None)
     if source == "honest":
         key = Key.of({f"q{q}": {f"q{q}-{1 + q % 5}": 1, f"q{q}-{8 + q}": 1} for q in range(12)})
-    write_key(key, Path("old.qrels"))
+    store_key(key, Path("old.qrels"))
     workspace("sample", "mine.yaml", "--budget", 60, "--seed", 1, "-o", "new.qrels")
     assert workspace("judge", "new.qrels", "--from-qrels", "old.qrels").status == 0
     if source == "recorded":

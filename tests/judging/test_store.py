@@ -9,8 +9,9 @@ from harness.core.key import Assessor, Contributor, Key, Lineage
 from harness.judging.store import record, refresh
 from harness.keys.final_grades import settle
 from harness.keys.judgment_log import Entry
-from harness.keys.lineage import read_key, write_key
+from harness.keys.lineage import read_key
 from tests.judging.shop import done, grades, lineage, log, scored, snapshot, write_run
+from tests.stored_keys import store_key
 
 KEY = Path("k.qrels")
 ANA, BO, MODEL = Assessor("person", "ana"), Assessor("person", "bo"), Assessor("model", "m")
@@ -130,7 +131,7 @@ def test_two_processes_judge_each_pair_once(pooled):
 def test_a_written_key_reads_back_with_its_lineage(workspace):
     contributors = (Contributor("rrf", 5, parts=("a", "b")), Contributor("x", 5, "rrf"))
     key = Key.of({"q": {"a b": 1}}, Lineage("pool", contributors, "independent", (MODEL,)))
-    write_key(key, KEY)
+    store_key(key, KEY)
     assert (read_key(KEY).lineage, read_key(KEY).digest) == (key.lineage, key.digest)
 
 

@@ -8,6 +8,7 @@ from harness.datasets.base import Conventions
 from harness.datasets.keys import open_key
 from harness.formats.named_runs import run_names
 from harness.results import loose, loose_runs
+from harness.results.comparisons import with_comparisons
 from harness.results.listings import listings
 from harness.results.loose import score_files
 from tests.reports import complete_key, key_from, rankings, write_files, write_key, write_run
@@ -50,6 +51,16 @@ def test_large_runs_are_let_go_and_the_report_is_the_same(workspace, monkeypatch
     assert held() == before
     assert report == expected
     assert listings(report.results, ["q1"]) == listings(expected.results, ["q1"])
+
+
+def test_runs_that_were_let_go_are_compared_without_reading_them_again(workspace, monkeypatch):
+    write_files(workspace)
+    expected = with_comparisons(score_files("qrels.txt", ["old.trec", "new.trec"]))
+    monkeypatch.setattr(loose_runs, "ROWS_KEPT", 0)
+    report = score_files("qrels.txt", ["old.trec", "new.trec"])
+    Path("old.trec").unlink()
+    Path("new.trec").unlink()
+    assert with_comparisons(report).comparisons == expected.comparisons != ()
 
 
 def test_a_datasets_relevance_level_applies_is_said_and_can_be_overridden(workspace, collection):

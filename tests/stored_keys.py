@@ -1,0 +1,11 @@
+"""Keys with a lineage, as if harness had built them."""
+
+from harness.formats.keys import key_bytes
+from harness.keys.key_files import KeyFiles
+from harness.keys.lineage_file import LineageFile, lineage_bytes
+
+
+def store_key(key, path):
+    files, about = KeyFiles(path), LineageFile(key.lineage, key_digest=key.digest)
+    with files.locked():
+        files.commit({path: key_bytes(key)}, lineage_bytes(about))
