@@ -10,6 +10,7 @@ INSTALL := $(UV) pip install --quiet --system-certs --constraint requirements.lo
 # Where Python may not write bytecode, as in many containers, every command would compile anew.
 FINISH = $(@D)/bin/python -m compileall -q harness && touch $@
 DECLARED := pyproject.toml requirements.lock
+PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 HARNESS := $(VENV)/bin/harness
 
 .PHONY: eval verify install test test-extras bench bench-keys bench-check lock
@@ -31,11 +32,11 @@ test: $(VENV)/.installed-test
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports --no-logo
-	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(VENV)/bin/$(PYTEST) $(ARGS)
 
 test-extras: .venv-extras/.installed-extras $(TOOLS)/servers/conda-meta $(TOOLS)/firefox/conda-meta \
 		$(TOOLS)/trec_eval/conda-meta
-	HARNESS_SERVERS=$(abspath $(TOOLS)/servers) .venv-extras/bin/pytest -m extras $(ARGS)
+	HARNESS_SERVERS=$(abspath $(TOOLS)/servers) .venv-extras/bin/$(PYTEST) -m extras $(ARGS)
 
 bench: .venv-bench/.installed-bench $(TOOLS)/trec_eval/conda-meta
 	TREC_EVAL=$(abspath $(TOOLS)/trec_eval/bin/trec_eval) .venv-bench/bin/python -m benchmarks.speed $(ARGS)

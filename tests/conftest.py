@@ -39,6 +39,11 @@ def pytest_configure(config):
         os.environ["IR_DATASETS_HOME"] = str(home)
 
 
+def pytest_itemcollected(item):
+    if "chromium" in item.fixturenames:
+        item.add_marker("extras")
+
+
 @pytest.fixture(scope="session")
 def collection():
     """Gives an ir_datasets id back once its judgments are at hand, or skips with the reason."""

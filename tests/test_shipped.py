@@ -50,6 +50,7 @@ def test_the_films_comparison_reproduces_quietly_and_changes_no_file(clone):
     assert files(clone.path) == before
 
 
+@pytest.mark.extras
 def test_bm25_on_scifact_reproduces_anserinis_figure(clone, collection):
     output = clone("eval", "bm25", "--dataset", collection("beir/scifact/test"), "--format", "json")
     assert (output.status, states(output)) == (0, ["identical"])
@@ -194,6 +195,7 @@ def test_help_imports_no_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+@pytest.mark.extras
 def test_a_built_wheel_carries_the_configs_and_the_films(workspace, tmp_path):
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],

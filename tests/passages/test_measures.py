@@ -88,6 +88,7 @@ def test_a_name_that_says_too_little_or_too_much_is_refused(name):
         parse_measure(name)
 
 
+@pytest.mark.extras
 def test_on_chromas_questions_recall_at_k_rewards_length_and_equal_length_does_not(
     workspace, chroma
 ):

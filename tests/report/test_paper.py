@@ -49,6 +49,7 @@ def test_all_pairs_tests_each_pair_once_and_marks_whom_a_figure_beats():
     assert "The systems that it beats" in render(report, "html")
 
 
+@pytest.mark.extras
 def test_among_ten_equal_systems_all_pairs_seldom_finds_a_winner():
     winners = 0
     for seed in range(400):

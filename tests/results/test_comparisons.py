@@ -119,5 +119,6 @@ def false_winners(test, families=1000):
 
 
 @pytest.mark.parametrize("test", ["t", "randomisation"])
+@pytest.mark.extras
 def test_equal_systems_seldom_name_a_winner(test):
     assert 0.01 < false_winners(test) <= 0.055

@@ -209,6 +209,7 @@ def test_lists_gaps_numbers_and_flags_make_slices():
 
 
 @pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.extras
 def test_equal_systems_get_a_winner_on_some_slice_in_at_most_5_percent_of_trials(weighted):
     draw, trials = np.random.default_rng(0), 1000
     queries = [f"q{n}" for n in range(60)]

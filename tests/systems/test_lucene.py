@@ -222,6 +222,7 @@ print(retrieve(BM25(type="bm25"), dataset).run.ranking("q"), os.environ["JAVA_HO
 """
 
 
+@pytest.mark.extras
 def test_after_a_kill_two_processes_build_one_index_in_silence(workspace, indexes, monkeypatch):
     monkeypatch.setenv("JAVA_HOME", "/users/own")
     corpus(workspace, DOCS, {"q": "bear"})
