@@ -1,4 +1,4 @@
-"""`harness explain`: a finding's page, the list of findings, or all of them for the docs."""
+"""`harness explain`: a finding's page, the list of findings, or every page."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -7,18 +7,12 @@ from harness.core.errors import HarnessError, nearest
 
 EXAMPLES = ["harness explain circular-key", "harness explain"]
 
-_HEAD = """\
-# Findings
-
-A finding is the reason why a figure is qualified or withheld, or a note beside it. Its code is
-stable. `harness explain` lists the codes, and `harness explain CODE` prints a page. This file is
-the output of `harness explain --all`, from the docstrings in `harness/assess/checks/findings/`.
-
-Where a finding qualifies a figure, this is what becomes of [a verdict or a
-gate](verdicts.md#what-a-verdict-allows-for) on it:
-
-| effect | findings |
-|---|---|"""
+_ON_A_VERDICT = {
+    "none": "none",
+    "caveat": "it stands, and is starred",
+    "range": "it must hold whatever is in doubt",
+    "no verdict": "no verdict is given",
+}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -35,7 +29,8 @@ def run(args: Namespace) -> int:
 def _page(code: str) -> str:
     if code not in pages():
         raise HarnessError(f"no finding '{code}'; {nearest(code, pages())}")
-    return f"## {code}\n\n{pages()[code]}"
+    effect = _ON_A_VERDICT[on_difference(code).effect]
+    return f"## {code}\n\n{pages()[code]}\n\nEffect on a verdict: {effect}."
 
 
 def _listing() -> str:
@@ -44,11 +39,7 @@ def _listing() -> str:
 
 
 def _manual() -> str:
-    links: dict[str, list[str]] = {}
-    for code in pages():
-        links.setdefault(on_difference(code).effect, []).append(f"[`{code}`](#{code})")
-    rows = (f"| {effect} | {', '.join(codes)} |" for effect, codes in links.items())
-    return "\n\n".join(["\n".join([_HEAD, *rows]), *map(_page, pages())])
+    return "\n\n".join(["# Findings", *map(_page, pages())])
 
 
 def _summary(text: str) -> str:

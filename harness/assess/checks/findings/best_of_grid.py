@@ -1,9 +1,11 @@
-"""This is a grid's best cell on the very queries that chose it, so its figure is optimistic.
+"""A grid's best setting is scored on the queries that chose it.
 
-The best of many settings has been fitted to these queries' noise, and will tend to do worse on
-others. The figure is qualified.
+The best of many settings has been fitted to these queries' noise, so its figure is too high. It
+will tend to do worse on other queries.
 
 Add `tune: {dev: 0.5}` to the suite. It picks parameters on some queries and reports on the rest.
+
+Effect on a figure: qualified.
 """
 
 CODE = "best-of-grid"

@@ -2,10 +2,12 @@
 
 Its offsets may count bytes, or include a title, or belong to another version of the document. Its
 other passages are then out of place too, so the measures of passages are qualified. A passage that
-only ends too late is cut at the document's end, and is no fault.
+only ends too late is simply cut at the document's end.
 
 Count code points from 0, in the text as Python reads it from the file. Or return each chunk's text,
-and harness finds its place.
+and let harness find its place.
+
+Effect on a figure: qualified.
 """
 
 from collections.abc import Iterator

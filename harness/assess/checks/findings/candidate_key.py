@@ -1,11 +1,13 @@
-"""The key judges a given list of candidates for each query, so figures are relative to those.
+"""The key judges only the given candidates of a reranking benchmark.
 
-On a reranking benchmark every system orders the same candidates. The figures compare such systems
-fairly, and are reported. They do not say how much of a corpus a search would find, and are usually
-far higher than that.
+On such a benchmark every system orders the same candidates. The figures compare such systems
+fairly, and are reported. They do not say how much of a corpus a search would find, which is usually
+far less.
 
 Declare such a key with `--lineage candidates`, with `lineage: candidates` in a config, or with
 `{"origin": "candidates"}` in its lineage file.
+
+Effect on a figure: unchanged.
 """
 
 from collections.abc import Iterator

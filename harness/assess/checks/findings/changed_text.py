@@ -1,15 +1,18 @@
-"""Judged ids now hold other text than they did when the key was first used.
+"""The text of judged documents has changed since the key was first used.
 
-It happens when documents are cut into chunks anew and the chunks keep ids such as `page#3`. The key
-then points at the wrong passages, and a drop in a figure is false. When a tenth of the relevant
-documents or more have changed, the figures are qualified and get no verdict. Fewer are a note.
+This happens when documents are cut into chunks anew and the chunks keep ids such as `page#3`. The
+key then points at the wrong passages, and a drop in a figure is false. The figures are qualified
+when at least a tenth of the relevant documents have changed. Below that, this is a note.
 
 With the first record on a key, harness keeps a few hashed phrases of each relevant document in a
-file that ends in `.texts.json`. A document has changed when a third of them are gone, so a new
-field, other letter case or a corrected typo changes nothing. Published collections are not checked.
+file that ends in `.texts.json`. A document counts as changed when a third of its phrases are gone.
+So a new field, other letter case or a corrected typo does not count. Published collections are not
+checked.
 
 Judge the new chunks, or judge whole documents and map the chunks to them with `parent`. If the
 judgments still hold for the new text, delete the file that the message names.
+
+Effect on a figure: qualified, or unchanged.
 """
 
 from collections.abc import Sequence

@@ -1,7 +1,7 @@
-"""The key's candidates all came from one system, so what that system missed was never judged.
+"""The key was built from one system's results, so its misses were never judged.
 
-Judge only a search's top five and every relevant document in the key is one that it found: its
-recall is a number divided by itself. For any other system, recall measures overlap with the first.
+If you judge only a search's top five, it has found every relevant document in the key. Its recall
+is then a number divided by itself. For any other system, recall measures overlap with the first.
 
 | measures | the system behind the key | any other system |
 |---|---|---|
@@ -10,25 +10,25 @@ recall is a number divided by itself. For any other system, recall measures over
 | of all relevant documents (R@k, AP, Rprec, Bpref, F1) | withheld at every cutoff | withheld |
 
 A pool is circular when its contributors are one family: a single system, near-copies of it, or a
-system and its rerankers. Being one of several unlike contributors is not circular. Grades that
-are copied from a circular key, as by `judge --from-qrels`, are circular too, even in a sample.
+system and its rerankers. A pool of unlike systems is not circular. Grades that `judge --from-qrels`
+copies from a circular key are circular too, even in a sample.
 
-A key that harness did not build is tested against the runs. If the judged documents stop dead at
-some rank of one run, where an honest key's would thin out, the key is inferred to come from that
-run or from an earlier version of it. If a few relevant documents were added since, recall is
+A key that harness did not build is tested against the runs. On an honest key, judged documents thin
+out down a ranking. If they stop dead at some rank of one run, harness infers that the key came from
+that run, or from an earlier version of it. If a few relevant documents were added since, recall is
 qualified instead of withheld.
 
 A key may be a system's whole top k with every document marked relevant, as when an approximate
 index is held to exact search. Overlap is then what you asked for, so the other systems' recall is
 shown, qualified. Only the reference's own is withheld.
 
-An inference can be wrong, so you can declare the key's origin: with `--lineage` for loose files,
-`lineage:` in a config, or its lineage file. Only a lineage that harness recorded is final.
+An inference can be wrong, so you can declare the key's origin: with `--lineage`, with `lineage:` in
+a config, or in the key's lineage file. You cannot overrule a lineage that harness recorded.
 
 - `candidates` fits a reranking benchmark, where each system orders the same given documents. The
   figures are reported, as relative to those candidates.
 - `independent` fits a key made with no search system, such as from product attributes. The figures
-  are shown, qualified by the evidence against the declaration.
+  are shown, but qualified while the files still suggest a circular key.
 
 To measure recall, judge documents that the system did not choose. A sample of the whole corpus
 gives MicroR@k with an interval. A pool of unlike systems gives recall relative to the pool. Both
@@ -38,6 +38,8 @@ commands take run files or configs, and `harness judge` then takes the judgments
 harness sample configs/rrf.yaml --budget 100 --seed 1 -o qrels/sample.qrels
 harness pool configs/bm25.yaml configs/dense.yaml --depth 10 -o qrels/pool.qrels
 ```
+
+Effect on a figure: withheld, or qualified.
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,14 +1,16 @@
 """Many queries are copies of the documents that answer them.
 
-Any system finds a text from that same text, so the figures say little about real queries. It
-happens when queries are generated from documents and the generator quotes, or fails and returns its
-input. The figures are qualified when a fifth of the queries or more are such copies.
+Any system can find a document from its own text, so the figures say little about real queries. This
+happens when a generator of queries quotes its input, or fails and returns it. The figures are
+qualified when a fifth of the queries or more are such copies.
 
-A copy has the words of a relevant document, in order: either twelve in a row, or the whole of a
-document of four words or more. A title or a short phrase is no copy, and published collections are
-not checked.
+A query is a copy if it has twelve words in a row from a relevant document, or all the words of one
+that has at least four. A title or a short phrase is no copy, and published collections are not
+checked.
 
 Write the queries as a person would ask them, or take them from a log.
+
+Effect on a figure: qualified.
 """
 
 from collections.abc import Iterator

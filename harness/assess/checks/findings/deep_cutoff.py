@@ -1,11 +1,12 @@
-"""A measure's cutoff is as deep as the corpus, so its recall is perfect for any ranking.
+"""The cutoff takes in the whole corpus, so any ranking has perfect recall.
 
-R@100 on a corpus of 60 documents, or on 20 given candidates a query, is 1 for a system that returns
-them all in any order. The figure is qualified, and the key is not at fault. A set of fewer than 30
-queries is left alone.
+On a corpus of 60 documents, any system that returns them all has an R@100 of 1. The same holds for
+20 given candidates a query. The key is not at fault. This is not checked on fewer than 30 queries.
 
 Choose a cutoff well below the number of documents, or a measure that sees their order, such as
 nDCG@10 or AP. Without a corpus, its size is taken to be the number of ids in the run and the key.
+
+Effect on a figure: qualified.
 """
 
 from collections.abc import Iterator

@@ -1,12 +1,16 @@
 """Queries fell out of the key because nothing relevant was found for them.
 
 Those are the queries on which the system did worst, so a mean over the rest is too high, even for
-precision. The message counts them. For a system behind the key, it also gives P@k and the like with
-those queries as zero.
+precision. The message counts them. If the key was built from this system, it also gives P@k and the
+like with those queries as zero.
 
 Keep them in the key: remove `drop_empty` from its recipe, or add their non-relevant judgments to
-its file. If harness did not build the key, the run's queries that it lacks count as dropped only if
-it is circular. An honest key may cover only some of them.
+its file.
+
+An honest key may cover only some of a run's queries. So a key that harness did not build gets this
+finding only if it is circular.
+
+Effect on a figure: qualified.
 """
 
 from collections.abc import Iterator

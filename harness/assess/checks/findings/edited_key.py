@@ -3,9 +3,11 @@
 The edit counts, and is never overwritten: the next command that writes to the key logs it as a
 person's judgment. A changed grade replaces the judge's, and a deleted line opens its pair again.
 
-The lineage vouches only for the candidates that harness chose. Nothing says how an added pair was
-found, so a pool with added pairs is treated as extending a key of unknown origin, and a sample's
-estimates leave them out. To add documents with their provenance, use `harness pool`.
+harness cannot know how you found a pair that you added. So a pool with added pairs counts as partly
+of unknown origin, and a sample's estimates leave them out. To add documents and record where they
+came from, use `harness pool`.
+
+Effect on a figure: unchanged.
 """
 
 from collections.abc import Iterator

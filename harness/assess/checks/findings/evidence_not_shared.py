@@ -6,6 +6,8 @@ the rule. Remove it, or commit the files with `git add -f`. Runs are stored gzip
 them in `runs/.gitignore`, and share them with `harness bundle`.
 
 Outside a git repository this is not checked.
+
+Effect on a figure: unchanged.
 """
 
 CODE = "evidence-not-shared"

@@ -1,7 +1,7 @@
-"""The queries and their key are generated: a language model wrote both, with `harness questions`.
+"""A language model wrote the queries and their key, with `harness questions`.
 
-The figures are qualified. They compare systems on these questions, and do not say how a system
-serves real users, for three reasons:
+The figures compare systems on these questions. They do not say how a system serves real users, for
+three reasons:
 
 - Each question was written from its answer, and tends to borrow that passage's words. This favours
   keyword search.
@@ -9,9 +9,11 @@ serves real users, for three reasons:
   that it answers its question.
 - Only that one passage counts. Another that answers as well is scored as a miss.
 
-`slices: [wording]` in the config scores the questions that borrow apart from those in the model's
-own words. Trust a difference between systems more when it holds in both. For figures without this
-finding, collect real queries, and judge them with `harness pool` and `harness judge`.
+`slices: [wording]` in the config gives two figures: one for the questions that borrow words, and
+one for the rest. Trust a difference between systems more when it holds in both. For figures without
+this finding, collect real queries, and judge them with `harness pool` and `harness judge`.
+
+Effect on a figure: qualified.
 """
 
 from collections.abc import Iterator

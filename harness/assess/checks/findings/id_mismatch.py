@@ -10,9 +10,14 @@ that is returned under another spelling counts as a miss. The message shows both
 | loses some relevant documents to their spelling | qualified |
 | shares no id with a key of ten queries or more, and no corpus confirms its ids | qualified |
 
-The usual causes are a spreadsheet or data frame that read ids as numbers, a prefix that one side
-adds, chunks that are not mapped to their documents, and several ids in one cell, which belong in
-rows of their own. harness does not guess which id is meant: write the same text in both files.
+harness does not guess which id is meant, so write the same text in both files. The usual causes:
+
+- A spreadsheet or a data frame read the ids as numbers.
+- One side adds a prefix.
+- Chunks are not mapped to their documents.
+- Several ids share one cell, and need a row each.
+
+Effect on a figure: withheld, or qualified.
 """
 
 from collections.abc import Iterator

@@ -1,11 +1,13 @@
-"""A model or function that judged the key is also part of the system being scored.
+"""The key's judge is also a part of the system being scored.
 
-A reranker that is graded by its own model agrees with itself, mistakes included. Its figures are
-too high, and a comparison with any other system is unfair, so they are qualified.
+A reranker that is graded by its own model or function agrees with itself, mistakes included. Its
+figures are too high, and a comparison with any other system is unfair, so they are qualified.
 
 Judge with something that no scored system uses: a person (`harness judge KEY --again`) or another
-model. Names are compared without letter case or a publisher's prefix. A model that hides behind a
-`command` or `http` system cannot be seen.
+model. Names are compared without letter case or a publisher's prefix. harness cannot see a model
+behind a `command` or `http` system.
+
+Effect on a figure: qualified.
 """
 
 from collections.abc import Iterator

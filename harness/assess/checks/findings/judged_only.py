@@ -1,4 +1,4 @@
-"""A judged-only figure is inflated, because the key lists little but relevant documents.
+"""A judged-only figure is inflated, because nearly all judged documents are relevant.
 
 `judged_only=True` and `trec_eval -J` take every unjudged document out of a ranking. If nearly all
 that the key lists is relevant, nearly all that remains is relevant too: a system that finds the one
@@ -7,11 +7,14 @@ right document at rank 900 scores as if it had put it first.
 The figure is qualified when under a tenth of the key's judgments are below the relevance level. Use
 the plain measure on such a key, or have a pool judged (`harness pool`), which records both grades.
 
-Bpref passes over unjudged documents too. With no document judged non-relevant it equals recall, in
-any order of the results, and is qualified on a key of 30 queries or more.
+Bpref passes over unjudged documents too. If the key judges no document as non-relevant, Bpref is
+just recall, whatever the order of the results. It is then qualified, if the key has 30 queries or
+more.
 
-A pool that was graded from such a key, as by `judge --from-qrels`, has a 0 for each pair that the
-key lacks. Nobody judged those pairs, so Judged@k is qualified.
+If `judge --from-qrels` grades a pool from such a key, each pair that the key lacks gets a 0. Nobody
+judged those pairs, so Judged@k is qualified.
+
+Effect on a figure: qualified.
 """
 
 from collections.abc import Iterator

@@ -3,14 +3,16 @@
 A figure then measures a copy, and not a search. These are the signs:
 
 - The run and the key are the same file. The figures are withheld.
-- The run holds exactly the key's pairs, 25 or more, and the grades are its scores or its ranks.
-- The run is a fixed top k, and a key of unknown origin lists exactly that, all of it relevant.
+- The run holds exactly the key's pairs, at least 25, and its scores or ranks equal the grades.
+- A key of unknown origin lists exactly the run's top k, and calls all of it relevant.
 - A function was seen to read the key's file or a copy of it, or the system's settings name one.
 
-The last three qualify the figures. What a `command` or a service reads cannot be seen.
+The last three qualify the figures. harness cannot see what a `command` or a service reads.
 
 Score the run on judgments that were made apart from it. If your code reads the key only for its
 queries, keep those in a file of their own.
+
+Effect on a figure: withheld, or qualified.
 """
 
 from collections.abc import Iterator

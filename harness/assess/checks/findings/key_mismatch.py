@@ -1,13 +1,14 @@
-"""The key judges documents, or names titles, that the corpus lacks.
+"""The key judges documents that the corpus lacks.
 
 No system can return them, so each relevant one counts as a miss for every system. The message names
 them, with the nearest id or title where one is close. A few are a note. The figures are qualified
-when the corpus lacks the documents of over a tenth of the relevant judgments, and of three or more.
-If the corpus holds none of the relevant documents, every system would score zero, and the figures
-are withheld.
+when this affects over a tenth of the relevant judgments, and at least three. If the corpus holds
+none of the relevant documents, every system would score zero, and the figures are withheld.
 
 Correct the key, or point the config at the corpus that the key was made for. Some published
-collections have a few such judgments; their published figures count them too, so leave those be.
+collections have a few such judgments. Keep those, since the published figures count them too.
+
+Effect on a figure: withheld, qualified or unchanged.
 """
 
 import re

@@ -1,11 +1,13 @@
-"""An answer that reads nothing scores nearly as well as the system.
+"""In an audit, an answer that ignores the query scores nearly as well.
 
-`harness audit` scores one fixed list for every query, a random list and, for measures with no
-cutoff, a very wide guess. The best of them is the measure's floor. When the floor is at least 0.25
-and at least a third of the system's figure, much of that figure is had for free. The audit exits 1.
+`harness audit` scores a fixed list and a random list. For a measure with no cutoff, it scores a
+very long list too. The best of these is the measure's floor. The audit fails when the floor is at
+least 0.25, and at least a third of the system's figure: much of that figure then comes for free.
 
 Make the judge stricter, choose a measure that charges for wrong answers (P@k, or a smaller cutoff),
 or add queries whose answers differ. Until then, quote the floor beside the figure.
+
+Effect on a figure: unchanged; exit 1.
 """
 
 CODE = "lenient-judge"

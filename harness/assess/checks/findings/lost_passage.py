@@ -1,15 +1,17 @@
 """A passage of the key is not in the documents.
 
-Its quotation was mistyped or reworded, or the document has been edited since. Punctuation, spacing,
-a footer or a few changed words make no difference, but another number or a negation does. The
-passage is left out, so it counts as nobody's miss, and a question with no other passage is not
-scored.
+Its quotation was mistyped or reworded, or the document has been edited since. harness still finds
+it with other punctuation or spacing, a footer or a few changed words, but not with another number
+or a negation. A lost passage is left out, so no system is charged with a miss. A question with no
+other passage is not scored.
 
 Each one is a note. When a tenth of the passages or more are lost, the figures describe only a part
 of the key, and are qualified.
 
 The message shows the nearest text. Copy it into the key if it still answers the question, or else
 delete the row.
+
+Effect on a figure: qualified, or unchanged.
 """
 
 from collections.abc import Iterator

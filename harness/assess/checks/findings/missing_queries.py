@@ -1,15 +1,17 @@
-"""A run file lacks more than a tenth of the key's queries, as a run that was cut off does.
+"""A run file lacks more than a tenth of the key's queries.
 
-Each missing query counts as zero, as in `trec_eval -c`, so the figures are too low if the system
-was never asked it. A file cannot show whether it was. The figures are qualified, and the message
-gives them for the queries that the run has. A verdict or a gate must hold whatever the run would
-have scored on the rest.
+Each missing query counts as zero, as in `trec_eval -c`. If the run was cut off, that makes the
+figures too low, and a file cannot show whether it was. The message gives the figures for the
+queries that the run has. A verdict or a gate must hold whatever the run would have scored on the
+rest.
 
 Make the run again in full. If the system really has no result for those queries, let harness run
 it from a config. It then knows what was asked, and reports the zeros plainly.
 
-The finding also appears if the run has even one query under another spelling, such as `02` for `2`,
-or a text with other capitals or punctuation. The message then shows both forms.
+The finding also appears if the run spells even one query differently from the key: `02` for `2`, or
+a text with other capitals or punctuation. The message then shows both forms.
+
+Effect on a figure: qualified.
 """
 
 import re

@@ -1,8 +1,10 @@
-"""The lines of a TREC run have several tags, so the file may hold more than one run.
+"""A TREC file has several run tags, so it may hold several runs.
 
 The tag is a line's last field. harness scores a file as one run, so two joined runs are merged by
 score, and the figures are those of neither. Put each run in a file of its own. If it is one run,
 the figures stand.
+
+Effect on a figure: unchanged.
 """
 
 from collections.abc import Iterator

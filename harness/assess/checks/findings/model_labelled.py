@@ -1,18 +1,21 @@
-"""The key is model-labelled: a language model gave some or all of its grades.
+"""A model gave some or all of the key's grades.
 
-Models are lenient. On TREC Deep Learning 2021 they raise P@10 by 0.14 to 0.43, and some systems
-gain more than others. So a figure that rests on a model's grades alone is qualified.
+Language models are lenient. On TREC Deep Learning 2021 they raise P@10 by 0.14 to 0.43, and some
+systems gain more than others. So a figure that rests on a model's grades alone is qualified.
 
 `harness judge KEY --check 150` draws pairs at random for a person, who does not see the model's
-grades. From ten such grades on, harness estimates each figure that is a weighted sum of grades as
-if that person had graded every pair, with a 95% interval. This finding is then a note on those
-figures, which says how lenient the model was. Grades that a person chose to give are no such check.
+grades. From ten such grades on, harness corrects the figures: it estimates what they would be if
+that person had graded every pair, with a 95% interval. This finding then becomes a note, which says
+how lenient the model was. Pairs that the person picked do not count as a check, since they are not
+random.
 
 | measure | is corrected by |
 |---|---|
 | P@k, DCG@k, RBP | any check |
 | nDCG, RR, AP, recall and every other mean | a check of whole queries: `--check 300 -m nDCG@10` |
 | MicroR@k, GMAP and counts | none |
+
+Effect on a figure: qualified, or unchanged.
 """
 
 import shlex

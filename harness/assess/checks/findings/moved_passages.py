@@ -1,14 +1,16 @@
-"""A run file names passages by their offsets, and its documents have been edited since.
+"""A run file names passages by offsets, in documents that were edited since.
 
-A key's quotations follow their text, and a file's offsets cannot. The run then points at other
-words than the system returned, and a drop in a figure is false. The measures of passages are
+After an edit, harness finds a key's quotations again by their text. A run file has only offsets, so
+it now points at the wrong words, and a drop in a figure is false. The measures of passages are
 qualified and get no verdict.
 
 With the first record of a `type: run` file, harness keeps a checksum of each document up to the end
 of its last passage. Text added after that, or an edit that keeps the length, changes nothing.
 
-Make the file again from today's documents. If its offsets do hold, `harness eval CONFIG --accept`
-says so.
+Make the file again from today's documents. If its offsets are still right, confirm that with
+`harness eval CONFIG --accept`.
+
+Effect on a figure: qualified.
 """
 
 from collections.abc import Sequence

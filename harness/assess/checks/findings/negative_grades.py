@@ -6,6 +6,8 @@ Bpref, infAP and Judged@k do not. The message gives each such figure under the o
 
 If the negative grades are judgments, write them as 0. A collection that is named by its id is read
 by its own conventions, and does not get this finding.
+
+Effect on a figure: qualified.
 """
 
 from collections.abc import Iterator

@@ -10,6 +10,8 @@ on something that the config does not declare.
 - A source file or remote index that harness cannot see: declare it with `depends_on` or `version`.
 - A system that is random by nature: declare `repeats`. One on data that changes: `volatile`.
 - A change that you meant: `harness eval CONFIG --accept` records it beside the old record.
+
+Effect on a figure: withheld.
 """
 
 CODE = "not-reproduced"

@@ -1,12 +1,14 @@
-"""The config waives the second run, so nothing shows that the figures repeat.
+"""The system ran only once, so nothing shows that its figures repeat.
 
 With `second_run: false`, a new experiment is recorded after one run. Its figures are qualified,
 as are those of any fusion or reranker over it. The stored run is still hashed and re-scored.
 
 A later `harness eval` runs the system again, and reports the figures plainly when that run agrees.
 
-The finding also marks a new measure on a stored run, if the system's two runs differed and were
-compared only on other measures.
+Two runs may also differ, yet agree on the measures asked for at the time. A measure that you add
+later then gets this finding too.
+
+Effect on a figure: qualified.
 """
 
 CODE = "not-run-twice"

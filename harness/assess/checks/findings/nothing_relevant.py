@@ -1,10 +1,12 @@
-"""The key has no relevant document at the level that a measure asks for.
+"""No grade in the key reaches the measure's relevance level.
 
 Every system then scores zero, so the figure is withheld. The usual causes are a relevance level of
 2 on a key whose grades are 0 and 1, and a grade column that was read from the wrong place.
 
 Lower the level with `--relevance-level`, `relevance_level` in a config, or `rel=` in the measure's
 name. If every grade is 0, correct the key or judge more documents.
+
+Effect on a figure: withheld.
 """
 
 from collections.abc import Iterator

@@ -1,13 +1,16 @@
 """Some of the key's candidates have no grade yet.
 
 In a pool an open pair is scored as not relevant, so the figures are qualified: they will move as
-judging goes on. In a sample the weights hold only once every drawn pair is judged, and the pairs
-that were skipped, or that a model could not grade, are not a random part of it. So the figures of
-a partly judged sample are withheld.
+judging goes on.
+
+A sample needs a grade for every drawn pair, because the pairs that a judge skips or fails on are
+not random. Until then its figures are withheld.
 
 A figure that a person's check has corrected allows for open pairs, and is not qualified for them.
 
 `harness judge KEY` resumes with the open pairs.
+
+Effect on a figure: withheld, or qualified.
 """
 
 from collections.abc import Iterator

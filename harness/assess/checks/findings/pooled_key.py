@@ -7,6 +7,8 @@ whose grades were copied from a pool.
 
 `harness audit` shows by how much: it scores each contributor without the documents that only it
 brought. For recall over the whole corpus, draw a key with `harness sample`.
+
+Effect on a figure: qualified.
 """
 
 from collections.abc import Iterator, Sequence

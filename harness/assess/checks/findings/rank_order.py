@@ -1,6 +1,6 @@
-"""A run's stated order contradicts its scores.
+"""A run's ranks contradict its scores.
 
-Like trec_eval, harness orders a run file by score and ignores the rank column, or the order of a
+Like trec_eval, harness orders a run file by score. It ignores the rank column, and the order of a
 list of hits. If those ranks are the order that you meant, the figures are for another ranking. The
 usual causes are a reranker that kept the first stage's scores, and a distance, for which lower is
 better.
@@ -8,12 +8,14 @@ better.
 When the two disagree in most queries, each figure that the ranks would change is qualified, and the
 message gives its other value. Otherwise this is a note.
 
-Write scores that fall as the rank rises; the negated rank will do. Or
-`--run-columns score=none` takes the stated order, and `rank=none` the scores.
+Write scores that fall as the rank rises; the negated rank will do. Or choose one of the two:
+`--run-columns score=none` orders by rank, and `--run-columns rank=none` by score.
 
 A function or a program is scored in the order of its answer. If its scores neither fall nor rise in
-most queries, it has probably not sorted its hits, and its figures are qualified. Sort them, or, if
-their order is meant, return the ids alone.
+most queries, it has probably not sorted its hits, and its figures are qualified. Sort them. If the
+order is already right, return the ids alone.
+
+Effect on a figure: qualified, or unchanged.
 """
 
 from collections.abc import Collection, Iterator

@@ -1,4 +1,4 @@
-"""Recall has not one miss in 30 queries or more, on a key of unknown origin.
+"""Recall is perfect on 30 queries or more, and the key's origin is unknown.
 
 A very good system looks like this. So does a key made by judging that system's own results, and
 here the files cannot tell which it is. The value is shown, qualified.
@@ -9,6 +9,8 @@ Otherwise name the systems behind it: `lineage: {contributors: [{name: bm25, dep
 
 A perfect score on a smaller set, or on a key that is known to be independent, is simply reported.
 Where the cutoff takes in the whole corpus, the finding is `deep-cutoff` instead.
+
+Effect on a figure: qualified.
 """
 
 from collections.abc import Iterator

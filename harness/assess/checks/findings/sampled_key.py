@@ -2,8 +2,8 @@
 
 A sampled key judges nearly all of the top ranks and a thin share of the rest, and each judged
 document stands for others that were not. That supports sums over all queries, but not a figure for
-each query: most queries see no relevant document in the thinly sampled tail, so their recall comes
-out too high, and so does its mean.
+each query. For most queries, the thin part of the sample holds no relevant document. Their recall
+then comes out too high, and so does its mean.
 
 | measure | on a sampled key |
 |---|---|
@@ -13,6 +13,8 @@ out too high, and so does its mean.
 | R@k, AP, GMAP, nDCG, Rprec, IPrec, Bpref, infAP, F1, NumRel | withheld |
 
 Ask for `-m MicroR@k` in place of R@k. For the other measures, use a pool (`harness pool`).
+
+Effect on a figure: withheld.
 """
 
 from collections.abc import Iterator

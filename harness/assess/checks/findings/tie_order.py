@@ -4,12 +4,14 @@ Like trec_eval, harness compares scores as 32-bit floats and puts tied documents
 of id. Another tool, or other ids, would give another figure. The message gives the range from the
 worst order of the ties to the best.
 
-A figure is qualified when that range is 0.02 or more, or is at least 0.001 and half of the figure's
-standard error over queries. JSON gives every range, however small, as `tie_range`. A verdict or a
-gate must hold under every order.
+A figure is qualified when that range is 0.02 or more. A range from 0.001 up also counts, if it is
+at least half of the figure's standard error over queries. JSON gives every range, however small, as
+`tie_range`. A verdict or a gate must hold under every order.
 
 Write scores that fall strictly in the order that the system returns, with enough digits to differ.
 Runs that harness writes itself hold no ties.
+
+Effect on a figure: qualified.
 """
 
 from collections.abc import Iterator

@@ -1,14 +1,16 @@
-"""The key judges queries that the queries file lacks, so the system was never asked them.
+"""The key judges queries that the queries file lacks.
 
-Each counts as zero, as in `trec_eval -c`, though the system did not fail on it. The figures are
-qualified, and the message gives them for the queries that were asked. A query that was asked and
-got no result is a true zero, and is counted apart as missing from the run.
+The system was never asked them, but each counts as zero, as in `trec_eval -c`. The message gives
+the figures for the queries that were asked. A query that was asked and got no result is a true
+zero, and is counted as missing from the run instead.
 
 Add the queries to the queries file, or score only those that it has:
 
 ```yaml
 qrels: {path: my.qrels, only_asked: true}
 ```
+
+Effect on a figure: qualified.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The systems of one table return very different amounts of text, and recall at k rewards that.
+"""Some systems return much more text than others, which recall at k rewards.
 
 Three chunks of 4,000 characters hold more of any answer than three of 250, and cost a language
 model sixteen times as much to read. `SpanR@k` is qualified when one system's top k is at least one
@@ -6,6 +6,8 @@ and a half times as long as another's. So are `SpanSuccess@k`, `SpanRR@k` and `S
 
 Compare them at equal length: `SpanR(chars=N)` reads the same number of characters down every
 ranking. Choose N as the amount of context that your pipeline can afford.
+
+Effect on a figure: qualified.
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,19 +1,22 @@
-"""Much of a system's top k was never judged, and is scored as if it were not relevant.
+"""Much of a system's top k is unjudged, and is scored as not relevant.
 
 That is unfair to a system that finds what the key's contributors did not. The finding is raised
-when more than a fifth of the results that decide a figure are unjudged: those down to its cutoff,
-but no more than 20 for nDCG and 10 for RR and the like, which weigh the first ranks most.
+when more than a fifth of the results down to the cutoff are unjudged. Some measures weigh the first
+ranks most, so it looks no deeper than rank 20 for nDCG, or rank 10 for RR and the like.
 
 The message gives the figure with all of those results at the key's best grade. For P@k and the like
 that is an upper bound. For nDCG it is not, because a new relevant document also raises the ideal.
 
-It applies to measures that do not count all relevant documents. On a key that lists only relevant
-documents, it appears only if one of the runs evidently fed the pool. It does not appear on a key
-made without any system, or on a circular one, which has already qualified these figures.
+It does not apply to recall, AP and other measures that count all relevant documents. On a key that
+lists only relevant documents, it appears only if one of the runs evidently fed the pool. It does
+not appear on a key made without any system, or on a circular one, which has already qualified these
+figures.
 
-A verdict or a gate allows for unjudged results, however few, and `harness settle` decides one with
-a few dozen grades. For exact figures, add the system's results to the key with `harness pool`,
-which keeps every judgment already made, and judge them all with `harness judge`.
+Verdicts and gates allow for unjudged results, however few. `harness settle` decides them with a few
+dozen grades. For exact figures, add the system's results to the key with `harness pool`, which
+keeps every judgment already made, and judge them all with `harness judge`.
+
+Effect on a figure: qualified.
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,11 +1,14 @@
 """A system returned ids that are in neither the corpus nor the key.
 
-Each one takes a slot and counts as not relevant, so the figures that read as far as its rank may
-be too low; they are qualified. If no returned id is known, they measure nothing and are withheld.
+Each one takes a place in the ranking and counts as not relevant. A figure whose cutoff reaches it
+may be too low, and is qualified. If no returned id is known, the figures measure nothing and are
+withheld.
 
 The usual causes are an index built from another version of the corpus, ids in another form (a
 prefix, a row number, lost leading zeros) and chunks that are not mapped to their documents. Compare
-the ids in the message with the corpus's, and have the system return the latter.
+the ids in the message with the corpus's, and have the system return the corpus's.
+
+Effect on a figure: withheld, or qualified.
 """
 
 from collections.abc import Iterator

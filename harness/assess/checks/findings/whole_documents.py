@@ -1,12 +1,13 @@
-"""The key judges passages and the system returns chunks, but a measure counts whole documents.
+"""A measure counts whole documents, though the key judges passages.
 
 `Success`, `RR`, `nDCG` and the other usual measures credit a chunk from anywhere in a document that
 holds the answer. With a few long documents they are near 1, whatever the chunks say. They are
-qualified when, in a twentieth of the queries or more, the chunk that earns the credit misses the
-answer.
+qualified when the credited chunk misses the answer in at least 5% of the queries.
 
 Use `SpanSuccess@k` for whether a chunk touches the answer, `SpanRR@k` for the rank of the first
 that does, and `SpanComplete@k` for whether all of the answer is there.
+
+Effect on a figure: qualified.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""An estimated figure has a 95% interval more than 0.2 wide, which is too wide to act on.
+"""An estimate's 95% interval is over 0.2 wide, too wide to act on.
 
 On a sampled key, the width comes mostly from the tail of the corpus, where one judged document
 stands for many. It is worst where relevant documents are few, since a single one there then changes
@@ -13,6 +13,8 @@ On a model's key, the width comes from the size of the person's check, from pair
 and from pairs that the key gained after the draw. The finding gives the `harness judge --check`
 that narrows it. For DCG, 0.2 is a fifth of the best possible figure. Results that are not in the
 key count as not relevant; they raise the top of the interval, and a note says so.
+
+Effect on a figure: qualified.
 """
 
 from collections.abc import Iterator, Sequence
