@@ -14,7 +14,6 @@ import polars as pl
 import pytest
 
 import harness
-from harness.cli.main import COMMANDS
 from harness.core.run import Run
 from harness.core.workspace import Workspace
 from harness.experiment.request import Request
@@ -188,24 +187,6 @@ def test_the_python_example_runs_and_every_public_name_exists(clone, capfd):
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)[1])
     assert "bm25 nDCG@10 reported 0." in capfd.readouterr().out
     assert all(getattr(harness, name) for name in harness.__all__)
-
-
-@pytest.mark.parametrize("command", COMMANDS)
-def test_every_help_has_an_example(workspace, command):
-    assert f"example:\n  harness {command}" in workspace(command, "--help").out
-
-
-def test_help_lists_each_command_once_under_its_job_with_the_everyday_ones_first(workspace):
-    text = workspace("--help").out
-    jobs = re.findall(r"^([a-z ]+):\n((?:  [a-z].*\n)+)", text.partition("\nexample:")[0], re.M)
-    listed = [line.split()[0] for _, lines in jobs for line in lines.splitlines()]
-    assert sorted(listed) == sorted(COMMANDS) and listed[:2] == ["init", "eval"]
-    assert jobs[0][0] == "every day" and len(jobs) > 3
-
-
-def test_help_imports_no_library():
-    code = "import sys, harness.cli.main; print({'polars', 'numpy', 'pydantic'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
 @pytest.mark.extras

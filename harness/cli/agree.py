@@ -11,18 +11,21 @@ from harness.report.render import TEXT_FORMATS
 
 EXAMPLES = [
     "harness agree people.qrels model.qrels",
-    "harness agree people.qrels model.qrels runs/*.trec -m nDCG@10",
+    "harness agree people.qrels model.qrels runs/*.trec -m AP --relevance-level 2",
 ]
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("keys", metavar="KEY", nargs=2, help="a key file, or an ir_datasets id")
-    parser.add_argument("runs", metavar="RUN", nargs="*", help="run files to score on both")
+    parser.add_argument(
+        "runs", metavar="RUN", nargs="*", help="run files, to see whether the keys order them alike"
+    )
     output.add_measure_option(parser)
     output.add_level_option(parser)
     output.add_test_options(parser)
-    parser.add_argument("--format", choices=(*TEXT_FORMATS, "json"), default="table")
-    parser.add_argument("--verbose", action="store_true", help="list every verdict that changes")
+    output.add_format_option(parser, (*TEXT_FORMATS, "json"))
+    add = parser.add_argument_group(output.OUTPUT).add_argument
+    add("--verbose", action="store_true", help="list every verdict that changes")
     add_reading_options(parser)
 
 

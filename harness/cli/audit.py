@@ -26,18 +26,32 @@ _FOR_RUNS = ("teams", "depth", *api.Loose.__annotations__.keys() - {"measures"})
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("config", metavar="CONFIG|QRELS", help="a config or a suite; or a key")
-    parser.add_argument("runs", metavar="RUN", nargs="*", help="the runs that fed the key's pool")
+    parser.add_argument(
+        "config",
+        metavar="CONFIG|QRELS",
+        help="a config or a suite, to test that its measures tell a better search from a worse; "
+        "or a key, to test that it is fair to a new run",
+    )
+    parser.add_argument(
+        "runs", metavar="RUN", nargs="*", help="with a key: the runs that fed its pool"
+    )
     output.add_measure_option(parser)
-    parser.add_argument("--format", choices=(*TEXT_FORMATS, "json"), default="table")
+    output.add_format_option(parser, (*TEXT_FORMATS, "json"))
     group = parser.add_argument_group("for a config")
-    group.add_argument("--dataset", metavar="ID", help="use this dataset instead of the config's")
+    group.add_argument("--dataset", metavar="ID", help="use this dataset in place of the config's")
     group.add_argument(
-        "--ask-models", action="store_true", help="let model judges grade for probes and variants"
+        "--ask-models", action="store_true", help="let a model judge grade the audit's own runs"
     )
     group = parser.add_argument_group("for a key and its runs")
-    group.add_argument("--teams", type=Path, metavar="FILE", help="a table with 'run' and 'team'")
-    group.add_argument("--depth", type=int, metavar="D", help="the pool's (default: as it shows)")
+    group.add_argument(
+        "--teams",
+        type=Path,
+        metavar="FILE",
+        help="a table of each run's team, with the columns run and team",
+    )
+    group.add_argument(
+        "--depth", type=int, metavar="D", help="the pool's depth (default: inferred)"
+    )
     group.add_argument("--verbose", action="store_true", help="give every case of a finding")
     output.add_level_option(parser)
     add_reading_options(parser)

@@ -21,10 +21,16 @@ EXAMPLES = [
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", nargs="*", type=Path, metavar="DOCUMENT", help="default: the whole workspace")
+    add(
+        "files",
+        nargs="*",
+        type=Path,
+        metavar="DOCUMENT",
+        help="pack the evidence for this .md or .tex file (default: the whole workspace)",
+    )
     job = parser.add_mutually_exclusive_group(required=True).add_argument
     job("-o", "--output", type=Path, metavar="FILE.zip", help="the bundle to write")
-    job("--restore", metavar="BUNDLE", help="put back missing runs, from a path or an address")
+    job("--restore", metavar="BUNDLE", help="put back missing runs, from a bundle's path or URL")
     add("--documents", action="store_true", help="also pack your own documents and queries")
 
 

@@ -9,7 +9,8 @@ from harness.cli.score import add_scoring_options, scoring_options
 EXAMPLES = [
     "harness compare qrels.txt old.trec new.trec",
     "harness compare qrels.txt old.trec new.trec --gate 'nDCG@10 >= baseline - 0.01'",
-    "harness compare qrels.txt bm25.trec a.trec b.trec --test randomisation --format latex",
+    "harness compare qrels.txt bm25.trec a.trec b.trec -m AP --format latex",
+    "harness compare qrels.txt old.trec new.trec --relevance-level 2 --unjudged zero",
 ]
 
 

@@ -16,34 +16,41 @@ from harness.verify.writing import refresh, with_kept_options, write_table
 
 EXAMPLES = [
     "harness eval configs/rrf.yaml",
-    "harness eval bm25 dense --dataset beir/scifact/test -m AP --into results.md",
-    "harness eval results.md",
+    "harness eval bm25 dense --dataset beir/scifact/test -m AP --format json",
     "harness eval rrf --baseline git:main --gate 'nDCG@10 >= baseline - 0.01'",
+    "harness eval rrf --accept",
+    "harness eval rrf --into results.md",
+    "harness eval results.md",
 ]
 
 
 def configure(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("configs", nargs="+", metavar="CONFIG", help="a path, a name, a suite, or a document")
+    parser.add_argument(
+        "configs",
+        nargs="+",
+        metavar="CONFIG",
+        help="a config or a suite, by its path or its name in configs/; "
+        "or a .md or .tex document, to refresh its tables",
+    )
+    add = parser.add_argument_group(output.FIGURES).add_argument
     add("--dataset", metavar="ID", help="use this dataset in place of the config's")
-    add("--accept", action="store_true", help="record a differing result beside the old record")
-    add(
-        "--strict", action="store_true", help="count only existing records, and only by their bytes"
-    )
-    add("--rescore", action="store_true", help="score the stored runs, and run no system")
-    add("--message", metavar="TEXT", help="a line for the record to carry, which history shows")
-    add(
-        "--into", type=Path, metavar="FILE", help="also write the table into a .md or .tex document"
-    )
     output.add_output_options(parser)
+    add = parser.add_argument_group(output.OUTPUT).add_argument
+    add("--into", type=Path, metavar="FILE", help="also write the table into a .md or .tex file")
     output.add_slice_option(parser)
-    output.add_comparison_options(parser)
+    output.add_baseline_option(parser)
+    output.add_gate_option(parser)
+    output.add_verdict_options(parser)
+    add = parser.add_argument_group("records").add_argument
+    add("--accept", action="store_true", help="record a result that differs from the last record")
+    add("--strict", action="store_true", help="record nothing; require a record's exact run")
+    add("--rescore", action="store_true", help="score the stored runs, and run no system")
+    add("--message", metavar="TEXT", help="a note to keep in the record, which history shows")
     add = parser.add_argument_group("suites").add_argument
-    add("--rerun", action="store_true", help="run finished cells again too")
-    add(
-        "--jobs", type=int, metavar="N", help="systems at a time (default: one a core; yours alone)"
-    )
-    add("--scheduler", metavar="ADDRESS", help="run the cells on this Dask cluster")
+    add("--rerun", action="store_true", help="also run the systems that already have a record")
+    jobs = "systems to run at once (default: one for each core, but your own run one at a time)"
+    add("--jobs", type=int, metavar="N", help=jobs)
+    add("--scheduler", metavar="ADDRESS", help="run the systems on this Dask cluster")
 
 
 def run(args: Namespace) -> int:

@@ -12,7 +12,7 @@ from harness.report.blocks import printable
 
 EXAMPLES = [
     "harness golden --limit 6",
-    "harness golden --golden golden_dataset.json --documents movies.json --recall",
+    "harness golden --golden golden.json --documents movies.json --recall",
 ]
 
 MAX_LIMIT = 1000
@@ -22,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--limit", type=int, default=5, metavar="K", help="results for each query (default: 5)")
     add("--recall", action="store_true", help="also print Recall@K and F1")
-    add("--golden", type=Path, metavar="FILE", help="your own golden dataset")
+    add("--golden", type=Path, metavar="FILE", help="your own golden dataset, as JSON")
     add("--documents", type=Path, metavar="FILE", help="your own documents (default: films)")
 
 

@@ -13,7 +13,7 @@ from harness.systems.fusion import METHODS, fusion_of
 
 EXAMPLES = [
     "harness fuse bm25.trec dense.trec -o rrf.trec",
-    "harness fuse bm25.trec dense.trec --method wsum --weights 0.3 0.7 --norm z-score -o sum.trec",
+    "harness fuse bm25.trec dense.trec --method wsum --weights 0.3 0.7 -o sum.trec",
 ]
 
 
@@ -21,11 +21,16 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("runs", nargs="+", type=Path, metavar="RUN", help="two or more run files")
     add("-o", "--output", required=True, type=Path, metavar="FILE", help="the TREC run to write")
-    add("--method", choices=METHODS, default="rrf", help="default: rrf")
-    add("-k", "--k", help="rrf: the constant added to each rank (default: 60)")
-    add("--weights", nargs="+", metavar="W", help="rrf and wsum: one for each run, in order")
-    add("--norm", help="combsum, combmnz and wsum: min-max (the default) or z-score")
-    add("--depth", help="how many documents to keep a query (default: 1000)")
+    add("--method", choices=METHODS, default="rrf", help="how to fuse (default: rrf)")
+    add("-k", "--k", help="for rrf: the constant added to each rank (default: 60)")
+    add(
+        "--weights",
+        nargs="+",
+        metavar="W",
+        help="for rrf and wsum: a weight for each run, in order",
+    )
+    add("--norm", help="how the other methods scale scores: min-max (the default) or z-score")
+    add("--depth", metavar="D", help="documents to keep for each query (default: 1000)")
     add_reading_options(parser, key=False)
 
 

@@ -3,6 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
+from harness.cli.output import add_format_option
 from harness.core.progress import say
 from harness.core.words import count
 from harness.core.workspace import Workspace
@@ -18,9 +19,9 @@ EXAMPLES = ["harness history rrf.yaml", "harness history rrf.yaml --dataset film
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("config", metavar="CONFIG", help="a config's name or path")
-    add("--dataset", metavar="ID", help="only the records on this dataset")
+    add("--dataset", metavar="ID", help="list only the records on this dataset")
     add("--prune", action="store_true", help="delete superseded records and their runs")
-    add("--format", choices=FORMATS, default="table")
+    add_format_option(parser, FORMATS)
 
 
 def run(args: Namespace) -> int:

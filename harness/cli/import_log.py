@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from harness.cli.key_options import whole_number
-from harness.cli.reading_options import name_pairs
+from harness.cli.reading_options import ENCODING, READING, name_pairs
 from harness.core.errors import display_path, file_error
 from harness.core.words import count, listed
 from harness.formats.reading import Reading
@@ -32,17 +32,28 @@ EXAMPLES = [
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("logs", nargs="+", type=Path, metavar="LOG", help="searches, clicks, counts or UBI events")
+    add(
+        "logs",
+        nargs="+",
+        type=Path,
+        metavar="LOG",
+        help="a log of searches and clicks, a table of query counts, or UBI events",
+    )
     written = f"where to write {QUERIES} and {KEY}"
     add("-o", "--output", required=True, type=Path, metavar="FOLDER", help=written)
-    add("--documents", type=Path, metavar="FILE", help="the corpus, for a person who judges later")
+    add(
+        "--documents",
+        type=Path,
+        metavar="FILE",
+        help="the corpus, so that a person can judge it later",
+    )
     size, seed = whole_number(1, 100_000), whole_number(0, 10**18)
     add("--size", type=size, default=200, metavar="N", help="queries to draw (default: 200)")
-    add("--seed", type=seed, default=0, metavar="S", help="default: 0")
-    add("--keep-private", action="store_true", help="also draw queries that one person typed")
-    add = parser.add_argument_group("for files that harness cannot read by itself").add_argument
-    add("--encoding", help="of those that are not UTF-8, such as windows-1252")
-    names = f"the log's own names for its {', '.join(COLUMNS)}"
+    add("--seed", type=seed, default=0, metavar="S", help="seeds the draw (default: 0)")
+    add("--keep-private", action="store_true", help="also draw queries that only one person typed")
+    add = parser.add_argument_group(READING).add_argument
+    add("--encoding", help=ENCODING)
+    names = f"which of the log's columns hold {', '.join(COLUMNS)}"
     add("--columns", type=name_pairs, default={}, metavar="query=NAME,…", help=names)
 
 

@@ -12,7 +12,12 @@ EXAMPLES = ["harness init", "harness init my-benchmarks"]
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "folder", nargs="?", type=Path, default=Path(), metavar="DIR", help="default: here"
+        "folder",
+        nargs="?",
+        type=Path,
+        default=Path(),
+        metavar="DIR",
+        help="where to make it (default: here)",
     )
 
 

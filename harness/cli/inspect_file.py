@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from harness.assess.texts import shortened
+from harness.cli.output import add_format_option
 from harness.cli.reading_options import add_reading_options, readings
 from harness.core.errors import HarnessError, display_path
 from harness.core.words import count, listed
@@ -16,7 +17,7 @@ from harness.report.blocks import Block, Column, Table, Text
 
 EXAMPLES = [
     "harness inspect judgments.xlsx",
-    "harness inspect labels.csv --as key --columns query=Frage,doc=Seite --grades gut=1,schlecht=0",
+    "harness inspect labels.csv --as key --columns doc=page --grades good=1,bad=0",
 ]
 
 _CALLED = {"key": "a key", "run": "a run", "queries": "queries", "documents": "documents"}
@@ -24,9 +25,16 @@ _LONGEST_CELL = 48
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="or a folder of text files")
-    parser.add_argument("--as", dest="kind", choices=KINDS, help="default: whichever it reads as")
-    parser.add_argument("--format", choices=("table", "json"), default="table")
+    parser.add_argument(
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="a key, a run, queries or documents; or a folder of text files",
+    )
+    parser.add_argument(
+        "--as", dest="kind", choices=KINDS, help="what to read it as (default: whatever fits)"
+    )
+    add_format_option(parser, ("table", "json"))
     add_reading_options(parser)
 
 

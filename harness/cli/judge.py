@@ -41,33 +41,42 @@ from harness.report.blocks import Block, Column, Table, Text
 
 EXAMPLES = [
     "harness judge qrels/pool.qrels",
-    "harness judge qrels/pool.qrels --from-qrels films",
     "harness judge qrels/pool.qrels --export pairs.csv",
     "harness judge qrels/pool.qrels --import pairs.csv --name ana",
     "harness judge qrels/pool.qrels --judge model.yaml",
-    "harness judge qrels/pool.qrels --from-qrels llm.qrels --model my-model",
     "harness judge qrels/pool.qrels --check 150",
 ]
+_INSTEAD = "instead of the browser"
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("key", type=Path, metavar="KEY", help="from pool, sample or a recipe")
+    parser.add_argument(
+        "key", type=Path, metavar="KEY", help="a key that pool, sample or a config's recipe made"
+    )
     how = add_judge_options(parser)
     how.add_argument(
-        "--export", type=Path, metavar="FILE", help="write the open pairs, as CSV or .xlsx"
+        "--export", type=Path, metavar="FILE", help="write the open pairs to a .csv or .xlsx sheet"
     )
-    how.add_argument("--import", type=Path, metavar="FILE", dest="sheet", help="read their grades")
+    how.add_argument(
+        "--import", type=Path, metavar="FILE", dest="sheet", help="read a filled sheet's grades"
+    )
     how.add_argument("--agreement", action="store_true", help="only show how the judges agree")
     how.add_argument("--merge", action="store_true", help="finish a git merge, keeping all grades")
-    parser.add_argument("--model", metavar="NAME", help="the model that gave --from-qrels' grades")
-    check = parser.add_argument_group("to correct a model's grades")
+    add = parser.add_argument_group(_INSTEAD).add_argument
+    add("--model", metavar="NAME", help="with --from-qrels: the model that gave those grades")
+    check = parser.add_argument_group("shaping a check")
     check.add_argument(
         "--check",
         type=whole_number(1, 10**9),
         metavar="N",
-        help="draw pairs at random for a person to grade, until N are drawn in all",
+        help="correct a model's grades: a person grades random pairs, N in all",
     )
-    check.add_argument("--seed", type=whole_number(0, 10**18), help="default: the last one, or 0")
+    check.add_argument(
+        "--seed",
+        type=whole_number(0, 10**18),
+        metavar="S",
+        help="seeds the draw (default: the last seed, or 0)",
+    )
     check.add_argument(
         "--for",
         nargs="+",
@@ -84,23 +93,38 @@ def configure(parser: ArgumentParser) -> None:
         help=f"draw for this measure, such as nDCG@10 (default: {listed(USUAL_MEASURES)})",
     )
     texts = parser.add_mutually_exclusive_group()
-    texts.add_argument("--dataset", metavar="ID", help="where the documents are, if KEY lacks it")
-    texts.add_argument("--config", help="a config that names that dataset")
-    parser.add_argument("--again", action="store_true", help="also judge what others have judged")
+    texts.add_argument(
+        "--dataset", metavar="ID", help="the dataset with the documents, if KEY names none"
+    )
+    texts.add_argument("--config", help="take that dataset from this config")
+    parser.add_argument(
+        "--again", action="store_true", help="also grade the pairs that others have graded"
+    )
     add_reading_options(parser, runs=False)
 
 
 def add_judge_options(parser: ArgumentParser) -> _MutuallyExclusiveGroup:
     """The flags that say who grades. Gives the group of those that replace the browser."""
-    parser.add_argument("--name", help="the person who judges (default: your login)")
-    parser.add_argument(
-        "--max-grade", type=whole_number(1, 9), metavar="N", help="default: the key's scale, or 3"
+    add = parser.add_argument_group("judging by hand").add_argument
+    add("--name", help="the person who judges (default: your login)")
+    add(
+        "--max-grade",
+        type=whole_number(1, 9),
+        metavar="N",
+        help="the highest grade (default: the key's, or 3)",
     )
-    parser.add_argument("--image", metavar="FIELD", help="show the picture at this field's URL")
-    parser.add_argument("--port", type=whole_number(0, 65535), default=0, help="default: any")
-    how = parser.add_argument_group("instead of the browser").add_mutually_exclusive_group()
-    how.add_argument("--from-qrels", metavar="QRELS", help="grade by a key file or a dataset's key")
-    how.add_argument("--judge", type=Path, metavar="YAML", help="a rule, a function or a model")
+    add("--image", metavar="FIELD", help="show the picture at the URL in this field of a document")
+    add("--port", type=whole_number(0, 65535), default=0, help="the page's port (default: any)")
+    how = parser.add_argument_group(_INSTEAD).add_mutually_exclusive_group()
+    how.add_argument(
+        "--from-qrels", metavar="QRELS", help="copy the grades from a key file or a dataset's key"
+    )
+    how.add_argument(
+        "--judge",
+        type=Path,
+        metavar="YAML",
+        help="let the rule, function or model in this file grade",
+    )
     return how
 
 

@@ -25,9 +25,11 @@ from harness.judging.store import require_qrels
 
 
 def add_systems_and_key(parser: ArgumentParser) -> None:
-    parser.add_argument("systems", nargs="+", metavar="RUN_OR_CONFIG")
+    parser.add_argument("systems", nargs="+", metavar="SYSTEM", help="a run file, or a config")
     parser.add_argument(
-        "--dataset", metavar="ID", help="films, an ir_datasets id, or a config that names one"
+        "--dataset",
+        metavar="ID",
+        help="where the documents are: films, an ir_datasets id, or a config that names a dataset",
     )
     parser.add_argument(
         "-o",

@@ -4,26 +4,27 @@ import gc
 import io
 import os
 import sys
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
+from typing import NoReturn
 
-from harness.core.errors import HarnessError, display_path
+from harness.core.errors import HarnessError, display_path, nearest
 
 JOBS = {
     "every day": {
         "init": ("init", "make a workspace with the shipped configs"),
-        "eval": ("evaluate", "run, record or check, score and compare the systems of configs"),
+        "eval": ("evaluate", "run the systems of configs, then score, compare and record them"),
         "queries": ("queries", "show which queries fail and why, which moved, or one in full"),
-        "explain": ("explain", "show a finding's page"),
-        "golden": ("evaluation_cli", "per-query Precision@K of RRF on a golden dataset"),
+        "explain": ("explain", "explain a finding: why a figure is withheld or starred"),
+        "golden": ("evaluation_cli", "show each query's Precision@K for RRF on a golden dataset"),
     },
     "run files": {
-        "score": ("score", "score and check loose run files"),
-        "compare": ("compare", "test loose run files against a baseline"),
+        "score": ("score", "score run files against a key (qrels), and check them"),
+        "compare": ("compare", "test whether run files beat a baseline"),
         "overlap": ("overlap", "show how alike runs are, with no key"),
-        "fuse": ("fuse", "fuse loose run files"),
+        "fuse": ("fuse", "fuse run files into one"),
         "trec_eval": ("trec_eval", "score a run with trec_eval's flags and output"),
         "inspect": (
             "inspect_file",
@@ -32,9 +33,9 @@ JOBS = {
     },
     "keys and judging": {
         "import-log": ("import_log", "make queries and a key of clicks from a search log"),
-        "pool": ("pool", "collect candidates to judge from several systems"),
-        "sample": ("sample", "draw candidates to judge from the whole corpus"),
-        "judge": ("judge", "judge a key's open candidates"),
+        "pool": ("pool", "collect systems' top results into a key, to be judged"),
+        "sample": ("sample", "draw documents to judge from the whole corpus, to estimate recall"),
+        "judge": ("judge", "grade a key's open pairs: in a browser or a sheet, or by a model"),
         "settle": ("settle", "grade the few pairs that decide a verdict or a gate"),
         "questions": ("questions", "have a language model write queries and a key for documents"),
         "agree": ("agree", "show how two keys agree, on grades and on systems"),
@@ -53,7 +54,9 @@ EXAMPLE = """\
 example:
   harness init && harness eval configs/rrf.yaml
 
-exit status: 0 nothing withheld; 1 a figure withheld or a check failed; 2 bad input or usage"""
+`harness COMMAND --help` gives a command's options and examples.
+Exit status: 0 all is well; 1 a figure is withheld, or a gate or check fails;
+2 bad input or usage."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -64,7 +67,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        args = _parser(arguments[0] if arguments else "").parse_args(arguments)
+        args = _parsed(arguments)
         status: int = args.run(args)
         sys.stdout.flush()
     except HarnessError as error:
@@ -84,33 +87,50 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _parser(chosen: str) -> ArgumentParser:
+class Command(ArgumentParser):
+    """One command's parser. Its module has `configure`, `run` and `EXAMPLES`."""
+
+    def __init__(self, name: str) -> None:
+        module_name, summary = COMMANDS[name]
+        super().__init__(f"harness {name}", description=f"{summary[0].upper()}{summary[1:]}.")
+        module = _loaded(module_name)
+        module.configure(self)
+        self.set_defaults(run=module.run)
+        self.examples: list[str] = module.EXAMPLES
+
+    def format_usage(self) -> str:
+        from harness.cli.help import usage
+
+        return usage(self)
+
+    def format_help(self) -> str:
+        from harness.cli.help import page
+
+        return page(self, self.examples)
+
+
+def _parsed(arguments: list[str]) -> Namespace:
+    if not arguments or arguments[0] not in COMMANDS:
+        _exit_with_commands(arguments)
+    return Command(arguments[0]).parse_args(arguments[1:])
+
+
+def _exit_with_commands(arguments: list[str]) -> NoReturn:
     about = ["Benchmark search systems, and print a figure only when it is evidence."]
     for title, job in JOBS.items():
-        about += [
-            "",
-            f"{title}:",
-            *(f"  {name:<11} {summary}" for name, (_, summary) in job.items()),
-        ]
+        about += ["", f"{title}:", *(f"  {name:<11} {text}" for name, (_, text) in job.items())]
     parser = ArgumentParser(
-        prog="harness",
-        description="\n".join(about),
-        epilog=EXAMPLE,
+        "harness",
+        usage="harness COMMAND ...",
+        description="\n".join([*about, "", EXAMPLE]),
         formatter_class=RawDescriptionHelpFormatter,
+        add_help=False,
     )
-    commands = parser.add_subparsers(
-        metavar="COMMAND", required=True, help="one of the above; COMMAND --help gives its options"
-    )
-    for name, (module_name, summary) in COMMANDS.items():
-        command = commands.add_parser(
-            name, description=summary, formatter_class=RawDescriptionHelpFormatter
-        )
-        if name == chosen:
-            module = _loaded(module_name)
-            command.epilog = "example:\n" + "\n".join(f"  {line}" for line in module.EXAMPLES)
-            module.configure(command)
-            command.set_defaults(run=module.run)
-    return parser
+    parser.add_argument("-h", "--help", action="help", help=SUPPRESS)
+    parser.parse_known_args(arguments)
+    if not arguments:
+        parser.exit(2, parser.format_help())
+    parser.error(f"no command '{arguments[0]}'; {nearest(arguments[0], COMMANDS)}")
 
 
 def _loaded(command: str) -> ModuleType:

@@ -1,73 +1,81 @@
 """The options and the printing that every command with figures shares."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace, _ActionsContainer
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 from harness.assess.report import UNJUDGED, Report, TableStyle
-from harness.core.key import DECLARABLE
 from harness.report.blocks import printable
 from harness.report.render import FORMATS, render
 
+# Headings of `--help`. Groups that share one are shown as one.
+FIGURES = "what is measured"
+VERDICTS = "verdicts and gates"
+OUTPUT = "output"
 
-def _add_repeatable(parser: ArgumentParser, *flags: str, value: str, help: str) -> None:
+
+def _add_repeatable(group: _ActionsContainer, *flags: str, value: str, help: str) -> None:
     """`--gate` collects its values in `args.gates`."""
     dest, help = f"{flags[-1].lstrip('-')}s", f"{help}; repeatable"
-    parser.add_argument(*flags, dest=dest, action="append", default=[], metavar=value, help=help)
+    group.add_argument(*flags, dest=dest, action="append", default=[], metavar=value, help=help)
 
 
 def add_measure_option(parser: ArgumentParser) -> None:
     such = "a measure such as nDCG@10, AP or 'P(rel=2)@10'"
-    _add_repeatable(parser, "-m", "--measure", value="MEASURE", help=such)
+    group = parser.add_argument_group(FIGURES)
+    _add_repeatable(group, "-m", "--measure", value="MEASURE", help=such)
+
+
+def add_format_option(parser: ArgumentParser, formats: Collection[str]) -> None:
+    others = ", ".join(name for name in formats if name != "table")
+    parser.add_argument_group(OUTPUT).add_argument(
+        "--format",
+        choices=formats,
+        default="table",
+        metavar="FORMAT",
+        help=f"table (the default), {others}",
+    )
 
 
 def add_output_options(parser: ArgumentParser) -> None:
     add_measure_option(parser)
-    parser.add_argument("--per-query", action="store_true", help="also give each query's figures")
-    parser.add_argument("--verbose", action="store_true", help="give every case of a finding")
-    parser.add_argument("--format", choices=FORMATS, default="table", help="default: table")
-    parser.add_argument(
-        "--digits", type=int, metavar="N", help="decimals in the table (default: 4)"
-    )
-    parser.add_argument("--caption", metavar="TEXT", help="of a LaTeX table")
-    parser.add_argument("--label", help="of a LaTeX table, such as tab:results")
+    add_format_option(parser, FORMATS)
+    add = parser.add_argument_group(OUTPUT).add_argument
+    add("--per-query", action="store_true", help="also give each query's figures")
+    add("--verbose", action="store_true", help="give every case of a finding")
+    add("--digits", type=int, metavar="N", help="decimals in the table (default: 4)")
+    add("--caption", metavar="TEXT", help="a LaTeX table's caption")
+    add("--label", help="a LaTeX table's label, such as tab:results")
 
 
-def add_comparison_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
+def add_baseline_option(parser: ArgumentParser) -> None:
+    parser.add_argument_group(VERDICTS).add_argument(
         "--baseline",
         metavar="NAME",
-        help="a row, previous or git:REF, to test the others against (default: the first row)",
+        help="what to compare a config with: a row's name, previous (its last record), "
+        "or git:REF (its record in that commit); default: the first row",
     )
-    add_verdict_options(parser)
-    add_gate_option(parser)
 
 
 def add_verdict_options(parser: ArgumentParser) -> None:
     add_test_options(parser)
-    parser.add_argument("--all-pairs", action="store_true", help="test every pair of systems")
-    parser.add_argument(
-        "--detect",
-        type=float,
-        metavar="D",
-        help="say how many queries a difference of D would take",
-    )
-    parser.add_argument(
-        "--equivalent",
-        type=float,
-        metavar="D",
-        help="test whether systems are within D of each other",
-    )
-    parser.add_argument(
+    add = parser.add_argument_group(VERDICTS).add_argument
+    add("--all-pairs", action="store_true", help="test every pair of systems")
+    add("--detect", type=float, metavar="D", help="say how many queries a difference of D needs")
+    add("--equivalent", type=float, metavar="D", help="test whether systems differ by less than D")
+    add(
         "--cluster-by",
         metavar="FIELD",
-        help="queries that count together, or none (default: those that share their answer)",
+        help="queries with the same value of this field count together; none turns that off "
+        "(default: queries that share their answer)",
     )
-    parser.add_argument(
+    add(
         "--unjudged",
         choices=UNJUDGED,
-        help="zero takes the key as complete, as papers do (default: range)",
+        help="range (the default): a verdict allows that unjudged results may be relevant; "
+        "zero: they are not, as published tables assume",
     )
 
 
@@ -78,40 +86,33 @@ def verdict_options(args: Namespace) -> dict[str, Any]:
 
 
 def add_test_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
+    add = parser.add_argument_group(VERDICTS).add_argument
+    add(
         "--test",
         type=lambda name: name.replace("randomization", "randomisation"),
         choices=("t", "randomisation"),
         default="t",
         help="the paired test (default: t)",
     )
-    parser.add_argument("--seed", type=int, default=0, help="for the randomisation test's draws")
+    add("--seed", type=int, default=0, metavar="S", help="seeds the random draws (default: 0)")
 
 
 def add_gate_option(parser: ArgumentParser) -> None:
-    unless = "exit 1 unless 'nDCG@10 >= 0.70' or 'nDCG@10 >= baseline - 0.01' holds"
-    _add_repeatable(parser, "--gate", value="GATE", help=unless)
+    unless = "exit 1 unless this holds, such as 'nDCG@10 >= 0.70' or 'AP >= baseline - 0.01'"
+    _add_repeatable(parser.add_argument_group(VERDICTS), "--gate", value="GATE", help=unless)
 
 
 def add_slice_option(parser: ArgumentParser) -> None:
-    also = "also give each figure for each value of this field of the queries"
-    _add_repeatable(parser, "--slice", value="FIELD", help=also)
+    also = "also give the figures for each value of this field of the queries"
+    _add_repeatable(parser.add_argument_group(FIGURES), "--slice", value="FIELD", help=also)
 
 
 def add_level_option(parser: ArgumentParser) -> None:
-    parser.add_argument(
+    parser.add_argument_group(FIGURES).add_argument(
         "--relevance-level",
         type=int,
         metavar="GRADE",
         help="the lowest relevant grade, except in nDCG (default: the dataset's, or 1)",
-    )
-
-
-def add_lineage_option(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--lineage",
-        choices=DECLARABLE,
-        help="where the key came from: no search system, or given candidates that each run orders",
     )
 
 

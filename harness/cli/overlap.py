@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness.assess.overlap import overlaps
 from harness.assess.report import Report, TableStyle
+from harness.cli.output import OUTPUT, add_format_option
 from harness.cli.reading_options import add_reading_options, readings
 from harness.core.errors import HarnessError
 from harness.formats.named_runs import run_names
@@ -21,7 +22,7 @@ EXAMPLES = [
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("first", type=Path, metavar="RUN", help="the run that the others are set against")
+    add("first", type=Path, metavar="FIRST", help="the run file to compare the others with")
     add("others", type=Path, metavar="RUN", nargs="+", help="a run file; - is standard input")
     add(
         "-m",
@@ -31,9 +32,16 @@ def configure(parser: ArgumentParser) -> None:
         metavar="MEASURE",
         help="Overlap@k, RBO or 'RBO(p=0.98)'; repeatable (default: Overlap@10 and RBO)",
     )
-    add("--limit", type=int, default=10, metavar="N", help="queries listed (default: 10)")
+    add = parser.add_argument_group(OUTPUT).add_argument
+    add(
+        "--limit",
+        type=int,
+        default=10,
+        metavar="N",
+        help="how many changed queries to list (default: 10)",
+    )
     add("--per-query", action="store_true", help="list every query that changed")
-    add("--format", choices=(*TEXT_FORMATS, "json", "csv"), default="table", help="default: table")
+    add_format_option(parser, (*TEXT_FORMATS, "json", "csv"))
     add("--digits", type=int, default=4, metavar="N", help="decimals in the table (default: 4)")
     add_reading_options(parser, key=False)
 

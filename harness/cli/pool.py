@@ -18,8 +18,8 @@ from harness.report.blocks import Column, Table, Text
 from harness.systems.base import MAX_DEPTH
 
 EXAMPLES = [
-    "harness pool configs/bm25.yaml configs/dense.yaml --depth 10 -o qrels/pool.qrels",
-    "harness pool new.trec --depth 20 -o qrels/pool.qrels",
+    "harness pool configs/bm25.yaml configs/dense.yaml --depth 20 -o qrels/pool.qrels",
+    "harness pool new.trec --extend qrels.txt --dataset films -o qrels/more.qrels",
 ]
 
 
@@ -30,12 +30,12 @@ def configure(parser: ArgumentParser) -> None:
         type=whole_number(1, MAX_DEPTH),
         default=10,
         metavar="D",
-        help="how many of each system's results a query (default: 10)",
+        help="results to take from each system for each query (default: 10)",
     )
     parser.add_argument(
         "--extend",
         metavar="QRELS",
-        help="start a new KEY from this key file or dataset id, which is left as it is",
+        help="start a new KEY as a copy of this key file or dataset's key",
     )
     add_reading_options(parser)
 

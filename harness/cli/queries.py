@@ -20,7 +20,7 @@ from harness.report.render import TEXT_FORMATS, render, write
 
 EXAMPLES = [
     "harness queries configs/rrf.yaml",
-    "harness queries configs/rrf.yaml --baseline dense --query 'killer shark attack'",
+    "harness queries rrf --baseline dense --query 'killer shark attack'",
     "harness queries qrels.txt old.trec new.trec -m P@10",
 ]
 
@@ -30,20 +30,26 @@ def configure(parser: ArgumentParser) -> None:
         "sources",
         metavar="SOURCE",
         nargs="+",
-        help="configs, or QRELS [BASELINE] RUN for loose files",
+        help="configs; or a key and run files, as QRELS [BASELINE] RUN",
     )
-    parser.add_argument("--query", metavar="ID", help="show this query's results side by side")
     parser.add_argument(
-        "--baseline",
-        metavar="NAME",
-        help="a row's name, previous or git:REF (default: the first row)",
+        "--query",
+        metavar="ID",
+        help="show one query's results side by side; give its id or its text",
     )
-    parser.add_argument("--system", metavar="NAME", help="a row's name (default: the last)")
-    parser.add_argument(
-        "--limit", type=int, default=10, metavar="N", help="queries or results listed (default: 10)"
-    )
-    parser.add_argument("--dataset", metavar="ID", help="run the configs on this dataset")
+    output.add_baseline_option(parser)
+    parser.add_argument("--system", metavar="NAME", help="the row to look at (default: the last)")
     output.add_output_options(parser)
+    add = parser.add_argument_group(output.OUTPUT).add_argument
+    add(
+        "--limit",
+        type=int,
+        default=10,
+        metavar="N",
+        help="how many queries or results to list (default: 10)",
+    )
+    add = parser.add_argument_group(output.FIGURES).add_argument
+    add("--dataset", metavar="ID", help="use this dataset in place of the config's")
     output.add_level_option(parser)
     add_reading_options(parser)
 

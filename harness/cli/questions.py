@@ -25,13 +25,31 @@ EXAMPLES = [
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("documents", metavar="DOCUMENTS", help="a folder or file, a dataset's id, or a config")
-    add("--model", required=True, type=Path, metavar="YAML", help="its url, model and limits")
+    add(
+        "--model",
+        required=True,
+        type=Path,
+        metavar="YAML",
+        help="a file with the model's url, name and limits",
+    )
     output = "the .jsonl file to write; one that exists keeps all its questions"
     add("-o", "--output", required=True, type=Path, metavar="FILE", help=output)
     number, size = whole_number(1, 100_000), whole_number(100, 100_000)
-    add("--count", type=number, default=100, metavar="N", help="of passages (default: 100)")
-    add("--characters", type=size, default=1500, metavar="N", help="in each (default: 1500)")
-    add("--seed", type=int, default=0, metavar="S", help="default: 0")
+    add(
+        "--count",
+        type=number,
+        default=100,
+        metavar="N",
+        help="passages to write a question for (default: 100)",
+    )
+    add(
+        "--characters",
+        type=size,
+        default=1500,
+        metavar="N",
+        help="the length of a passage (default: 1500)",
+    )
+    add("--seed", type=int, default=0, metavar="S", help="seeds the draw of passages (default: 0)")
 
 
 def run(args: Namespace) -> int:

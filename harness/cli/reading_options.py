@@ -5,33 +5,38 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from harness.formats.reading import COMBINED, Reading
 
+READING = "reading unusual files"
+ENCODING = "the encoding of files that are not UTF-8, such as windows-1252"
+
 
 def add_reading_options(parser: ArgumentParser, key: bool = True, runs: bool = True) -> None:
-    group = parser.add_argument_group("for files that harness cannot read by itself")
-    group.add_argument("--encoding", help="of those that are not UTF-8, such as windows-1252")
+    group = parser.add_argument_group(READING)
+    group.add_argument("--encoding", help=ENCODING)
     parser.set_defaults(columns={}, run_columns={}, grades={}, combine=None)
     if key:
         group.add_argument(
             "--columns",
             type=_columns,
             metavar="query=NAME,…",
-            help="the key's own names or paths for its query, doc, grade or tenant",
+            help="which of the key's columns or JSON paths hold query, doc, grade and tenant",
         )
         group.add_argument(
             "--grades",
             type=_grades,
             metavar="WORD=N,…",
-            help="the grade for each word or fraction; 0.5+ stands for 0.5 and up",
+            help="turn the key's words or fractions into grades, as in good=2,bad=0 or 0.5+=1,0+=0",
         )
         group.add_argument(
-            "--combine", choices=COMBINED, help="which grade counts for a pair that has several"
+            "--combine",
+            choices=COMBINED,
+            help="which grade counts where the key grades a pair more than once",
         )
     if runs:
         group.add_argument(
             "--run-columns",
             type=_columns,
             metavar="query=NAME,…",
-            help="the runs' own names or paths for their query, doc, score or rank",
+            help="which of the runs' columns or JSON paths hold query, doc, score and rank",
         )
 
 

@@ -15,7 +15,7 @@ from harness.stats.sampling import MAX_BUDGET, MIN_BUDGET, STRATA
 
 EXAMPLES = [
     "harness sample configs/rrf.yaml --budget 100 --seed 1 -o qrels/sample.qrels",
-    "harness sample bm25.trec dense.trec --dataset vaswani --budget 300 -o sample.qrels",
+    "harness sample a.trec b.trec --dataset vaswani --budget 300 -o sample.qrels",
 ]
 
 
@@ -26,9 +26,11 @@ def configure(parser: ArgumentParser) -> None:
         type=whole_number(MIN_BUDGET, MAX_BUDGET),
         required=True,
         metavar="N",
-        help="how many documents to draw a query",
+        help="documents to draw for each query",
     )
-    parser.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
+    parser.add_argument(
+        "--seed", type=int, default=0, metavar="S", help="seeds the draw (default: 0)"
+    )
     add_reading_options(parser, key=False)
 
 

@@ -7,11 +7,12 @@ from typing import cast
 from harness.api import Scoring, score
 from harness.cli import output
 from harness.cli.reading_options import add_reading_options
+from harness.core.key import DECLARABLE
 
 EXAMPLES = [
     "harness score qrels.txt run.trec",
-    "harness score beir/scifact/test bm25.trec dense.trec.gz -m nDCG@10 -m AP --format json",
-    "harness score qrels.txt run.trec --gate 'nDCG@10 >= 0.70'",
+    "harness score qrels.txt runs/*.trec -m nDCG@10 -m AP --relevance-level 2 --sort",
+    "harness score beir/scifact/test run.trec.gz --per-query --format csv",
 ]
 
 
@@ -23,13 +24,20 @@ def configure(parser: ArgumentParser) -> None:
 
 def add_scoring_options(parser: ArgumentParser) -> None:
     output.add_output_options(parser)
-    parser.add_argument("--sort", action="store_true", help="best first, on the first measure")
+    add = parser.add_argument_group(output.OUTPUT).add_argument
+    add("--sort", action="store_true", help="put the best run first, by the first measure")
     output.add_level_option(parser)
-    output.add_lineage_option(parser)
     output.add_gate_option(parser)
+    add = parser.add_argument_group(output.FIGURES).add_argument
+    add("--queries", type=Path, metavar="FILE", help="a table of the queries, with their fields")
     output.add_slice_option(parser)
-    parser.add_argument("--weight", metavar="FIELD", help="weight each query by this field")
-    parser.add_argument("--queries", type=Path, metavar="FILE", help="the queries and their fields")
+    add("--weight", metavar="FIELD", help="weight each query by this field")
+    add(
+        "--lineage",
+        choices=DECLARABLE,
+        help="independent: no search system chose what was judged; "
+        "candidates: each run only reorders a given list",
+    )
     add_reading_options(parser)
 
 

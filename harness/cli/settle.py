@@ -23,7 +23,7 @@ from harness.judging.people import InBatches, set_scale
 from harness.judging.store import stored
 
 EXAMPLES = [
-    "harness settle qrels.txt old.trec new.trec -m nDCG@10 --dataset films -o settled.qrels",
+    "harness settle qrels.txt old.trec new.trec -m AP --dataset films -o new.qrels",
     "harness settle configs/search.yaml --baseline git:main --budget 50",
     "harness settle qrels.txt old.trec new.trec --judge model.yaml --dataset films",
 ]
@@ -31,7 +31,12 @@ EXAMPLES = [
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("sources", nargs="+", metavar="SOURCE", help="configs, or QRELS BASELINE RUN...")
+    add(
+        "sources",
+        nargs="+",
+        metavar="SOURCE",
+        help="configs; or a key and run files, as QRELS BASELINE RUN...",
+    )
     add(
         "-o",
         "--output",
@@ -41,9 +46,11 @@ def configure(parser: ArgumentParser) -> None:
     )
     add("--budget", type=whole_number(1, 10**9), metavar="N", help="ask for at most N grades")
     add(
-        "--dataset", metavar="ID", help="where the documents are: an id, or a config that names one"
+        "--dataset",
+        metavar="ID",
+        help="where the documents are: films, an ir_datasets id, or a config that names a dataset",
     )
-    add("--baseline", metavar="NAME", help="for configs: a row, previous or git:REF")
+    output.add_baseline_option(parser)
     add_judge_options(parser)
     add_scoring_options(parser)
     output.add_verdict_options(parser)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from harness.cli.output import add_format_option
 from harness.core.errors import file_error
 from harness.core.workspace import Workspace
 from harness.experiment.decision import Mode
@@ -27,11 +28,21 @@ _FIELDS = "place", "status", "reproduction", "message", "remedy", "system", "dat
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", nargs="*", type=Path, metavar="FILE", help="check a document or a bundle instead")
-    add("--rerun", action="store_true", help="run each system again too")
-    add("--strict", action="store_true", help="fail on what is unchecked, and on any changed byte")
-    add("--download", action="store_true", help="fetch collections that are not at hand")
-    add("--format", choices=("table", "json"), default="table")
+    add(
+        "files",
+        nargs="*",
+        type=Path,
+        metavar="FILE",
+        help="a .md or .tex document, or a .zip bundle (default: every record in runs/)",
+    )
+    add("--rerun", action="store_true", help="also run each system again")
+    add(
+        "--strict",
+        action="store_true",
+        help="also fail if a record cannot be checked, or a run differs by a byte",
+    )
+    add("--download", action="store_true", help="download collections that are not on this machine")
+    add_format_option(parser, ("table", "json"))
 
 
 def run(args: Namespace) -> int:
