@@ -10,7 +10,7 @@ INSTALL := $(UV) pip install --quiet --system-certs --constraint requirements.lo
 # Where Python may not write bytecode, as in many containers, every command would compile anew.
 FINISH = $(@D)/bin/python -m compileall -q harness && touch $@
 DECLARED := pyproject.toml requirements.lock
-PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist loadfile --max-worker-restart 0
 HARNESS := $(VENV)/bin/harness
 
 .PHONY: eval verify install test test-extras bench bench-keys bench-check bench-clicks bench-unjudged lock

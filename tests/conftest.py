@@ -1,3 +1,4 @@
+import faulthandler
 import json
 import os
 import shutil
@@ -42,6 +43,13 @@ def pytest_configure(config):
 def pytest_itemcollected(item):
     if "chromium" in item.fixturenames:
         item.add_marker("extras")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_exception_interact(node):
+    """pytest lifts the time limit when a test fails, though its fixtures have yet to end."""
+    limit = float(node.config.getini("faulthandler_timeout"))
+    faulthandler.dump_traceback_later(limit, file=os.dup(2), exit=True)
 
 
 @pytest.fixture(scope="session")
