@@ -46,6 +46,9 @@ JOBS = {
         "bundle": ("bundle", "pack tables or records in one archive that anyone can verify"),
         "history": ("history", "list a config's records and what changed between them"),
     },
+    "your shell": {
+        "completion": ("completion", "print a script that makes Tab complete these commands"),
+    },
 }
 """Each command's module and summary, under the heading that `--help` gives it."""
 COMMANDS = {name: command for job in JOBS.values() for name, command in job.items()}

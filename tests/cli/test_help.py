@@ -19,7 +19,7 @@ def flags_in(text):
 def test_every_help_has_examples_that_parse(workspace, command):
     examples = re.search(r"^examples:\n((?:  .*\n)+)", workspace(command, "--help").out, re.M)[1]
     for example in examples.splitlines():
-        program, name, *arguments = shlex.split(example)
+        program, name, *arguments = shlex.split(example.partition(" > ")[0])
         assert (program, name) == ("harness", command)
         assert Command(command).parse_args(arguments).run
 
