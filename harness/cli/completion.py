@@ -1,5 +1,6 @@
 """`harness completion`: a script for the shell, so that Tab starts no Python."""
 
+import re
 from argparse import Action, ArgumentParser, Namespace
 from pathlib import Path
 
@@ -29,7 +30,8 @@ def run(args: Namespace) -> int:
         command = commands.add_parser(name, parents=[Command(name)], add_help=False, help=summary)
         for action in command._actions:
             _offer_values(action)
-    print(shtab.complete(root, args.shell))
+    # For zsh, shtab writes a repeated argument as `(*):`, which completes only the first of them.
+    print(re.sub(r'"\(\*\):+', '"*:', shtab.complete(root, args.shell)))
     return 0
 
 

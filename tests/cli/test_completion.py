@@ -22,6 +22,7 @@ COMPLETED = {
     "explain circ\t": "explain|circular-key",
     "score key\t my\t": "score|key.qrels|my run.trec",
     "score key.qrels a -m AP --sort my\t": "score|key.qrels|a|-m|AP|--sort|my run.trec",
+    "verify a b ke\t --str\t": "verify|a|b|key.qrels|--strict",
     "pool conf\tr\t -o ke\t": "pool|configs/rrf.yaml|-o|key.qrels",
     "judge k --from-qrels ke\t": "judge|k|--from-qrels|key.qrels",
 }
