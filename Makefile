@@ -38,8 +38,8 @@ test-extras: .venv-extras/.installed-extras $(TOOLS)/servers/conda-meta $(TOOLS)
 		$(TOOLS)/trec_eval/conda-meta
 	HARNESS_SERVERS=$(abspath $(TOOLS)/servers) .venv-extras/bin/$(PYTEST) -m extras $(ARGS)
 
-bench: .venv-bench/.installed-bench $(TOOLS)/trec_eval/conda-meta
-	TREC_EVAL=$(abspath $(TOOLS)/trec_eval/bin/trec_eval) .venv-bench/bin/python -m benchmarks.speed $(ARGS)
+bench: .venv-bench/.installed-bench
+	.venv-bench/bin/python -m benchmarks.speed $(ARGS)
 
 bench-keys: $(VENV)/.installed
 	$(VENV)/bin/python -m benchmarks.circular $(ARGS)

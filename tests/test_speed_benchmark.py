@@ -4,15 +4,15 @@ import sys
 
 import pytest
 
-from benchmarks.speed import parts, table, workloads
-from benchmarks.speed.timing import Failed, Timing, timed
+from benchmarks.speed import parts, peers, table, workloads
+from benchmarks.speed.timing import Failed, Timing, timed, typical
 
 
 @pytest.mark.parametrize(
     ("ours", "ratio", "verdict"),
     [
         (Timing(2, 500), "3.0×", "met"),
-        (Timing(3, 500), "2.0×", "**missed**"),
+        (Timing(3, 500), "2.00×", "**missed**"),
         (Timing(2, 601), "3.0×", "**missed**"),
     ],
 )
@@ -21,6 +21,21 @@ def test_a_target_needs_both_the_speed_and_the_memory(ours, ratio, verdict):
     measured, target = f"| {ratio} trec_eval |", f"2.5× trec_eval, in 600 MB: {verdict} |"
     assert table.markdown([row], judged=True).endswith(f"{measured} {target}\n")
     assert table.markdown([row], judged=False).endswith(f"{measured}\n")
+
+
+def test_a_ratio_is_taken_turn_by_turn_and_judged_by_its_median():
+    ours, unit = (typical([Timing(s, 1, cpu=1) for s in each]) for each in ((2, 9, 5), (1, 3, 4)))
+    row = table.costs("work", ours, unit, "score", 2)
+    assert (row.measured, row.met) == ("2.00× (1.25 to 3.00) score", True)
+    assert not table.costs("work", ours, unit, "score", 1.9).met
+    assert table.costs("work", ours, unit, "score", 1, clock="cpu").met
+
+
+def test_the_optimised_trec_eval_gives_pytrec_evals_figures_on_real_runs(dl21):
+    files = [str(path) for path in (dl21 / "qrels.txt", *sorted((dl21 / "runs").iterdir())[:2])]
+    peer = timed([sys.executable, "-m", "benchmarks.speed.trec_eval", *files])
+    expected = peers.with_pytrec_eval(*files)
+    assert parts.trec_eval_figures(peer.output) == pytest.approx(expected, abs=5.1e-5)
 
 
 def test_a_row_with_two_rivals_must_outrun_both():

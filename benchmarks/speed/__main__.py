@@ -2,7 +2,6 @@
 
 import os
 import platform
-import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
 from importlib.metadata import version
@@ -15,7 +14,6 @@ from benchmarks.speed.parts import PARTS, Bench
 from benchmarks.speed.table import Row, between_markers, markdown
 from benchmarks.speed.timing import Failed
 
-NEED_TREC_EVAL = {"track", "large", "many"}
 NEED_PEERS = {"large", "many", "fuse", "compare"}
 
 
@@ -40,7 +38,7 @@ def main() -> int:
 def _run(bench: Bench, args: Namespace) -> int:
     chosen = [name for name in PARTS if name in (args.only or PARTS)]
     # Whatever is missing shows now, and not after ten minutes.
-    setting = _setting(bench, set(chosen))
+    setting = _setting(set(chosen))
     if args.into:
         between_markers(args.into.read_text("utf-8"), "")
     parts = [_rows(bench, name) for name in chosen]
@@ -67,12 +65,9 @@ def _rows(bench: Bench, part: str) -> list[Row] | None:
     return rows
 
 
-def _setting(bench: Bench, chosen: set[str]) -> str:
-    tools = [f"Python {platform.python_version()}"]
+def _setting(chosen: set[str]) -> str:
+    tools = [f"Python {platform.python_version()}", "trec_eval 9.0.8 at -O3"]
     libraries = ["polars", "pytrec-eval-terrier"]
-    if chosen & NEED_TREC_EVAL:
-        said = subprocess.run([bench.trec_eval, "-v"], capture_output=True, text=True)
-        tools.append((said.stdout + said.stderr).strip().replace(" version", ""))
     if chosen & NEED_PEERS:
         if not (find_spec("ranx") and find_spec("ir_measures")):
             raise Failed("needs ranx and ir_measures, which `make bench` installs")

@@ -1,25 +1,21 @@
 """The pieces of work, each of which gives rows of the table."""
 
 import json
-import os
-import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 from benchmarks.speed import TRACK
 from benchmarks.speed.keys import grade, pool
 from benchmarks.speed.peers import MEASURES, TREC_NAMES
 from benchmarks.speed.quotations import quotations
-from benchmarks.speed.table import PEERS, Row, faster, grows, require_agreement, within
-from benchmarks.speed.timing import Command, Failed, Timing, in_turn, timed, typical
+from benchmarks.speed.table import PEERS, Row, costs, faster, grows, require_agreement, within
+from benchmarks.speed.timing import Command, Timing, in_turns, timed
 from benchmarks.speed.vectors import vectors
 
 HARNESS = Path(sys.executable).with_name("harness")
 AS_JSON = [*(word for name in MEASURES for word in ("-m", name)), "--format", "json"]
-REPEATS = 3
 PEER_LIMIT = 600
 TINY = 20
 
@@ -58,15 +54,6 @@ class Bench:
             self.warmed.add(job)
         return timed(_peer(job, files), PEER_LIMIT)
 
-    @cached_property
-    def trec_eval(self) -> str:
-        if found := shutil.which(os.environ.get("TREC_EVAL") or "trec_eval"):
-            return found
-        raise Failed(
-            "needs trec_eval 9.0.8 on PATH or in $TREC_EVAL; conda-forge has it:\n"
-            "  micromamba create -y -p DIR -c conda-forge trec_eval"
-        )
-
 
 def large(bench: Bench) -> Iterator[Row]:
     size = bench.size(6980)
@@ -90,7 +77,7 @@ def track(bench: Bench) -> Iterator[Row]:
     _, *runs = files = bench.files("track", size, size)
     megabytes = sum(run.stat().st_size for run in runs) / 1e6
     work = f"score {len(runs)} runs of TREC DL 2021, 477 queries each ({megabytes:.0f} MB)"
-    timings = _score_beside_peers(bench, files, others=(), repeats=5)
+    timings = _score_beside_peers(bench, files, others=(), turns=7)
     yield faster(work, *timings, {"trec_eval": 1.5, "pytrec_eval": None})
 
 
@@ -125,18 +112,16 @@ def compare(bench: Bench) -> Iterator[Row]:
 
 def start(bench: Bench) -> Iterator[Row]:
     yield within("`harness --help`", _repeated([HARNESS, "--help"], 11), 0.2)
-    score: Command = [HARNESS, "score", *bench.files("large", TINY, 1)]
-    imports = [sys.executable, "-c", "import polars, pytrec_eval"]
-    small, floor = map(
-        typical, zip(*((timed(score), timed(imports)) for _ in range(11)), strict=True)
-    )
-    yield within(f"score {TINY} queries × 1,000 hits", small, 0.6)
-    yield Row("Python importing polars and pytrec_eval, and no more", str(floor), "", "", met=True)
+    if TRACK.is_file():
+        size = bench.size(63)
+        score: Command = [HARNESS, "score", *bench.files("track", size, 1), *AS_JSON]
+        one, floor = in_turns(score, [sys.executable, "-c", "import polars, pytrec_eval"], turns=21)
+        yield costs("score one of those runs", one, floor, "importing polars and pytrec_eval", 1.3)
 
 
 def growth(bench: Bench) -> Iterator[Row]:
     sizes = bench.size(698), 10 * bench.size(698)
-    timings = (_repeated([HARNESS, "score", *bench.files("large", n, 1), *AS_JSON]) for n in sizes)
+    timings = in_turns(*([HARNESS, "score", *bench.files("large", n, 1), *AS_JSON] for n in sizes))
     yield grows("score {:,} → {:,} queries".format(*sizes), *timings)
 
 
@@ -158,28 +143,21 @@ def _evaluate(bench: Bench, system: str, documents: int) -> Timing:
 
 
 def _score_beside_peers(
-    bench: Bench, files: list[Path], others: Sequence[str] = PEERS[2:], repeats: int = REPEATS
+    bench: Bench, files: list[Path], others: Sequence[str] = PEERS[2:], turns: int = 3
 ) -> tuple[Timing, dict[str, Timing]]:
-    qrels, *runs = files
-    asked = [word for name in TREC_NAMES for word in ("-m", _dotted(name))]
-    commands: list[Command] = [[bench.trec_eval, "-c", *asked, qrels, run] for run in runs]
-    score: Command = [HARNESS, "score", *files, *AS_JSON]
-    plain = _peer("pytrec_eval", files)
-    # In turns, so that a busy spell on the machine slows them all.
-    turns = [(timed(score), in_turn(commands), timed(plain)) for _ in range(repeats)]
-    ours, trec_eval, pytrec_eval = map(typical, zip(*turns, strict=True))
+    ours, trec_eval, pytrec_eval = in_turns(
+        [HARNESS, "score", *files, *AS_JSON],
+        [sys.executable, "-m", "benchmarks.speed.trec_eval", *files],
+        _peer("pytrec_eval", files),
+        turns=turns,
+    )
     peers = {"trec_eval": trec_eval, "pytrec_eval": pytrec_eval}
     peers |= {name: bench.peer(name, files, bench.files("large", TINY, 1)) for name in others}
     for name, timing in peers.items():
         if not timing.stopped:
-            read = _trec_eval_figures if name == "trec_eval" else json.loads
+            read = trec_eval_figures if name == "trec_eval" else json.loads
             require_agreement(name, _figures(ours), read(timing.output), TOLERANCES[name])
     return ours, peers
-
-
-def _dotted(name: str) -> str:
-    word, _, cutoff = name.rpartition("_")
-    return f"{word}.{cutoff}" if cutoff.isdigit() else name
 
 
 def _figures(timing: Timing) -> list[float | None]:
@@ -187,7 +165,7 @@ def _figures(timing: Timing) -> list[float | None]:
     return [figure["value"] for result in results for figure in result["figures"].values()]
 
 
-def _trec_eval_figures(output: str) -> list[float]:
+def trec_eval_figures(output: str) -> list[float]:
     rows = [line.split() for line in output.splitlines()]
     columns = [[float(row[2]) for row in rows if row[0] == name] for name in TREC_NAMES]
     return [value for run in zip(*columns, strict=True) for value in run]
@@ -197,17 +175,17 @@ def _peer(job: str, files: list[Path]) -> Command:
     return [sys.executable, "-m", "benchmarks.speed.peers", job, *files]
 
 
-def _repeated(command: Command, times: int = REPEATS) -> Timing:
-    return typical([timed(command) for _ in range(times)])
+def _repeated(command: Command, times: int = 3) -> Timing:
+    return in_turns(command, turns=times)[0]
 
 
 PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     part.__name__: part
     for part in (
         track,
+        start,
         large,
         many,
-        start,
         growth,
         pool,
         grade,

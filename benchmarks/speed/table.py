@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import cycle
+from statistics import median
 
 from benchmarks.speed.timing import Failed, Timing
 
@@ -22,6 +24,21 @@ class Row:
     peers: Mapping[str, Timing] = field(default_factory=dict)
 
 
+class Ratio:
+    """One time over another, turn by turn: the median, with the lowest and the highest."""
+
+    def __init__(self, top: Timing, bottom: Timing, clock: str = "seconds") -> None:
+        tops, bottoms = ([getattr(t, clock) for t in of.repeats or [of]] for of in (top, bottom))
+        turns = zip(range(max(len(tops), len(bottoms))), cycle(tops), cycle(bottoms))
+        self.each = [above / below for _, above, below in turns]
+        self.median = median(self.each)
+
+    def __str__(self) -> str:
+        digits = 2 if self.median < 3 else 1
+        spread = f" ({min(self.each):.{digits}f} to {max(self.each):.{digits}f})"
+        return f"{self.median:.{digits}f}×{spread if self.each[1:] else ''}"
+
+
 def faster(
     work: str,
     ours: Timing,
@@ -30,13 +47,21 @@ def faster(
     megabytes: int | None = None,
 ) -> Row:
     """`rivals` are the peers to compare with, each with the ratio to reach, if any."""
-    ratios = {name: peers[name].seconds / ours.seconds for name in rivals}
+    ratios = {name: Ratio(peers[name], ours) for name in rivals}
     targets = [f"{times:g}× {name}" for name, times in rivals.items() if times]
-    met = all(ratios[name] >= (times or 0) for name, times in rivals.items())
+    met = all(ratios[name].median >= (times or 0) for name, times in rivals.items())
     if megabytes:
         targets, met = [*targets, f"in {megabytes} MB"], met and ours.megabytes <= megabytes
-    measured = (f"{'over ' * peers[n].stopped}{ratio:.1f}× {n}" for n, ratio in ratios.items())
+    measured = (f"{'over ' * peers[n].stopped}{ratio} {n}" for n, ratio in ratios.items())
     return Row(work, str(ours), ", ".join(targets), ", ".join(measured), met, peers)
+
+
+def costs(
+    work: str, ours: Timing, unit: Timing, name: str, most: float, clock: str = "seconds"
+) -> Row:
+    """Work that may take `most` times as long as the `unit` of that `name`, or as much `cpu`."""
+    ratio = Ratio(ours, unit, clock)
+    return Row(work, str(ours), f"at most {most:g}×", f"{ratio} {name}", ratio.median <= most)
 
 
 def within(work: str, ours: Timing, seconds: float) -> Row:
@@ -44,9 +69,9 @@ def within(work: str, ours: Timing, seconds: float) -> Row:
 
 
 def grows(work: str, small: Timing, big: Timing) -> Row:
-    time, memory = big.seconds / small.seconds, big.megabytes / small.megabytes
-    measured = f"{time:.1f}× time, {memory:.1f}× memory"
-    return Row(work, f"{small} → {big}", "linear", measured, max(time, memory) <= GROWTH)
+    time, memory = Ratio(big, small), big.megabytes / small.megabytes
+    measured = f"{time} time, {memory:.1f}× memory"
+    return Row(work, f"{small} → {big}", "linear", measured, max(time.median, memory) <= GROWTH)
 
 
 def require_agreement(

@@ -8,7 +8,7 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
@@ -30,6 +30,10 @@ class Timing:
     output: str = ""
     stopped: bool = False
     """It was still running at the limit, so both figures are lower bounds."""
+    cpu: float = 0
+    """Seconds on all cores together."""
+    repeats: tuple["Timing", ...] = ()
+    """Those that this is typical of, in order."""
 
     def __str__(self) -> str:
         seconds = f"{self.seconds:.{2 if self.seconds < 1 else 1 if self.seconds < 20 else 0}f} s"
@@ -67,17 +71,18 @@ def timed(
             said = (err.read() or output)[-2000:]
             raise Failed(f"{shlex.join(map(str, command))} exited {child.returncode}:\n{said}")
     megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    return Timing(min(seconds, limit), megabytes, output, late.is_set())
+    cpu = usage.ru_utime + usage.ru_stime
+    return Timing(min(seconds, limit), megabytes, output, late.is_set(), cpu)
 
 
 def typical(timings: Sequence[Timing]) -> Timing:
-    """The median time of repeats, and the highest peak."""
-    seconds, peak = median(t.seconds for t in timings), max(t.megabytes for t in timings)
-    return replace(timings[0], seconds=seconds, megabytes=peak)
+    """The median times of repeats, and the highest peak."""
+    seconds, cpu = median(t.seconds for t in timings), median(t.cpu for t in timings)
+    peak = max(t.megabytes for t in timings)
+    return replace(timings[0], seconds=seconds, megabytes=peak, cpu=cpu, repeats=tuple(timings))
 
 
-def in_turn(commands: Iterable[Command]) -> Timing:
-    """Several processes, one after another, as one piece of work."""
-    timings = [timed(command) for command in commands]
-    seconds, peak = sum(t.seconds for t in timings), max(t.megabytes for t in timings)
-    return Timing(seconds, peak, "".join(t.output for t in timings))
+def in_turns(*commands: Command, turns: int = 3) -> list[Timing]:
+    """Each command's typical timing. They alternate, so that a busy spell slows them all."""
+    timings = [[timed(command) for command in commands] for _ in range(turns)]
+    return list(map(typical, zip(*timings, strict=True)))

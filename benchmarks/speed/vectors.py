@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from benchmarks.speed.table import Row, require_agreement
+from benchmarks.speed.table import Ratio, Row, require_agreement
 from benchmarks.speed.timing import Failed, Timing, timed, typical
 
 if TYPE_CHECKING:
@@ -38,13 +38,13 @@ def vectors(bench: "Bench") -> Iterator[Row]:
     turns = [(step("with_harness"), step("with_faiss")) for _ in range(REPEATS)]
     ours, faiss = map(typical, zip(*turns, strict=True))
     require_agreement("FAISS (largest gap)", json.loads(step("largest_gap").output), [0], TOLERANCE)
-    ratio = faiss.seconds / ours.seconds
+    ratio = Ratio(faiss, ours)
     yield Row(
         f"exact top {DEPTH:,} of {size:,} × {DIMENSIONS} vectors, for {QUERIES:,} queries",
         str(ours),
         f"1× FAISS, in {MEGABYTES:,} MB",
-        f"{ratio:.2f}× FAISS {version('faiss-cpu')}'s flat index ({faiss})",
-        met=ratio >= 1 and ours.megabytes <= MEGABYTES,
+        f"{ratio} FAISS {version('faiss-cpu')}'s flat index ({faiss})",
+        met=ratio.median >= 1 and ours.megabytes <= MEGABYTES,
     )
 
 
