@@ -1,7 +1,10 @@
 import faulthandler
+import gc
 import json
 import os
 import shutil
+import signal
+import sys
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +24,17 @@ LOCAL_COLLECTIONS = DATA / "ir_datasets"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# As on most machines. Otherwise every worker and child process compiles our modules anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+# OpenBLAS's idle threads spin, on cores that other workers need.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+# A child inherits the signals that `nohup` or a shell's `&` ignores, but not a handler.
+for stop in (each for each in signal.Signals if each.name in ("SIGHUP", "SIGINT")):
+    if signal.getsignal(stop) == signal.SIG_IGN:
+        signal.signal(stop, lambda *_: None)
+
 
 def pytest_configure(config):
     """No test reads or fills the user's caches, except the model hub's.
@@ -38,6 +52,18 @@ def pytest_configure(config):
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(file)
         os.environ["IR_DATASETS_HOME"] = str(home)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Libraries and tests live until exit, so they need not be searched for garbage."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(20_000)
+        gc.enable()
 
 
 def pytest_itemcollected(item):

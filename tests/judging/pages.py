@@ -1,7 +1,6 @@
 """The judging page, served in this process or by the real command."""
 
 import re
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -32,17 +31,9 @@ def give(sitting, grade):
     return pair
 
 
-def as_in_a_terminal():
-    """A child inherits the signals that `nohup` or a shell's `&` told the tests to ignore."""
-    for stop in (signal.SIGHUP, signal.SIGINT):
-        signal.signal(stop, signal.SIG_DFL)
-
-
 def launch(*arguments):
     command = [sys.executable, "-m", "harness", *map(str, arguments)]
-    process = subprocess.Popen(
-        command, stdout=subprocess.PIPE, text=True, preexec_fn=as_in_a_terminal
-    )
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
     return process, re.search(r"http\S+", process.stdout.readline())[0]
 
 

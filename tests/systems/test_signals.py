@@ -25,10 +25,7 @@ def evaluating(workspace, config, *flags):
     workspace.write("key.qrels", "q0 0 a 1\n")
     workspace.write("c.yaml", DATA + config)
     with subprocess.Popen(
-        [sys.executable, "-c", EVAL, "eval", "c.yaml", *flags],
-        stderr=subprocess.DEVNULL,
-        # A test run in the background would pass on that it ignores Ctrl-C.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        [sys.executable, "-c", EVAL, "eval", "c.yaml", *flags], stderr=subprocess.DEVNULL
     ) as harness:
         try:
             yield harness
