@@ -117,6 +117,9 @@ def test_the_fields_searched_are_shown_and_recorded(workspace):
 def test_the_page_on_files_runs(workspace):
     named, by_paths, by_rows = run_page("files.md", workspace)
     assert named.err == ""
+    said = " ".join(named.out.split())
+    assert "It has 1 query, 2 documents and 2 judgments." in said
+    assert "read as good = 2, bad = 0. query doc grade red shoes p1 2 red shoes p2 0" in said
     assert all("1 of grade 2 and 1 of grade 0" in output.out for output in (by_paths, by_rows))
 
 

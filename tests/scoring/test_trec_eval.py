@@ -132,4 +132,10 @@ def test_what_cannot_be_computed_is_refused_with_the_cause(small, flags, message
 
 
 def test_the_page_holds(workspace):
-    assert not run_page("measures.md", workspace, start="## In place of trec_eval")[0].err
+    workspace.write("qrels.txt", "1 0 a 2\n1 0 b 0\n2 0 c 1\n")
+    workspace.write("run.trec", "1 Q0 b 1 2.0 mine\n1 Q0 a 2 1.0 mine\n2 Q0 c 1 1.0 mine\n")
+    (done,) = run_page("measures.md", workspace, start="## In place of trec_eval")
+    assert not done.err
+    assert (
+        " ".join(done.out.split()) == "map all 0.7500 ndcg_cut_5 all 0.8155 ndcg_cut_10 all 0.8155"
+    )
