@@ -247,4 +247,11 @@ def test_the_python_api_slices_and_weights_as_the_command_does(compare):
 
 
 def test_the_page_on_slices_runs(workspace):
-    run_page("slices.md", workspace)
+    workspace.write("qrels.txt", "".join(f"q{n} 0 d{n} 1\n" for n in range(1, 6)))
+    hits = ["q1 d1 1", "q2 d2 1", "q3 d3 1", "q4 d3 1", "q4 d4 2", "q5 d4 1"]
+    workspace.write("new.trec", "\n".join(hits) + "\n")
+    outputs = run_page("slices.md", workspace)
+    sliced, gated, weighted = (" ".join(output.out.split()) for output in outputs)
+    assert "tenant system queries RR help new.trec 2 0.2500 shop new.trec 3 1.0000" in sliced
+    assert "RR[tenant=help] is 0.2500, 0.25 short of the gate" in gated
+    assert "new.trec 0.9533" in weighted

@@ -11,7 +11,7 @@ from harness.systems.base import retrieve
 from harness.systems.dense import vector_files
 from harness.systems.usercode import files
 from tests.corpora import corpus, run_of, system
-from tests.pages import examples, run_page
+from tests.pages import run_page
 
 NPY = {"documents": "d.npy", "document_ids": "d.txt", "queries": "q.npy", "query_ids": "q.txt"}
 PARQUET = {"documents": "d.parquet", "queries": "q.parquet"}
@@ -144,7 +144,10 @@ def test_the_page_runs_and_its_record_follows_the_files_and_outlives_them(worksp
     workspace.write("documents.jsonl", "".join(f'{{"id": "d{n}", "text": "t"}}\n' for n in "123"))
     workspace.write("queries.jsonl", '{"id": "q1", "text": "t"}')
     workspace.write("key.qrels", "q1 0 d1 1\nq1 0 d2 0\nq1 0 d3 0\n")
-    exec(examples("systems.md", "np.save")[0])
+    np.save("documents.npy", np.array([[0.6, 0.8], [1.0, 0.0], [0.0, 1.0]], dtype=np.float16))
+    np.save("queries.npy", np.array([[0.8, 0.6]], dtype=np.float16))
+    workspace.write("documents.txt", "d1\nd2\nd3\n")
+    workspace.write("queries.txt", "q1\n")
     (output,) = run_page("systems.md", workspace, start="## Dense retrieval", end="## rerank")
     assert "1.0000" in output.out
     np.save("queries.npy", np.array([[0.0, 1.0]]))
