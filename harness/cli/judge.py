@@ -254,7 +254,7 @@ def _status(args: Namespace, store: JudgmentStore, dataset: Dataset | None) -> l
         scale = f" with 0 to {store.about.max_grade}" if store.about.max_grade else ""
         command = f"{judge_command(args.key)} {shlex.join(options)}"
         return [lines[0], f"Fill in the grade column{scale}, then: {command}"]
-    if args.again and own_name and unreadable < len(waiting) < store.selection.pairs.height:
+    if args.again and own_name and unreadable < len(waiting) < len(store.gradable_pairs()):
         next_step = go_on(args.key, ["--again", *options])
     return [*lines, next_step]
 

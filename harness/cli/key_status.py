@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.core.errors import HarnessError, display_path
-from harness.core.key import Key
+from harness.core.key import EXCLUDED, Key
 from harness.core.words import count
 from harness.core.workspace import Workspace
 from harness.data.keys.key_files import judge_command
@@ -25,7 +25,8 @@ def where_it_stands(
     `options` are those with which judging goes on. `unreadable` pairs wait, and cannot be shown.
     """
     path, key = store.files.key, store.key()
-    judged = f"{display_path(path)}: {count(key.table.height, 'pair')} judged"
+    graded = int((key.table["grade"] != EXCLUDED).sum())
+    judged = f"{display_path(path)}: {count(graded, 'pair')} judged"
     waiting = key.lineage.open_pairs
     # Pairs that a model failed on go into its check. New ones are first put to the model.
     if key.lineage.models and key.sample is None and not (grown and waiting):

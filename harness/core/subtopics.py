@@ -10,6 +10,8 @@ import polars as pl
 from harness.core.key import Key
 
 BY_SUBTOPIC = ("query", "subtopic", "doc", "grade")
+UNKNOWN = "?"
+"""The subtopic of a pair that harness had judged as a whole."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -81,7 +81,7 @@ def judge_key(path: Path, judge: Judge, dataset: Dataset | None, again: bool = F
             retired = tuple(e for e in store.about.retired_editions if e != edition)
             store.about = replace(store.about, retired_editions=retired)
             done = {entry[:2] for entry in store.log if entry.edition == edition}
-            fresh = [pair for pair in store.selection.pairs.iter_rows() if pair not in done]
+            fresh = [pair for pair in store.gradable_pairs() if pair not in done]
             ids = fresh if again else store.open_pairs()
         judge = judge.for_sample() if store.selection.sample else judge
         return grade_into(path, judge, ids, dataset)

@@ -7,14 +7,18 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import polars as pl
+
 from harness.core.errors import HarnessError, display_path, file_error
 from harness.core.files import write_atomic
 from harness.core.key import Key
+from harness.core.progress import say
 from harness.core.words import count
 from harness.core.workspace import Workspace
+from harness.data.datasets.base import Dataset
 from harness.data.datasets.keys import open_key
 from harness.data.datasets.spec import DatasetSpec
-from harness.data.keys.candidates import EARLIER
+from harness.data.keys.candidates import EARLIER, PAIR
 from harness.data.keys.key_files import KeyFiles
 from harness.data.keys.lineage_file import LineageFile, read_lineage_file
 from harness.formats.reading import USUAL, Reading
@@ -50,9 +54,7 @@ def pool(
                     f"with the rest of {display_path(path)}"
                 )
             queries.update(contribution.run.queries)
-        key = store.key()  # What it excludes is in no ranking, and so takes no place in the top.
-        ranked = [replace(each, run=without_excluded(each.run, key)) for each in runs]
-        store.selection = store.selection.with_pool(ranked, depth)
+        store.selection = store.selection.with_pool(_eligible(store, runs), depth)
         if spec and asked_all:
             store.selection = store.selection.within(spec.open())
     return store
@@ -63,7 +65,7 @@ def sample(
 ) -> JudgmentStore:
     with _growing(path, runs, spec) as store:
         judged = store.key().table
-        drawn = store.selection.with_sample(runs, spec.open(), budget, seed)
+        drawn = store.selection.with_sample(_eligible(store, runs), spec.open(), budget, seed)
         store.selection = drawn.keeping(judged, EARLIER)
         store.about = replace(store.about, drop_empty=False)
     return store
@@ -82,7 +84,7 @@ def begin_from(path: Path, key: Key, source: str) -> None:
         if source and KeyFiles(Path(source)).log.exists():
             _start_from(store, source, USUAL)
         else:
-            store.adopt(key, Path(source).name or "the dataset's key")
+            store.adopt(key, Path(source).name or "the dataset's key", Path(source))
 
 
 def require_continuation(path: Path, key: Key) -> None:
@@ -105,7 +107,21 @@ def _growing(
             raise file_error(path, None, f"is a key for {named.id}, not for {spec.id}")
         store.name_dataset(spec, Workspace())
         yield store
+        if (dataset := _dataset_of(store)) and dataset.most_dropped:
+            met = [store.selection.pairs, *(each.run.table.select(PAIR) for each in runs)]
+            store.exclude(dataset.dropped(pl.concat(met)), dataset.label)
         _keep_runs(store, runs)
+
+
+def _dataset_of(store: JudgmentStore) -> Dataset | None:
+    return spec.open() if (spec := store.dataset_spec()) else None
+
+
+def _eligible(store: JudgmentStore, runs: Sequence[Contribution]) -> list[Contribution]:
+    """The runs without what the key or its dataset excludes, which takes no place in a top."""
+    key, dataset = store.key(), _dataset_of(store)
+    kept = (dataset.eligible(each.run) if dataset else each.run for each in runs)
+    return [replace(c, run=without_excluded(run, key)) for c, run in zip(runs, kept, strict=True)]
 
 
 def _keep_runs(store: JudgmentStore, runs: Sequence[Contribution]) -> None:
@@ -126,12 +142,18 @@ def _start_from(store: JudgmentStore, start: str, reading: Reading) -> None:
         raise file_error(store.files.key, None, "exists, so it is extended without --extend")
     files = KeyFiles(Path(start))
     if files.lineage.exists():
-        earlier = load(files)
+        earlier = load(files, reading)
         store.selection, store.pending = earlier.selection, [*earlier.log, *earlier.pending]
-        store.draws = earlier.draws
+        store.draws, store.subtopics = earlier.draws, earlier.subtopics
+        passages = earlier.of_passages
         dataset = store.about.dataset or earlier.about.dataset
         anew = replace(earlier.about, recipe=False, drop_empty=False, run_files=())
         store.about = replace(anew, dataset=dataset)
     else:
-        key, _ = open_key(start, reading)
-        store.adopt(key, Path(start).name if files.key.exists() else start)
+        key, collection = open_key(start, reading)
+        store.adopt(key, Path(start).name if files.key.exists() else start, files.key, reading)
+        passages = bool(key.passages)
+        if collection and not store.about.dataset:
+            store.name_dataset(DatasetSpec.model_validate(start), Workspace())
+    if passages:
+        say(f"The new key judges whole documents. The passages stay in {start}.")

@@ -9,14 +9,15 @@ import polars as pl
 
 from harness.core.files import write_atomic
 from harness.core.key import Key, Lineage
+from harness.core.subtopics import UNKNOWN
 from harness.data.keys.candidates import candidates_of, read_candidates
 from harness.data.keys.conflicts import both_sides, first_marker, sides
 from harness.data.keys.families import with_families
 from harness.data.keys.judgment_log import read_log
 from harness.data.keys.key_files import KeyFiles
-from harness.data.keys.lineage import read_written
 from harness.data.keys.lineage_file import LineageFile, lineage_bytes, read_lineage_file
 from harness.data.keys.state import KeyState
+from harness.data.keys.written import read_written, subtopics_of
 from harness.judging.store import JudgmentStore, require_qrels, save
 
 _MOST_CAUTIOUS_FIRST = ("sample", "pool", "unknown", "independent")
@@ -41,9 +42,10 @@ def finish_merge(path: Path) -> list[str]:
         candidates = candidates_of(*(read_candidates(branch.candidates) for branch in branches))
         contributors = with_families(about.lineage.contributors, candidates)
         about = replace(about, lineage=replace(about.lineage, contributors=contributors))
-        found = Key(pl.concat(read_written(b).table for b in branches).unique(maintain_order=True))
+        keys = [*map(read_written, branches)]
+        found = Key(pl.concat(key.table for key in keys).unique(maintain_order=True))
         state = KeyState(about, candidates, read_log(files.log)).reconciled(found, merged=True)
-        save(JudgmentStore.of(files, state))
+        save(replace(JudgmentStore.of(files, state), subtopics=_joined_subtopics(keys)))
     notes = []
     if about.sample and not state.about.sample:
         notes.append(
@@ -93,7 +95,16 @@ def _joined(ours: LineageFile, theirs: LineageFile) -> LineageFile:
         lineage=_joined_lineage(ours.lineage, theirs.lineage),
         sample=max(samples, key=lambda sample: sample["budget"], default=None),
         max_grade=max(ours.max_grade or 0, theirs.max_grade or 0) or None,
+        run_files=tuple(sorted({*ours.run_files, *theirs.run_files})),
     )
+
+
+def _joined_subtopics(keys: list[Key]) -> pl.DataFrame:
+    """The subtopics that either branch names, each with its higher grade."""
+    if not (stated := [lines for lines in map(subtopics_of, keys) if len(lines)]):
+        return pl.DataFrame()
+    lines = pl.concat(stated).filter(pl.col("subtopic") != UNKNOWN)
+    return lines.group_by("query", "subtopic", "doc").max()
 
 
 def _joined_lineage(ours: Lineage, theirs: Lineage) -> Lineage:

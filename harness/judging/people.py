@@ -57,7 +57,7 @@ class AllPairs(Assignment):
 
     @classmethod
     def resumed(cls, store: JudgmentStore, person: Assessor) -> "AllPairs":
-        by_pair, pairs = histories(store), store.selection.pairs.iter_rows()
+        by_pair, pairs = histories(store), store.gradable_pairs()
         return cls(person, min((_times_graded(by_pair[p], person) for p in pairs), default=0))
 
     def pairs(self, store: JudgmentStore) -> list[PairId]:
@@ -66,7 +66,7 @@ class AllPairs(Assignment):
         def place(pair: PairId) -> tuple[int, str]:
             return -len({e.assessor for e in by_pair.get(pair, ())} - {self.person}), token(*pair)
 
-        return sorted(store.selection.pairs.iter_rows(), key=place)
+        return sorted(store.gradable_pairs(), key=place)
 
     def is_done(self, history: Collection[Entry]) -> bool:
         return _times_graded(history, self.person) > self.rounds

@@ -6,25 +6,28 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import polars as pl
 from pydantic import ValidationError
 
-from harness.core.errors import display_path, file_error, nearest
-from harness.core.key import Key
+from harness.core.errors import HarnessError, display_path, file_error, nearest
+from harness.core.key import EXCLUDED, Assessor, Key
 from harness.core.progress import say
 from harness.core.words import count
 from harness.core.workspace import Workspace
 from harness.data.datasets.spec import DatasetSpec
-from harness.data.keys.candidates import EARLIER, candidates_bytes
+from harness.data.keys.candidates import EARLIER, LEFT_OUT, PAIR, candidates_bytes
 from harness.data.keys.conflicts import keep_both_in_merges, merge_remedy, require_no_markers
 from harness.data.keys.draws import Draw, read_draws, with_draws, write_draws
 from harness.data.keys.final_grades import PairId, settle
 from harness.data.keys.judgment_log import Entry, appending, read_log
 from harness.data.keys.key_files import KeyFiles
-from harness.data.keys.lineage import read_candidates_of, read_written, stored_bytes
+from harness.data.keys.lineage import read_candidates_of
 from harness.data.keys.lineage_file import LineageFile, lineage_bytes, read_lineage_file
 from harness.data.keys.overwriting import refuse_to_overwrite
 from harness.data.keys.state import KeyState, sole_assessor
+from harness.data.keys.written import read_written, subtopics_of, written_bytes
 from harness.formats.keys import read_judgments
+from harness.formats.reading import USUAL, Reading
 from harness.judging.selection import Selection
 
 
@@ -39,6 +42,9 @@ class JudgmentStore:
     draws: list[Draw] = field(default_factory=list)
     on_disk: str | None = None
     """The digest of the key file as it was found."""
+    subtopics: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """The key file's lines by subtopic or round, if it has any."""
+    of_passages: bool = False
 
     @classmethod
     def of(cls, files: KeyFiles, state: KeyState) -> "JudgmentStore":
@@ -57,6 +63,11 @@ class JudgmentStore:
         verdicts = self.verdicts()
         return [pair for pair in self.selection.pairs.iter_rows() if pair not in verdicts]
 
+    def gradable_pairs(self) -> list[PairId]:
+        """The candidates, judged or not, less those that are excluded from their rankings."""
+        excluded = {pair for pair, entry in self.verdicts().items() if entry.grade == EXCLUDED}
+        return [pair for pair in self.selection.pairs.iter_rows() if pair not in excluded]
+
     def dataset_spec(self) -> DatasetSpec | None:
         """The dataset that the lineage names, if it can be found from here."""
         try:
@@ -69,8 +80,16 @@ class JudgmentStore:
         if spec and (data := spec.recorded(workspace, declared=True)):
             self.about = replace(self.about, dataset=spec.id if data.keys() == {"id"} else data)
 
-    def adopt(self, key: Key, name: str) -> None:
-        """Take over judgments that were made elsewhere."""
+    def exclude(self, pairs: pl.DataFrame, dataset: str) -> None:
+        """Have the key say that its dataset takes these pairs, if ungraded, out of any ranking."""
+        graded = self.verdicts() if pairs.height else {}
+        new = (pair for pair in pairs.select(PAIR).iter_rows() if pair not in graded)
+        self.pending += [Entry(*pair, EXCLUDED, Assessor("key", dataset)) for pair in new]
+        self.selection = self.selection.keeping(pairs, LEFT_OUT)
+
+    def adopt(self, key: Key, name: str, file: Path, reading: Reading = USUAL) -> None:
+        """Take over judgments that were made elsewhere, perhaps read from that file."""
+        self.subtopics = subtopics_of(key, file, reading)
         assessor = sole_assessor(key.lineage, name)
         self.pending += [Entry(q, d, grade, assessor) for q, d, grade in key.table.iter_rows()]
         self.selection = replace(self.selection, lineage=key.lineage).keeping(key.table, EARLIER)
@@ -85,17 +104,20 @@ def editing(path: Path) -> Iterator[JudgmentStore]:
     with files.locked():
         files.recover()
         store = load(files)
+        if store.of_passages:
+            raise _not_to_judge(path, "harness judges documents, and would drop its passages")
         yield store
         save(store)
 
 
 def require_qrels(path: Path) -> None:
     if not KeyFiles(path).can_be_judged:
-        extend = shlex.join(["--extend", display_path(path), "-o", "NEW.qrels"])
-        cause = (
-            f"a key to judge is a file of TREC qrels. To build on another: harness pool … {extend}"
-        )
-        raise file_error(path, None, cause)
+        raise _not_to_judge(path, "a key to judge is a file of TREC qrels")
+
+
+def _not_to_judge(path: Path, cause: str) -> HarnessError:
+    extend = shlex.join(["--extend", display_path(path), "-o", "NEW.qrels"])
+    return file_error(path, None, f"{cause}. To build on this one: harness pool … {extend}")
 
 
 def stored(path: Path) -> JudgmentStore:
@@ -123,7 +145,7 @@ def record(path: Path, entries: Iterable[Entry]) -> list[Entry]:
         return [append(entry) for entry in entries]
 
 
-def load(files: KeyFiles) -> JudgmentStore:
+def load(files: KeyFiles, reading: Reading = USUAL) -> JudgmentStore:
     """Read what is stored, and write nothing. The caller holds the lock."""
     require_no_markers(files)
     lineage_path, key_path = files.current(files.lineage), files.current(files.key)
@@ -133,13 +155,14 @@ def load(files: KeyFiles) -> JudgmentStore:
     if not key_path.exists():
         return JudgmentStore.of(files, state)
     empty_allowed = about.key_digest or not key_path.stat().st_size
-    found = read_written(files) if empty_allowed else read_judgments(files.key)
+    found = read_written(files) if empty_allowed else read_judgments(files.key, reading)
     if about.log_entries is None:
         store = JudgmentStore.of(files, state)
-        store.adopt(Key(found.table, about.lineage), files.key.name)
+        store.adopt(replace(found, lineage=about.lineage), files.key.name, files.key, reading)
     else:
         store = JudgmentStore.of(files, state.reconciled(found))
-    store.on_disk = found.digest
+        store.subtopics = subtopics_of(found)
+    store.on_disk, store.of_passages = Key(found.table).digest, bool(found.passages)
     return store
 
 
@@ -164,7 +187,7 @@ def save(store: JudgmentStore) -> Key:
     write_draws(files.draws, store.draws)
     contents = {files.candidates: candidates_bytes(store.selection.candidates)}
     if key.digest != store.on_disk:
-        contents[files.key] = stored_bytes(key, files.key)
+        contents[files.key] = written_bytes(key, store.subtopics, files.key)
     about = replace(
         store.about,
         # The key names only the contributors that are judged, and the rest may be later.

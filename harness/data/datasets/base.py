@@ -156,6 +156,14 @@ class Dataset(ABC):
         excluded = 0 if self.excluded is None else max([0, *self.excluded["query"].unique_counts()])
         return excluded + self.conventions.drop_own_document
 
+    def dropped(self, pairs: "pl.DataFrame") -> "pl.DataFrame":
+        """Those of these pairs of query and doc that the conventions drop from a ranking."""
+        pairs = pairs["query", "doc"]
+        found = pairs.filter((pairs["query"] == pairs["doc"]) & self.conventions.drop_own_document)
+        if self.excluded is not None:
+            found = found.vstack(pairs.join(self.excluded, on=["query", "doc"], how="semi"))
+        return found.unique().sort("query", "doc")
+
     def eligible(self, run: "Run") -> "Run":
         """The run, less the hits that the conventions drop."""
         if self.conventions.drop_own_document:

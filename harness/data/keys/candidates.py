@@ -26,6 +26,7 @@ DRAWN = pl.col("size").is_not_null()
 
 EARLIER = "(earlier key)"
 ADDED_BY_HAND = "(added by hand)"
+LEFT_OUT = "(excluded)"
 
 CERTAIN = "pool"
 """The stratum of the pairs that a pool added to a sample."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from harness.core.errors import HarnessError, display_path, file_error
-from harness.core.key import JUDGMENTS, Key, Lineage
+from harness.core.key import EXCLUDED, Key, Lineage
 from harness.core.words import count
 from harness.data.keys.candidates import (
     PAIR,
@@ -21,9 +21,9 @@ from harness.data.keys.judgment_log import read_log
 from harness.data.keys.key_files import KeyFiles, judge_command
 from harness.data.keys.lineage_file import LineageFile, read_lineage_file
 from harness.data.keys.state import KeyState, with_unknown_additions
-from harness.formats.keys import key_bytes, read_judgments
+from harness.data.keys.written import read_written, subtopics_of, with_subtopics
+from harness.formats.keys import read_judgments
 from harness.formats.reading import USUAL, Reading
-from harness.formats.text import gzipped, read_bytes
 
 
 def read_key(path: Path, reading: Reading = USUAL) -> Key:
@@ -39,10 +39,12 @@ def read_key(path: Path, reading: Reading = USUAL) -> Key:
         log = [] if about.log_entries is None or candidates.is_empty() else read_log(files.log)
         draws = read_draws(files.draws)
     if log:
-        state = KeyState(about, candidates, log).reconciled(key)
-        return require_judged(_as_logged(state, draws), path)
+        logged = _as_logged(KeyState(about, candidates, log).reconciled(key), draws)
+        if reading.subtopics and len(subtopics := subtopics_of(key)):
+            logged = with_subtopics(logged, subtopics)
+        return require_judged(logged, path)
     lineage = about.lineage
-    if about.key_digest not in (None, key.digest):
+    if about.key_digest not in (None, key.digest, Key(key.table).digest):
         lineage = _after_an_edit(lineage, key, candidates)
     sample = sample_design(candidates) if lineage.origin == "sample" else None
     return require_judged(replace(key, lineage=lineage, sample=sample), path)
@@ -66,17 +68,6 @@ def _as_logged(state: KeyState, draws: list[Draw]) -> Key:
     return replace(key, lineage=replace(key.lineage, assessors=assessors))
 
 
-def stored_bytes(key: Key, path: Path) -> bytes:
-    return gzipped(key_bytes(key)) if path.suffix == ".gz" else key_bytes(key)
-
-
-def read_written(files: KeyFiles) -> Key:
-    """The judgments of a key that harness wrote, which is empty until something is judged."""
-    path = files.current(files.key)
-    empty = path.exists() and not (path.stat().st_size and read_bytes(path).strip())
-    return Key(JUDGMENTS.to_frame()) if empty else read_judgments(path)
-
-
 def read_candidates_of(files: KeyFiles, about: LineageFile) -> pl.DataFrame:
     if about.log_entries is None and about.lineage.origin != "sample":
         return candidates_of()
@@ -88,7 +79,7 @@ def read_candidates_of(files: KeyFiles, about: LineageFile) -> pl.DataFrame:
 
 
 def require_judged(key: Key, path: Path) -> Key:
-    if not key.table.is_empty():
+    if (key.table["grade"] != EXCLUDED).any():
         return key
     if key.lineage.open_pairs:
         raise HarnessError(

@@ -35,6 +35,7 @@ class KeyState:
 
     def reconciled(self, found: Key, merged: bool = False) -> "KeyState":
         """This state with what the key file adds. `merged`: the files are from two branches."""
+        found = Key(found.table)
         state, count = self._with_merged_candidates(), self.about.log_entries
         written = (state if count == len(self.log) else replace(state, log=self.log[:count])).key
         if merged or written.digest != self.about.key_digest:

@@ -11,7 +11,8 @@ from typing import Any, ClassVar
 import polars as pl
 
 from harness.core.errors import HarnessError
-from harness.core.subtopics import SubtopicKey
+from harness.core.subtopics import UNKNOWN, SubtopicKey
+from harness.core.words import count
 from harness.scoring.judged_run import JudgedRun, Needs
 from harness.scoring.measures.base import Measure, Reader, flag, whole
 
@@ -91,6 +92,11 @@ def _relevant(key: SubtopicKey, lowest: int) -> list[tuple[Any, ...]]:
     pair, counts = ["query", "doc"], pl.col("grade") >= lowest
     pairs = key.table.filter(counts).select(pair).sort(pair)
     stated = key.subtopics.filter(counts).join(pairs, on=pair, how="semi")
+    if unknown := stated.filter(subtopic=UNKNOWN).height:
+        raise HarnessError(
+            f"the key names no subtopic for {count(unknown, 'relevant document')}; "
+            f"write it in place of '{UNKNOWN}' in the key's file"
+        )
     judged = pairs.join(stated, on=pair, how="semi", maintain_order="left")
     like = pl.col("like").list.get(pl.int_range(pl.len()).over("query") % pl.col("like").list.len())
     imputed = (
