@@ -23,13 +23,14 @@ class Job:
     download: bool
     inputs: tuple[Run, ...]
     name: str
-    passages: bool = False
-    timed: bool = False
+    passages: bool
+    timed: bool
+    attempt: int
 
     def run(self, dataset: Dataset, cluster: Executor | None) -> Retrieval:
         if cluster is None or not self.system.reads_queries:
-            kept = checkpoint(self.name)
-            return retrieve(self.system, dataset, self.inputs, kept, self.passages, self.timed)
+            setting = checkpoint(self.name), self.passages, self.timed, self.attempt
+            return retrieve(self.system, dataset, self.inputs, *setting)
         try:
             return cluster.submit(_on_worker, self).result()
         except HarnessError:

@@ -320,11 +320,11 @@ class Runner:
         )
 
     def _retrieval(self, identity: Identity, inputs: Sequence[RunTexts], attempt: int) -> Retrieval:
-        """One run. Attempts share indexes and embeddings, never a query's results."""
+        """One run. Attempts never share a query's results, and repeats share no embeddings."""
         config, name = identity.experiment.config, job_name(identity, attempt)
         runs = tuple(texts[(attempt - 1) % len(texts)].run for texts in inputs)
-        download, timed = self.mode.download, self.mode.timed
-        job = Job(config.system, config.dataset, download, runs, name, identity.passages, timed)
+        setting = identity.passages, self.mode.timed, attempt
+        job = Job(config.system, config.dataset, self.mode.download, runs, name, *setting)
         # An id cannot tell a model's own setting from a stated one that was once the default.
         retrieval = self._memo(
             (name, identity.retrieval_id, repr(config.system)),

@@ -55,6 +55,8 @@ class Task:
     """Whether the key judges passages. If not, the passages of a run become their documents."""
     timed: bool = False
     """Whether a gate reads its latency, so that no cached time will do."""
+    attempt: int = 1
+    """Which of the command's runs of the system this is. Under `repeats`, none may copy another."""
 
 
 @dataclass(frozen=True)
@@ -172,13 +174,14 @@ def retrieve(
     checkpoint: Path | None = None,
     passages: bool = False,
     timed: bool = False,
+    attempt: int = 1,
 ) -> Retrieval:
     """The system's run, under the dataset's conventions and cut to the system's depth."""
     # More are asked for, so that dropping hits leaves the ranking its full depth.
     depth = system.depth + dataset.most_dropped
-    start = perf_counter()
+    task, start = Task(dataset, depth, inputs, checkpoint, passages, timed, attempt), perf_counter()
     try:
-        retrieval = system.search(Task(dataset, depth, inputs, checkpoint, passages, timed))
+        retrieval = system.search(task)
     except SystemFailure as failure:  # It may quote an answer of the user's code.
         failure.args = (Secrets().scrub(str(failure)),)
         raise

@@ -155,8 +155,8 @@ class _Searches:
         inputs = tuple(self.run(part.system, dataset) for part in parts)
         if path := self._task.checkpoint:
             self._checkpoints.append(path := path.with_stem(f"{path.stem}-{len(self.done)}"))
-        task = self._task
-        self.done.append(retrieve(system, dataset, inputs, path, task.passages, task.timed))
+        setting = self._task.passages, self._task.timed, self._task.attempt
+        self.done.append(retrieve(system, dataset, inputs, path, *setting))
         self._asked.append(dataset.queries().keys())
         return self.done[-1].run.on_queries(dataset.queries())
 

@@ -135,6 +135,8 @@ class Dense(Chunked):
         if self.vectors and self.vectors.queries:
             return search_files(self.vectors, task, None, self._stated().get("similarity"))
         encoder = self._encoder(task.timed)
+        if self.repeats and task.attempt > 1:  # With one cache, the repeats could not differ.
+            encoder.cache_key = [*encoder.cache_key, "repeat", task.attempt]
         cut = Cut("chunk" if self.chunks else "document", encoder.setup.max_tokens)
         if self.vectors:
             found = search_files(self.vectors, task, encoder, None)

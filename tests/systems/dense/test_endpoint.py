@@ -85,6 +85,21 @@ def test_a_latency_gate_times_the_queries_now_and_not_as_they_were_cached(servic
     assert (len(service.received) - sent, output.status) == (8, 0)
 
 
+def test_each_repeat_has_vectors_of_its_own_which_are_paid_for_once(service, workspace):
+    def favours_d0_in_the_second_run(text):
+        is_second = service.inputs().count("text 0") == 2
+        return [1, 0 if text.startswith("query") or (text == "text 0" and is_second) else 1]
+
+    service.respond, lab = embeddings(favours_d0_in_the_second_run), Lab(workspace)
+    endpoint = f"{{url: '{service.url}', model: m}}"
+    lab.config("served", f"{{type: dense, endpoint: {endpoint}, repeats: 3}}", "measures: P@1")
+    # Ties put d9 first, which answers one query of eight. So does d0, but it is another one.
+    for _ in range(2):
+        figure = lab.eval("served", "--per-query").json["results"][0]["figures"]["P@1"]
+        assert [figure["per_query"][q] for q in ("q0", "q7")] == pytest.approx([1 / 3, 2 / 3])
+        assert len(service.inputs()) == 3 * (23 + 8)
+
+
 def test_an_empty_document_is_named_and_not_sent(service, workspace):
     service.respond = lambda sent: (
         BY_LENGTH(sent) if all(map(str.strip, sent.json["input"])) else Response(b"empty", 400)
