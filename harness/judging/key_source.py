@@ -228,14 +228,14 @@ class Recipe(KeySource, SpecInWorkspace):
             judge = judge and judge.for_key(path)
             with editing(path) as store:
                 store.name_dataset(spec, self._workspace)
-                ids = self._rebuild(store, selection, dataset, judge and edition_of(judge))
+                ids = self._rebuild(store, selection, dataset, judge)
             key = grade_into(path, judge, ids, dataset) if judge and ids else store.key()
         if judge:
             _remembered(dataset, judge).update(store.verdicts())
         return require_judged(key, path)
 
     def _rebuild(
-        self, store: JudgmentStore, selection: Selection, dataset: Dataset, edition: str | None
+        self, store: JudgmentStore, selection: Selection, dataset: Dataset, judge: Judge | None
     ) -> list[PairId]:
         """Give the key today's candidates, with earlier grades reused. Says which to grade."""
         if store.pending and store.about.log_entries is None:
@@ -243,6 +243,7 @@ class Recipe(KeySource, SpecInWorkspace):
             raise file_error(store.files.key, None, cause)
         store.selection = _with_additions(selection, store)
         store.exclude(dataset.dropped(selection.pairs), dataset.label)
+        edition = edition_of(judge) if judge else None
         retired = tuple(sorted({entry.edition for entry in store.log if edition} - {"", edition}))
         store.about = replace(
             store.about, recipe=True, drop_empty=self.drop_empty, retired_editions=retired

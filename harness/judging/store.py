@@ -84,7 +84,7 @@ class JudgmentStore:
         """Have the key say that its dataset takes these pairs, if ungraded, out of any ranking."""
         graded = self.verdicts() if pairs.height else {}
         new = (pair for pair in pairs.select(PAIR).iter_rows() if pair not in graded)
-        self.pending += [Entry(*pair, EXCLUDED, Assessor("key", dataset)) for pair in new]
+        self.pending += [Entry(q, d, EXCLUDED, Assessor("key", dataset)) for q, d in new]
         self.selection = self.selection.keeping(pairs, LEFT_OUT)
 
     def adopt(self, key: Key, name: str, file: Path, reading: Reading = USUAL) -> None:
