@@ -131,4 +131,7 @@ def test_the_guide_goes_from_a_pipeline_to_what_to_fix_first(workspace, collecti
     collection("beir/scifact/test")
     workspace("init")
     shutil.copytree(ROOT / (dense := "runs/beir-scifact-test/dense"), dense)
-    run_page("rag.md", workspace, start="## What to fix first")
+    said = " ".join(run_page("rag.md", workspace, start="## What to fix first")[-1].out.split())
+    assert "reranked scores 0.5169 on nDCG@10, and falls short on 209 of 300 queries" in said
+    for why in ("by hybrid (5 to 24)", "the cutoff (at 22)", "by reranked (6 to 15)"):
+        assert f"{why} itself" in said

@@ -247,8 +247,8 @@ def test_a_dataset_without_judgments_points_to_the_command_that_makes_them(ask, 
 
 
 def test_the_guide_goes_from_a_folder_to_figures(ask, workspace, server, monkeypatch, tmp_path):
-    page = (DOCS / "questions.md").read_text(encoding="utf-8")
-    assert examples("questions.md", "http://localhost:8080")
-    (tmp_path / "questions.md").write_text(page.replace("http://localhost:8080", server.url))
+    page = (DOCS / "keys.md").read_text(encoding="utf-8")
+    assert examples("keys.md", "http://localhost:8080")
+    (tmp_path / "keys.md").write_text(page.replace("http://localhost:8080", server.url))
     monkeypatch.setattr("tests.pages.DOCS", tmp_path)
-    assert "borrowed" in run_page("questions.md", workspace)[-1].out
+    assert "borrowed" in run_page("keys.md", workspace, start="## Generated questions")[-1].out

@@ -1,6 +1,22 @@
 """The mark that a run leaves on a key built from it: judged documents stop dead at some rank.
 
-docs/audit.md gives the reasons for these thresholds, and docs/validation.md what they catch.
+Either of two signs is enough. docs/validation.md has what they catch.
+
+- The same lists: most queries have n judgments, and those lie in the run's top n. A perfect system
+  looks like this on a key that lists only relevant documents, so such a key needs more proof.
+- A sudden end: next to no judged documents lie beyond some rank, too few for a natural tail. Those
+  that the run lacks count as beyond.
+
+A key that shows a sign but for a few added documents is marked as added to, and recall on it is
+only qualified. These honest cases show a sign too, and are let through:
+
+- a published key that was topped up with the run's results, and so still shows the run's misses;
+- a nearly perfect ranking that runs out of relevant documents;
+- a corpus that is less than twice as large as the depth;
+- a fusion on its inputs' pool: its first results are judged, and much of the rest is not;
+- a deep key made from attributes: it has a count that nobody would choose as a depth, or whole
+  groups of documents are judged for the very same queries;
+- a deep run that ends at that rank, and lacks some relevant documents.
 """
 
 from collections import Counter
