@@ -8,10 +8,10 @@ from harness.core.errors import HarnessError, nearest
 EXAMPLES = ["harness explain circular-key", "harness explain"]
 
 _ON_A_VERDICT = {
-    "none": "none",
-    "caveat": "it stands, and is starred",
-    "range": "it must hold whatever is in doubt",
-    "no verdict": "no verdict is given",
+    "none": "unchanged",
+    "caveat": "one on a qualified figure stands, and is starred",
+    "range": "one on a qualified figure must hold whatever is in doubt",
+    "no verdict": "a figure that it qualifies or withholds gets none",
 }
 
 

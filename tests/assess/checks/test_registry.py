@@ -26,7 +26,7 @@ def test_the_docs_have_a_row_for_each_finding_as_its_page_sums_it_up():
 def test_explain_all_prints_every_page_with_its_effect_on_a_verdict(workspace):
     printed = workspace("explain", "--all").out
     assert all(f"## {code}\n\n{page}\n" in printed for code, page in registry.pages().items())
-    assert "withheld.\n\nEffect on a verdict: no verdict is given.\n\n## not-run-twice" in printed
+    assert "qualifies or withholds gets none.\n\n## not-run-twice" in printed
 
 
 def test_explain_lists_the_codes_and_shows_a_page(workspace):
