@@ -1,7 +1,9 @@
 """What a conclusion rests on, or why it is undecided and the cheapest step that would settle it."""
 
+import re
 from collections.abc import Sequence
-from math import ceil, inf
+from math import ceil, inf, sqrt
+from statistics import fmean
 from typing import NamedTuple
 
 from harness.assess.checks.findings import missing_queries, tie_order
@@ -21,6 +23,7 @@ from harness.stats.claims import Conclusion
 from harness.stats.estimate import critical
 from harness.stats.repeats import MAX_REPEATS
 
+USUAL_REPEATS = 10
 MORE_QUERIES = "It needs more queries: more grades are unlikely to settle it."
 
 
@@ -44,7 +47,7 @@ def explained(conclusion: Conclusion, parts: Sequence[Quantity], gate: str = "")
     if source == "grades":
         return _of_grades(conclusion, quantity)
     if source == "runs":
-        return _of_runs(conclusion, quantity)
+        return _of_runs(conclusion, quantity, gate)
     if source == "ties":
         remedy = f"Write scores that do not tie: {command('explain', tie_order.CODE)}"
         return Explanation("the order of tied scores could change it", remedy)
@@ -97,19 +100,46 @@ def _of_unjudged(conclusion: Conclusion, quantity: Quantity, gate: str) -> Expla
     return Explanation(caveat, f"Roughly {count(more, 'more grade')} would settle it: {way}", more)
 
 
-def _of_runs(conclusion: Conclusion, quantity: Quantity) -> Explanation:
-    random, estimate = [run for run in quantity.runs if run.repeats], conclusion.claim.estimate
+def _of_runs(conclusion: Conclusion, quantity: Quantity, gate: str) -> Explanation:
+    random, claim = [run for run in quantity.runs if run.repeats], conclusion.claim
     caveat = f"the runs of {listed(run.system for run in random)} vary too much to tell"
+    estimate, sizes = claim.estimate, [len(run.each_run) for run in random]
     own = sum(doubt.variance for doubt in estimate.doubts if doubt.source == "runs")
-    # The variance at which today's lead would be decided in four tries of five.
-    wanted = (conclusion.claim.lead / (critical(inf, conclusion.alpha) + critical(inf, 0.4))) ** 2
-    room, runs = wanted - (estimate.standard_error**2 - own), len(random[0].each_run)
-    if room * MAX_REPEATS < own * runs:
-        if estimate.samples:  # The queries alone leave the verdict open.
-            return Explanation()
-        return Explanation(caveat, f"Even {MAX_REPEATS} runs are unlikely to settle it.")
-    needed = min(max(ceil(runs * own / room), runs) + 2, MAX_REPEATS)
-    return Explanation(caveat, f"More runs would settle it: set `repeats: {needed}`.")
+    variances = [run.repeated(quantity.name).doubt.variance for run in random]
+    of_one_run = own * fmean(sizes, variances if any(variances) else None)
+    # A system that seems unchanged leads by the gate's margin, wherever chance has put it today.
+    low, high = estimate.interval
+    unchanged = gate and quantity.baseline and claim.threshold <= 0 and low <= 0 <= high
+    lead = claim.threshold if unchanged else claim.lead
+    # The variance at which that lead would be decided in four tries of five.
+    wanted = (lead / (critical(inf, conclusion.alpha) + critical(inf, 0.4))) ** 2
+    rest = estimate.standard_error**2 - own
+    if (wanted - rest) * MAX_REPEATS >= of_one_run:
+        needed = max(ceil(of_one_run / (wanted - rest)), min(sizes)) + 2
+        way = _with_repeats(quantity, min(max(needed, *sizes), MAX_REPEATS))
+        return Explanation(caveat, f"More runs would settle it: {way}.")
+    if estimate.samples:  # The queries alone leave the verdict open.
+        return Explanation()
+    remedy = f"Even {MAX_REPEATS} runs are unlikely to settle it."
+    if unchanged:
+        runs = max(USUAL_REPEATS, *sizes)
+        margin = (critical(runs - 1) + critical(runs - 1, 0.4)) * sqrt(of_one_run / runs + rest)
+        looser = f"{gate.rpartition(' >= ')[0]} >= baseline - {ceil(margin * 1000) / 1000:g}"
+        way = f" Then {_with_repeats(quantity, runs)}." if runs > min(sizes) else ""
+        remedy += f" An unchanged system needs a wider margin: ask for '{looser}'.{way}"
+    return Explanation(caveat, remedy)
+
+
+def _with_repeats(quantity: Quantity, runs: int) -> str:
+    """An earlier record keeps its few runs, and `previous` moves on with every new record."""
+    way, baseline = f"set `repeats: {runs}`", quantity.runs[0] if quantity.baseline else None
+    earlier = baseline and re.search(r"(?:^|\()(?:previous|git:(.+?))\)?$", baseline.system)
+    if earlier and not earlier[1]:
+        return f"{way}, evaluate the baseline's system again, and then this one with --accept"
+    if earlier and baseline and baseline.repeats:
+        return f"{way} here and on {earlier[1]}, and commit a record of the baseline's system there"
+    several = any(run.parts for run in quantity.runs) or (baseline and baseline.repeats)
+    return f"{way} for each random system" if several else way
 
 
 def _of_grades(conclusion: Conclusion, quantity: Quantity) -> Explanation:

@@ -77,8 +77,9 @@ def previous(row: Result, today: Outcome) -> Earlier:
 
 def _is_another_run(store: RecordStore, record: Record, today: Outcome) -> bool:
     # Earlier releases wrote a renamed system's run with a new tag.
-    same_bytes = record.run_sha256 == today.record.run_sha256
-    return not same_bytes and store.read_run(record).hits != today.chosen.text.hits
+    if record.runs == today.record.runs:
+        return False
+    return [run.hits for run in store.read_runs(record)] != [run.hits for run in today.chosen.texts]
 
 
 class Commit:
