@@ -13,7 +13,7 @@ DECLARED := pyproject.toml requirements.lock
 PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist loadfile --max-worker-restart 0
 HARNESS := $(VENV)/bin/harness
 
-.PHONY: eval verify install test test-extras bench bench-keys bench-check bench-clicks bench-unjudged lock
+.PHONY: eval verify install test lint pytest test-extras bench bench-keys bench-check bench-clicks bench-unjudged lock
 .DELETE_ON_ERROR:
 
 eval: $(VENV)/.installed
@@ -28,10 +28,15 @@ install: $(VENV)/.installed
 	@$(if $(EXTRAS),$(INSTALL) --python $(VENV) --editable '.[$(EXTRAS)]')
 
 test: $(VENV)/.installed-test
+	@$(MAKE) --no-print-directory --jobs 2 lint pytest
+
+lint: $(VENV)/.installed-test
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports --no-logo
+
+pytest: $(VENV)/.installed-test
 	$(VENV)/bin/$(PYTEST) $(ARGS)
 
 test-extras: .venv-extras/.installed-extras $(TOOLS)/servers/conda-meta $(TOOLS)/firefox/conda-meta \
