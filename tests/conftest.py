@@ -11,10 +11,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from textwrap import dedent
 
+import jnius_config
 import pytest
 from hypothesis import settings
 
 from harness.cli.main import main
+from harness.core.parallel import cores
 from tests.lab import Lab
 
 ROOT = Path(__file__).parent.parent
@@ -29,6 +31,8 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 # OpenBLAS's idle threads spin, on cores that other workers need.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# On small indexes, Java's optimising compiler takes more time than it saves.
+jnius_config.add_options("-XX:TieredStopAtLevel=1")
 
 # A child inherits the signals that `nohup` or a shell's `&` ignores, but not a handler.
 for stop in (each for each in signal.Signals if each.name in ("SIGHUP", "SIGINT")):
@@ -43,7 +47,8 @@ def pytest_configure(config):
     """
     scratch = TemporaryDirectory()
     config.add_cleanup(scratch.cleanup)
-    os.environ["HARNESS_CACHE"] = str(Path(scratch.name, "cache"))
+    if not hasattr(config, "workerinput"):  # Workers inherit it, and so embed the films once.
+        os.environ["HARNESS_CACHE"] = str(Path(scratch.name, "cache"))
     if LOCAL_COLLECTIONS.is_dir():
         # ir_datasets writes beside its downloads, so it gets links in a writable folder.
         home = Path(scratch.name, "ir_datasets")
@@ -52,6 +57,11 @@ def pytest_configure(config):
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(file)
         os.environ["IR_DATASETS_HOME"] = str(home)
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since tests also wait, for servers and for the disk."""
+    return cores() + 1
 
 
 @pytest.hookimpl(wrapper=True)

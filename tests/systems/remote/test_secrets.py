@@ -183,7 +183,8 @@ def test_an_address_without_a_secret_stays_legible(monkeypatch):
     assert Secrets().scrub(text) == text
 
 
-def test_eval_leaves_no_secret_in_any_file_or_output(workspace, server):
+def test_eval_leaves_no_secret_in_any_file_or_output(workspace, server, monkeypatch, tmp_path):
+    monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "cache"))
     workspace.write("docs.csv", "id,text\na,bear\nb,honey\n")
     workspace.write("queries.csv", "id,query\nq1,bear\nq2,honey\n")
     workspace.write("key.qrels", "q1 0 a 1\nq2 0 b 1\n")
