@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +10,17 @@ from harness.assess.assessment import final_row
 from harness.assess.report import BadRunFile, Failure
 from harness.assess.result import Result
 from harness.core.errors import HarnessError, file_error
-from harness.core.parallel import cores, side_by_side
+from harness.core.parallel import side_by_side
 from harness.core.run import Run
-from harness.core.workers import prefetch
+from harness.core.workers import SMALL_BYTES, prefetch, workers_for
 from harness.data.datasets.base import Dataset
 from harness.formats.objects import run_from
+from harness.formats.pairs.ordering import Only
+from harness.formats.pairs.query_ids import as_seen
 from harness.formats.reading import Reading
 from harness.formats.run_faults import with_all_faults
 from harness.scoring.scored_run import RunOnDisk, ScoredRun
 
-SMALL_BYTES = 50_000_000
-"""Files below this size are scored side by side. Reading a larger one keeps the cores busy."""
-BYTES_PER_WORKER = 50_000_000
-"""With less to do, a process would hardly have started before the work was done."""
 ROWS_KEPT = 2_000_000
 """Once the runs in memory hold this many rows, later ones are let go as soon as they are scored."""
 
@@ -51,9 +49,8 @@ class LooseRuns:
         sizes = [run.stat().st_size if _is_file(run) else SMALL_BYTES for run in self.runs.values()]
         if max(sizes, default=0) >= SMALL_BYTES:
             return map(self._outcome, self.runs)
-        workers = min(cores() - 1, sum(sizes) // BYTES_PER_WORKER)
         # Each worker would load the corpus anew, and slices would have every file read twice.
-        if workers and not (self.unnamed.dataset or self.unnamed.slices):
+        if not (self.unnamed.dataset or self.unnamed.slices) and (workers := workers_for(sizes)):
             return self._with_workers(workers)
         return side_by_side(self._outcome, self.runs)
 
@@ -104,13 +101,14 @@ class LooseRuns:
         path = str(given) if isinstance(given := self.runs[name], Path) else ""
         return replace(self.unnamed, system=name, run=run, argument=path, **more)
 
-    @property
+    @cached_property
     def _read(self) -> Callable[[Any, str], Run]:
-        return partial(_read, dataset=self.unnamed.dataset, reading=self.reading)
+        judged = frozenset(map(as_seen, self.unnamed.key.queries))
+        return partial(_read, dataset=self.unnamed.dataset, reading=self.reading, only=judged)
 
 
-def _read(given: Any, name: str, dataset: Dataset | None, reading: Reading) -> Run:
-    run = run_from(given, name, reading)
+def _read(given: Any, name: str, dataset: Dataset | None, reading: Reading, only: Only) -> Run:
+    run = run_from(given, name, reading, only)
     return dataset.eligible(run) if dataset else run
 
 

@@ -1,16 +1,16 @@
 """The `harness` command. Only the chosen command's module is imported, to start quickly."""
 
-import gc
 import io
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
-from importlib import import_module
-from types import ModuleType
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import NoReturn
 
 from harness.core.errors import HarnessError, display_path, nearest
+from harness.core.imports import imported
 
 JOBS = {
     "every day": {
@@ -70,8 +70,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        args = _parsed(arguments)
-        status: int = args.run(args)
+        with _workers(arguments):
+            args = _parsed(arguments)
+            status: int = args.run(args)
         sys.stdout.flush()
     except HarnessError as error:
         print(error, file=sys.stderr)
@@ -96,7 +97,7 @@ class Command(ArgumentParser):
     def __init__(self, name: str) -> None:
         module_name, summary = COMMANDS[name]
         super().__init__(f"harness {name}", description=f"{summary[0].upper()}{summary[1:]}.")
-        module = _loaded(module_name)
+        module = imported(f"harness.cli.{module_name}")
         module.configure(self)
         self.set_defaults(run=module.run)
         self.examples: list[str] = module.EXAMPLES
@@ -136,14 +137,11 @@ def _exit_with_commands(arguments: list[str]) -> NoReturn:
     parser.error(f"no command '{arguments[0]}'; {nearest(arguments[0], COMMANDS)}")
 
 
-def _loaded(command: str) -> ModuleType:
-    """Libraries live until exit, and searching them for garbage is a tenth of a small `score`."""
-    name = f"harness.cli.{command}"
-    if name not in sys.modules:
-        gc.disable()
-        try:
-            import_module(name)
-            gc.freeze()
-        finally:
-            gc.enable()
-    return sys.modules[name]
+def _workers(arguments: list[str]) -> AbstractContextManager[None]:
+    """For many run files, workers start before the imports, which are a third of the time."""
+    if len(arguments) < 4 or arguments[0] not in ("score", "compare", "agree"):
+        return nullcontext()
+    from harness.core.workers import standing_by, workers_for
+
+    sizes = [Path(name).stat().st_size for name in filter(os.path.isfile, arguments)]
+    return standing_by(workers_for(sizes), "harness.assess.loose_runs")

@@ -1,7 +1,7 @@
 """A run: what a system returned for each query, in order."""
 
 from collections.abc import Collection, Mapping, Sequence, Sized
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +30,8 @@ class Run:
     """After `by_document`, the hits as they were returned: with a start and an end each."""
     tags: tuple[str, ...] = ()
     """The tags on the lines of its file, if that is a TREC run."""
+    other_queries: frozenset[str] = frozenset()
+    """The queries whose hits were not kept, because the key that it was read for lacks them."""
 
     @classmethod
     def in_order(cls, hits: pl.DataFrame) -> "Run":
@@ -61,6 +63,10 @@ class Run:
         return sorted(self.rows)
 
     @cached_property
+    def all_queries(self) -> frozenset[str]:
+        return self.other_queries.union(self.rows)
+
+    @cached_property
     def names_passages(self) -> bool:
         """Whether the hits are passages. Only the first are read, to keep a large run quick."""
         return any(MARK in doc for doc in self.table["doc"][:1000].to_list())
@@ -75,7 +81,7 @@ class Run:
         best = hits.unique(["query", "doc"], keep="first", maintain_order=True)
         passages = hits.with_columns(pl.col("start").fill_null(0))
         documents = Run.in_order(best) if hits["start"].count() else self
-        return replace(documents, passages=passages)
+        return replace(documents, passages=passages, other_queries=self.other_queries)
 
     def as_returned(self) -> "Run":
         """The run of passages that `by_document` came from."""
@@ -87,10 +93,11 @@ class Run:
     def on_queries(self, queries: Collection[str]) -> "Run":
         kept = pl.col("query").is_in(list(queries))
         passages = None if self.passages is None else self.passages.filter(kept)
-        return replace(self.with_hits(self.table.filter(kept)), passages=passages)
+        table, others = self.table.filter(kept), self.other_queries.intersection(queries)
+        return replace(self.with_hits(table), passages=passages, other_queries=others)
 
     def with_hits(self, table: pl.DataFrame) -> "Run":
-        return Run(table, self.rank_conflicts, self.stated_ranks, self.passages, self.tags)
+        return Run(table, *(getattr(self, field.name) for field in fields(Run)[1:]))
 
     def top(self, depth: int) -> "Run":
         return self.with_hits(self.table.filter(pl.col("rank") <= depth))

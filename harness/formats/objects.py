@@ -18,6 +18,7 @@ from harness.formats.containers.json_rows import rows_of
 from harness.formats.containers.json_text import Steps
 from harness.formats.keys import key_of, read_judgments
 from harness.formats.nested import unnested
+from harness.formats.pairs.ordering import Only
 from harness.formats.pairs.tables import pairs_of
 from harness.formats.reading import USUAL, Reading
 from harness.formats.rows import DOCUMENTS, KEY, QUERIES, RUN, Places, Rows, Wanted
@@ -50,14 +51,14 @@ def key_from(given: object, reading: Reading = USUAL) -> Key:
     return key_of(rows_from(given, KEY.with_names(**reading.columns), "qrels"), reading)
 
 
-def run_from(given: object, name: str = "run", reading: Reading = USUAL) -> Run:
+def run_from(given: object, name: str = "run", reading: Reading = USUAL, only: Only = None) -> Run:
     """A run from a path, a dict, a data frame, records, or ranx's Run. Errors call it `name`."""
     if isinstance(given, Run):
         return given
     if isinstance(given, str | PathLike):
-        return read_run(Path(given), reading)
+        return read_run(Path(given), reading, only)
     rows = rows_from(given, RUN.with_names(**reading.columns), name)
-    return run_of(pairs_of(rows, RUN, reading.columns))
+    return run_of(pairs_of(rows, RUN, reading.columns), only)
 
 
 def rows_from(given: Any, wanted: Wanted, name: str) -> Rows:

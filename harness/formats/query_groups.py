@@ -1,6 +1,7 @@
 """Tables in which each query's rows are adjacent, handled a few whole queries at a time."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,16 @@ BATCH_ROWS = 125_000
 
 Flags = NDArray[np.bool_]
 Lengths = NDArray[np.uint32]
+
+
+class Batch(NamedTuple):
+    rows: pl.DataFrame
+    queries: list[str]
+    lengths: Lengths
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame) -> "Batch":
+        return cls(rows, *query_run_lengths(rows["query"]))
 
 
 def query_run_lengths(queries: pl.Series) -> tuple[list[str], Lengths]:
@@ -46,17 +57,17 @@ def batches(lengths: Lengths) -> list[slice]:
     return list(map(slice, starts, starts[1:]))
 
 
-def whole_queries(tables: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def whole_queries(tables: Iterable[pl.DataFrame]) -> Iterator[Batch]:
     """The same rows, cut only where the query changes."""
     pending: list[pl.DataFrame] = []
     for piece in (piece for table in tables for piece in table.iter_slices(BATCH_ROWS)):
         if pending and (later := (piece["query"] != pending[-1]["query"][-1]).to_numpy()).any():
             cut = int(later.argmax())
-            yield pl.concat([*pending, piece[:cut]])
+            yield Batch.of(pl.concat([*pending, piece[:cut]]))
             pending, piece = [], piece[cut:]
         pending.append(piece)
     if pending:
-        yield pl.concat(pending)
+        yield Batch.of(pl.concat(pending))
 
 
 def ties_by_id(rows: pl.DataFrame, tied: Flags) -> pl.DataFrame:

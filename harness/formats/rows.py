@@ -93,6 +93,8 @@ class Wanted:
     """The names and paths that the user has given for columns."""
     named: Mapping[str, str] = field(default_factory=dict)
     """Those of them that are under `columns`, by what each holds."""
+    queries: frozenset[str] | None = None
+    """Of a run: the queries whose hits count, `as_seen`. Of any other, one row is enough."""
 
     def with_names(self, *names: str | None, **named: str) -> "Wanted":
         given = [name for name in (*names, *named.values()) if name]

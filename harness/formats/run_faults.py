@@ -52,7 +52,7 @@ def _faults(path: Path) -> Iterator[_Fault]:
                 fields[0].startswith(b"#") and layout.is_comment(text)
             ):
                 continue
-            if len(fields) < 6 or (len(fields) > 6 and is_number(fields[5])):
+            if len(fields) != 6 and not layout.has_remark(fields):
                 yield "fields", line, f"the line has {count(len(fields), 'field')}, not 6"
                 continue
             query, _, doc, rank, score, tag = fields[:6]

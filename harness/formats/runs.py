@@ -13,7 +13,7 @@ from harness.core.files import replacing
 from harness.core.run import Run
 from harness.formats.containers.streams import CHUNK_BYTES, read_chunks, unpacked
 from harness.formats.nested import unnested
-from harness.formats.pairs.ordering import ordered_run
+from harness.formats.pairs.ordering import Only, ordered_run
 from harness.formats.pairs.query_ids import one_spelling
 from harness.formats.pairs.run_text import trec_chunks
 from harness.formats.pairs.tables import Pairs, pairs_of
@@ -27,13 +27,14 @@ _TAG = re.compile(rb"^[ \t]*+(?:\S++[ \t]++){4}[-+.0-9eE]++[ \t]++(\S+)", re.MUL
 _END_BYTES = 1 << 16
 
 
-def read_run(path: Path, reading: Reading = USUAL) -> Run:
+def read_run(path: Path, reading: Reading = USUAL, only: Only = None) -> Run:
     """A run file in trec_eval's order: by score as float32, ties by descending id."""
-    return run_of(pairs_of(run_rows(path, reading), RUN, reading.columns))
+    return run_of(pairs_of(run_rows(path, reading, only), RUN, reading.columns), only)
 
 
-def run_rows(path: Path, reading: Reading) -> Rows:
-    return read_rows(path, RUN.with_names(**reading.columns), reading.encoding)
+def run_rows(path: Path, reading: Reading, only: Only = None) -> Rows:
+    wanted = replace(RUN.with_names(**reading.columns), queries=only)
+    return read_rows(path, wanted, reading.encoding)
 
 
 def read_tagged_run(path: Path) -> tuple[Run, str]:
@@ -55,9 +56,10 @@ def parse_run(content: bytes, name: Path) -> Run:
     return _run_in(unpacked(BytesIO(content), CHUNK_BYTES, name), name)
 
 
-def run_of(pairs: Pairs) -> Run:
+def run_of(pairs: Pairs, only: Only = None) -> Run:
     tables = _with_sound_ranks(pairs)
-    run = ordered_run(_respelled(tables) if "text" in pairs.columns else tables, pairs.places)
+    spelled = _respelled(tables) if "text" in pairs.columns else tables
+    run = ordered_run(spelled, pairs.places, only)
     return replace(run, tags=tuple(sorted(pairs.tags)))
 
 

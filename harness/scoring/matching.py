@@ -4,6 +4,7 @@ A pair becomes one integer, its query's number and then its document's hash. Sor
 judgments lie together, so a search stays in the processor's cache. Ids confirm every match.
 """
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -45,7 +46,7 @@ def spelled_as_judged(run: Run, key: Key) -> Run:
         return run
     query = pl.col("query").replace(list(names.values()), list(names))
     stated = None if run.stated_ranks is None else run.stated_ranks.with_columns(query)
-    return Run(run.table.with_columns(query), run.rank_conflicts, stated)
+    return replace(run, table=run.table.with_columns(query), stated_ranks=stated)
 
 
 def without_excluded(run: Run, key: Key) -> Run:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -146,7 +147,7 @@ class ScoredRun:
     def counts(self) -> QueryCounts:
         counts, unasked = self.scores.counts, len(self.unasked)
         emptied = self.key.passages.emptied if self.key.passages else set()
-        ran = len(emptied.intersection(self.run.queries)) if emptied else 0
+        ran = len(emptied & self.run.all_queries) if emptied else 0
         return replace(
             counts,
             missing_from_run=counts.missing_from_run - unasked,
@@ -201,7 +202,7 @@ class ScoredRun:
     @cached_property
     def slice_counts(self) -> dict[Slice, QueryCounts]:
         """The query counts of each slice that has a query of the key."""
-        judged, ran, unasked = set(self.key.queries), set(self.run.queries), set(self.unasked)
+        judged, ran, unasked = set(self.key.queries), self.run.all_queries, set(self.unasked)
         answerable = tallies(self.key, Grading(self.relevance_level)).keys()
         return {
             slice_: QueryCounts(
@@ -234,17 +235,9 @@ class RunOnDisk(Run):
     read: Callable[[], Run]
     names_passages = False
 
-    @property
-    def table(self) -> pl.DataFrame:
-        return _read(self.read).table
-
-    @property
-    def rank_conflicts(self) -> int:
-        return _read(self.read).rank_conflicts
-
-    @property
-    def stated_ranks(self) -> pl.DataFrame | None:
-        return _read(self.read).stated_ranks
+    def __getattribute__(self, name: str) -> Any:
+        is_field = name in Run.__dataclass_fields__ and name != "passages"
+        return getattr(_read(self.read), name) if is_field else super().__getattribute__(name)
 
 
 @lru_cache(maxsize=2)

@@ -19,15 +19,16 @@ from harness.scoring.scores import QueryCounts, Scores
 
 def query_counts(run: Run, key: Key, relevance_level: int = 1) -> QueryCounts:
     """How the two sets of queries meet. It is an error if they do not."""
-    shared = len(set(run.queries).intersection(key.queries))
+    shared = len(run.rows.keys() & key.queries)
     if not shared:
-        ran, judged = (listed(map(repr, ids), 3) or "none" for ids in (run.queries, key.queries))
+        each = sorted(run.all_queries), key.queries
+        ran, judged = (listed(map(repr, ids), 3) or "none" for ids in each)
         raise HarnessError(
             f"the run and the key have no query in common: the run has {ran}; the key has {judged}"
         )
     scored = len(key.queries)
     answerable = len(tallies(key, Grading(relevance_level)))
-    return QueryCounts(scored, scored - shared, len(run.queries) - shared, scored - answerable)
+    return QueryCounts(scored, scored - shared, len(run.all_queries) - shared, scored - answerable)
 
 
 def score(

@@ -7,6 +7,7 @@ import pytest
 from harness.assess import loose_runs
 from harness.assess.listings import listings
 from harness.assess.loose import score_files
+from harness.core import workers
 from harness.core.errors import HarnessError
 from harness.core.workers import prefetch
 from harness.report.render import render
@@ -35,8 +36,8 @@ def by_workers(monkeypatch):
     def scored(*given):
         with monkeypatch.context() as patch:
             patch.setattr(loose_runs, "prefetch", patient)
-            patch.setattr(loose_runs, "cores", lambda: 3)
-            patch.setattr(loose_runs, "BYTES_PER_WORKER", 1)
+            patch.setattr(workers, "cores", lambda: 3)
+            patch.setattr(workers, "BYTES_PER_WORKER", 1)
             return score_files(*given)
 
     return scored

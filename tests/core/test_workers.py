@@ -2,6 +2,7 @@ import sys
 import threading
 import time
 
+from harness.core import workers
 from harness.core.workers import prefetch
 from tests.reports import until_the_workers_end
 
@@ -34,3 +35,12 @@ def test_without_a_python_to_start_or_work_that_pickles_all_is_left_to_the_calle
     with prefetch(int, ["1"], 1) as unstarted:
         until_the_workers_end()
     assert unpicklable == unstarted == {}
+
+
+def test_a_worker_that_stands_by_does_the_work_and_a_spare_one_is_ended():
+    with workers.standing_by(2, "operator"):
+        spare, used = workers._standing_by
+        with prefetch(abs, [-1, -2], 1) as finished:
+            until_the_workers_end()
+    assert finished == {-1: 1, -2: 2}
+    assert (used.returncode, spare.returncode) == (0, -9)

@@ -6,7 +6,7 @@ other block is tidied and tried again, and only then read line by line.
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from math import isfinite
@@ -17,6 +17,7 @@ import polars as pl
 from harness.core.parallel import side_by_side
 from harness.core.words import count
 from harness.formats import ids
+from harness.formats.containers.skimming import skimmed
 from harness.formats.rows import KEY, RUN, Places, Rows, Wanted
 from harness.formats.typed_rows import IDS, NUMBERS, SWAPPED, text_tables, typed
 
@@ -59,6 +60,11 @@ class Layout:
                 return cells
         return line.split()
 
+    def has_remark(self, fields: list[bytes]) -> bool:
+        """What follows a tag is ignored, unless it is another hit, or an id with a space is why."""
+        tag, *rest = fields[len(self.names) - 1 :] or [b""]
+        return "tag" in self.names and bool(rest) and not is_number(tag) and b"Q0" not in rest
+
     def is_comment(self, line: bytes) -> bool:
         """`#` can start an id, so a line with exactly the shape of data is data."""
         fields = self.split(line)
@@ -83,7 +89,7 @@ def field_rows(
         [line for line in head if not line[1].startswith(b"#")] or head, places, wanted
     )
     tags: set[str] = set()
-    read = side_by_side(lambda block: _read_block(*block, layout, places, tags), blocks)
+    read = side_by_side(lambda block: _read_block(*block, layout, places, wanted, tags), blocks)
     tables = chain.from_iterable(read)
     form = _FORMS[wanted.name][tuple(layout.names)]
     return Rows(form, places, tables=tables, names=layout.kept, tags=tags)
@@ -173,13 +179,15 @@ def _tab_cells(line: bytes) -> list[bytes]:
 
 
 def _read_block(
-    line: int, block: bytes, layout: Layout, places: Places, tags: set[str]
+    line: int, block: bytes, layout: Layout, places: Places, wanted: Wanted, tags: set[str]
 ) -> list[pl.DataFrame]:
     """The block's rows. The run tags that they have are added to `tags`."""
     if b"#" in block:
         kept = _HASH_LINE.sub(lambda m: b"\n" if layout.is_comment(m[1]) else m[0], b"\n" + block)
         block = kept[1:]
-    table = _at_one_separator(block, line, layout)
+    table = _skimmed(block, line, layout, wanted.queries) if wanted.queries else None
+    if table is None:
+        table = _at_one_separator(block, line, layout)
     if table is None and not layout.spaced_ids:
         table = _at_one_separator(_tidied(block), line, layout)
     if table is None:
@@ -193,6 +201,16 @@ def _read_block(
     if b"\xe2" in block and (ids.SPACE.encode() in block or ids.ESCAPE.encode() in block):
         return [t.with_columns(ids.unescape_all(t[name]) for name in IDS) for t in tables]
     return tables
+
+
+def _skimmed(
+    block: bytes, line: int, layout: Layout, queries: Container[str]
+) -> pl.DataFrame | None:
+    some, lines = skimmed(block, len(layout.names), queries) or (b"", np.arange(0))
+    table = _at_one_separator(some, 0, layout)
+    if table is None or len(table) != len(lines):
+        return None
+    return table.rechunk().replace_column(0, pl.Series("place", (line + lines).astype(np.uint32)))
 
 
 def _at_one_separator(block: bytes, line: int, layout: Layout) -> pl.DataFrame | None:
@@ -232,14 +250,12 @@ def _line_by_line(
     for line, text in enumerate(block.split(b"\n"), first):
         if not (fields := layout.split(text)):
             continue
-        # What follows a tag is ignored, unless a space in an id has pushed the score there.
-        trailing = (
-            "tag" in layout.names and len(fields) > width and not is_number(fields[width - 1])
-        )
-        if len(fields) != width and not trailing:
-            hint = (
-                "is it cut off?" if len(fields) < width else f"write an id's spaces as {ids.SPACE}"
-            )
+        if len(fields) != width and not layout.has_remark(fields):
+            hint = f"write an id's spaces as {ids.SPACE}"
+            if len(fields) < width:
+                hint = "is it cut off?"
+            elif fields[1] in fields[width:]:
+                hint = "are two lines joined?"
             found = f"the line has {count(len(fields), 'field')}"
             raise places.error(
                 line, f"{found}, not the {width} of '{' '.join(layout.names)}'; {hint}"

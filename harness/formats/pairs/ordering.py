@@ -4,6 +4,7 @@ Nearly every file is in order already, apart from its ties, so only what is out 
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,18 +13,22 @@ from numpy.typing import NDArray
 
 from harness.core.parallel import side_by_side
 from harness.core.run import HITS, Run
+from harness.formats.pairs.query_ids import as_seen
 from harness.formats.query_groups import (
+    Batch,
     Flags,
     Lengths,
     float32,
     numbers,
-    query_run_lengths,
     ranks,
     ties_by_id,
     whole_queries,
 )
 from harness.formats.rows import Places
 from harness.formats.typed_rows import SWAPPED, cited, first_repeat
+
+Only = frozenset[str] | None
+"""The queries whose hits are kept, `as_seen`; None for all. The others can change no figure."""
 
 
 class _Ordered(NamedTuple):
@@ -32,42 +37,54 @@ class _Ordered(NamedTuple):
     conflicts: int
 
 
-def ordered_run(tables: Iterable[pl.DataFrame], places: Places) -> Run:
+def ordered_run(tables: Iterable[pl.DataFrame], places: Places, only: Only = None) -> Run:
     """A run from rows with a score, a rank or both. A rank alone gives the score `-rank`."""
-    batches = whole_queries(tables)
+    others: set[str] = set()
+    batches = _without_others(whole_queries(tables), only, others)
     done, scattered = _order_while_adjacent(batches, places)
     if scattered is not None:
-        rows = pl.concat([*(piece.rows for piece in done), scattered, *batches])
+        rows = pl.concat([*(piece.rows for piece in done), scattered, *(b.rows for b in batches)])
         done.clear()
-        rows = rows.sort("query")
-        done, _ = _order_while_adjacent(whole_queries([rows]), places)
+        done, _ = _order_while_adjacent(whole_queries([rows.sort("query")]), places)
     conflicts, pieces = sum(piece.conflicts for piece in done), []
     stated = pl.concat(piece.rows["query", "doc", "rank"] for piece in done) if conflicts else None
     while done:  # Piece by piece, so that the file's own columns are freed as ranks are made.
         rows, lengths, _ = done.pop(0)
         pieces.append(_with_score(rows)[list(HITS)].hstack([pl.Series("rank", ranks(lengths))]))
-    return Run(pl.concat(pieces), conflicts, stated)
+    table = pl.concat(pieces) if pieces else Run.of({}).table
+    return Run(table, conflicts, stated, other_queries=frozenset(others))
+
+
+def _without_others(batches: Iterator[Batch], only: Only, others: set[str]) -> Iterator[Batch]:
+    """The rows of the queries that are kept. The ids of the rest are added to `others`."""
+    for rows, queries, lengths in batches:
+        kept = [only is None or as_seen(query) in only for query in queries]
+        if not all(kept):
+            others.update(query for query, keep in zip(queries, kept, strict=True) if not keep)
+            rows = rows[np.flatnonzero(np.repeat(kept, lengths))]
+            queries, lengths = list(compress(queries, kept)), lengths[kept]
+        if queries:
+            yield Batch(rows, queries, lengths)
 
 
 def _order_while_adjacent(
-    batches: Iterator[pl.DataFrame], places: Places
+    batches: Iterator[Batch], places: Places
 ) -> tuple[list[_Ordered], pl.DataFrame | None]:
     """The batches in order, up to one in which an earlier query comes back, and that one."""
     scattered = None
 
-    def adjacent() -> Iterator[tuple[pl.DataFrame, Lengths]]:
+    def adjacent() -> Iterator[Batch]:
         nonlocal scattered
         seen: set[str] = set()
         for batch in batches:
-            queries, lengths = query_run_lengths(batch["query"])
-            expected = len(seen) + len(queries)
-            seen.update(queries)
+            expected = len(seen) + len(batch.queries)
+            seen.update(batch.queries)
             if len(seen) < expected:
-                scattered = batch
+                scattered = batch.rows
                 return
-            yield batch, lengths
+            yield batch
 
-    done = list(side_by_side(lambda batch: _ordered(*batch, places), adjacent()))
+    done = list(side_by_side(lambda batch: _ordered(batch.rows, batch.lengths, places), adjacent()))
     return done, scattered
 
 

@@ -32,7 +32,8 @@ REMEDY = f"Score it on judgments that were made apart from it: {command('explain
 
 
 def check(scored: ScoredRun) -> Iterator[Finding]:
-    if not scored.hits.height == scored.run.table.height == scored.key.table.height:
+    run = scored.run
+    if run.other_queries or not scored.hits.height == len(run.table) == len(scored.key.table):
         return
     status: Status = "qualified"
     if _is_one_file(scored.argument, scored.key_argument):

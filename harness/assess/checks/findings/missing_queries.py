@@ -50,7 +50,7 @@ def check(scored: ScoredRun) -> Iterator[Finding]:
 
 def _respelled(scored: ScoredRun) -> tuple[str, str] | None:
     """A query that only the run has, and one that only the key has, which say the same."""
-    ran, judged = set(scored.run.queries), set(scored.key.queries)
+    ran, judged = scored.run.all_queries, set(scored.key.queries)
     spare = {_plain(query): query for query in sorted(ran - judged)}
     twins = ((spare[_plain(q)], q) for q in sorted(judged - ran) if _plain(q) in spare)
     return next(twins, None)

@@ -125,7 +125,7 @@ def find_cliff(scored: ScoredRun) -> Cliff | None:
     spread = Spread.of(scored)
     if spread.judged < FEWEST_JUDGED or scored.hits.height < SAME_LIST * spread.judged:
         return None
-    lacks_queries = len(scored.run.queries) > spread.queries
+    lacks_queries = len(scored.run.all_queries) > spread.queries
     depth = _same_lists(scored, spread) or _sudden_end(spread, lacks_queries)
     edited = depth is None and not lists_non_relevant(scored.key)
     depth = _edge_despite_additions(spread, depth_of(scored.run)) if edited else depth

@@ -43,7 +43,7 @@ def inferred_lineage(scored_runs: Sequence[ScoredRun]) -> Lineage | None:
         contributors=(Contributor(source.system, cliff.depth, parts=source.parts),),
         extends=None,
         declared=False,
-        dropped_queries=tuple(sorted(set(source.run.queries) - set(source.key.queries))),
+        dropped_queries=tuple(sorted(source.run.all_queries.difference(source.key.queries))),
     )
 
 
