@@ -33,7 +33,7 @@ def with_comparisons(report: Report, options: ComparisonOptions | None = None) -
     options = options or report.options
     every = (pair for rows in report.datasets.values() for pair in combinations(rows, 2))
     asked = every if options.all_pairs else _against_baseline(report, options.baseline)
-    unjudged = Unjudged(report.results if options.all_pairs else ())
+    unjudged = Unjudged(report.results, options.all_pairs)
     pairs, refused = _testable(asked, options, unjudged, several_datasets=len(report.datasets) > 1)
     notes = [
         f"No verdict for {_named(names)}{what}: {reason}."
@@ -61,7 +61,7 @@ def average_comparisons(
 ) -> Iterator[Comparison]:
     """Verdicts on a mean in which each dataset has its share, for pairs with a verdict on all."""
     rows = {(row.system, row.dataset): row for row in report.results}
-    unjudged = Unjudged(report.results if report.all_pairs else ())
+    unjudged = Unjudged(report.results, report.all_pairs)
     made: dict[tuple[str, str, str], list[Quantity]] = defaultdict(list)
     for c in (c for c in report.comparisons if c.dataset in shares):
         base, row = rows[c.baseline, c.dataset], rows[c.system, c.dataset]

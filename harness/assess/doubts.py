@@ -95,7 +95,7 @@ def _of_unjudged(conclusion: Conclusion, quantity: Quantity, gate: str) -> Expla
                 "it is too close to tell", "No number of grades is likely to settle it."
             )
         return Explanation(remedy=MORE_QUERIES)
-    graded, left = quantity.completions.graded, int(quantity.completions.sampled.sum())
+    graded, left = quantity.completions.graded, quantity.completions.left
     more = min(10 * ceil(((graded + left) / (1 + kept * left / graded) - graded) / 10), left)
     return Explanation(caveat, f"Roughly {count(more, 'more grade')} would settle it: {way}", more)
 

@@ -129,7 +129,7 @@ class Quantity:
     @property
     def sampled(self) -> str | None:
         """A clause on the random grades that stand for the unjudged results, if any do."""
-        if not (self.completions and (left := int(self.completions.sampled.sum()))):
+        if not (self.completions and (left := self.completions.left)):
             return None
         return f"{self.completions.graded:,} random grades stand for {left:,} unjudged results"
 

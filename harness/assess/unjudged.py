@@ -1,6 +1,7 @@
 """What the grades that nobody gave may do to a figure, or to a difference."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,8 +11,13 @@ from harness.assess.checks.inference.family import is_reference
 from harness.assess.checks.judged import reads_relevance, shows_unjudged
 from harness.assess.fairness import unfair
 from harness.assess.result import Result
+from harness.core.key import Key
 from harness.scoring.completed import Completions, Scored
+from harness.scoring.imputed_grades import ImputedGrades
 from harness.scoring.measures import Measure
+from harness.scoring.query_fields import Slice
+from harness.scoring.result_pool import ResultPool
+from harness.scoring.scored_run import ScoredRun
 from harness.stats.estimate import Doubt, critical
 from harness.stats.paired import Floats, differences
 
@@ -35,28 +41,51 @@ class Part(NamedTuple):
 class Unjudged:
     """The completed keys that a report's estimates share."""
 
-    together: Sequence[Result] = ()
-    """Rows whose results are imputed all at once, since every pair of them is compared."""
+    rows: Sequence[Result] = ()
+    """Those that may be compared. Their results are matched with a key all at once."""
+    together: bool = False
+    """Whether they are also imputed all at once, since every pair of them is compared."""
+    _pools: dict[object, ResultPool] = field(default_factory=dict)
+    _grades: dict[object, ImputedGrades] = field(default_factory=dict)
     _known: dict[object, Completions] = field(default_factory=dict)
-    _peers: dict[int, list[Result]] = field(default_factory=dict)
+    _peers: dict[ScoredRun, tuple[ScoredRun, ...]] = field(default_factory=dict)
 
     def completions(self, rows: Sequence[Result], measure: Measure) -> Completions | None:
         """None where the key does not say that an unlisted result is unjudged."""
-        keys = [row.scored.key for row in rows if row.scored]
-        if len(keys) < len(rows) or not reads_relevance(measure) or measure.reads_passages:
+        scored = [row.scored for row in rows if row.scored]
+        if len(scored) < len(rows) or not reads_relevance(measure) or measure.reads_passages:
             return None
-        if (key := next(filter(shows_unjudged, keys), None)) is None or is_reference(key):
+        key = next((run.key for run in scored if shows_unjudged(run.key)), None)
+        if key is None or is_reference(key):
             return None
-        if id(rows[0].scored) not in self._peers:
-            peers = [row for row in self.together if not unfair(rows[0], row)]
-            self._peers[id(rows[0].scored)] = peers
-        peers = self._peers[id(rows[0].scored)] or list(rows)
-        runs = tuple(each for row in peers if row.scored for each in row.scored.each_run)
+        if scored[0] not in self._peers:
+            self._peers[scored[0]] = _runs(row for row in self.rows if not unfair(rows[0], row))
+        peers = self._peers[scored[0]]
+        runs = peers if self.together and peers else _runs(rows)
         # Grades drawn on other queries say nothing of a slice, and only a mean splits by query.
         slice_ = rows[0].slice if key.drawable is not None or not measure.is_mean else None
-        if slice_ and rows[0].scored:
-            key = key.on_queries(rows[0].scored.slices[slice_])
-        return self._known.setdefault((runs, measure, slice_), Completions(runs, key, measure))
+        if (runs, measure, slice_) not in self._known:
+            pool = self._pool(peers if set(runs) <= set(peers) else runs, key, measure, slice_)
+            depth = min(measure.depth or pool.deepest, pool.deepest)
+            asked = pool, runs, depth, measure.lowest_grade(runs[0].relevance_level)
+            grades = self._grades.setdefault(asked, ImputedGrades(*asked))
+            self._known[runs, measure, slice_] = Completions(grades, measure)
+        return self._known[runs, measure, slice_]
+
+    def _pool(
+        self, runs: Sequence[ScoredRun], key: Key, measure: Measure, slice_: Slice | None
+    ) -> ResultPool:
+        """One pool serves all the runs' measures, so it is as deep as any of them reads."""
+        depths = [m.depth or 0 for m in (measure, *runs[0].measures) if reads_relevance(m)]
+        depth = max(depths) if all(depths) else None
+        if (asked := (frozenset(runs), key, depth, slice_)) not in self._pools:
+            own = key.on_queries(runs[0].slices[slice_]) if slice_ else key
+            self._pools[asked] = ResultPool(runs, own, depth)
+        return self._pools[asked]
+
+
+def _runs(rows: Iterable[Result]) -> tuple[ScoredRun, ...]:
+    return tuple(each for row in rows if row.scored for each in row.scored.each_run)
 
 
 def unjudged_parts(
@@ -90,14 +119,14 @@ def _moves(
 ) -> Floats:
     """How far each draw moves each query. A figure that is not their mean moves them all alike."""
     name, moves = completions.measure.name, []
-    columns = np.searchsorted(completions.key.queries, queries)
+    columns = [bisect_left(completions.key.queries, query) for query in queries]
     for row in rows:
         assert row.scored
         each = []
         for run in row.scored.each_run:
-            plain, (by_query, value) = run.uncorrected.by_measure[name], found[run]
-            if by_query is not None and plain.per_query and completions.measure.is_mean:
-                each.append(by_query[:, columns] - [plain.per_query[query] for query in queries])
+            plain, value = run.uncorrected.by_measure[name].per_query or {}, found[run]
+            if isinstance(value, np.ndarray):
+                each.append(value[:, columns] - [plain[query] for query in queries])
             else:
                 each.append(np.full((1, len(queries)), value - (row.figures[name].value or 0)))
         moves.append(np.mean(each, axis=0))

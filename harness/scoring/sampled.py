@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 
 from harness.core.key import Key
 from harness.core.run import Run
+from harness.data.keys.candidates import PAIR
 from harness.scoring.measures import Measure
 from harness.scoring.measures.base import OfTotals, Weights
 from harness.scoring.scorer import score
 from harness.scoring.scores import Score, Scores
 from harness.stats.paired import effective_number
 
-_PAIR = ["query", "doc"]
 _DRAWS = 4000
 _PRIOR = 0.5
 """Jeffreys' half an observation: seeing nothing relevant does not show that there is nothing."""
@@ -71,8 +71,8 @@ def difference_interval(
     pairs = _weighted(key).with_columns(share=_query_share(weights), relevant=relevant)
     pairs = pairs.filter(pl.col("share") > 0)
     ours, theirs = (_slots(run, pairs, measure.cutoff, scope, weights) for run in runs)
-    parts = ours.join(theirs, _PAIR, "anti"), theirs.join(ours, _PAIR, "anti")
-    shared = _found(pairs, ours.join(theirs, _PAIR, "semi"), random)
+    parts = ours.join(theirs, PAIR, "anti"), theirs.join(ours, PAIR, "anti")
+    shared = _found(pairs, ours.join(theirs, PAIR, "semi"), random)
     gained, lost = (_found(pairs, part, random) for part in parts)
     missed = _missed(pairs, pl.concat([ours, theirs]), random)
     both, won, other, rest = (draws for _, draws in (shared, gained, lost, missed))
@@ -102,8 +102,8 @@ def _weighted(key: Key) -> pl.DataFrame:
     if key.sample is None:
         raise ValueError("only a sampled key has weights")
     weight = pl.col("size") / pl.len().over("query", "stratum")
-    drawn = key.sample.select(*_PAIR, "stratum", weight=weight)
-    return drawn.join(key.table, on=_PAIR, how="left", maintain_order="left")
+    drawn = key.sample.select(*PAIR, "stratum", weight=weight)
+    return drawn.join(key.table, on=PAIR, how="left", maintain_order="left")
 
 
 def _query_share(weights: Weights) -> pl.Expr:
@@ -123,7 +123,7 @@ def _slots(
 ) -> pl.DataFrame:
     top = (run.top(cutoff) if cutoff else run).table.join(pairs, on="query", how="semi")
     top = top if scope is None else top.filter(pl.col("doc").is_in(list(scope)))
-    return top.select(*_PAIR, share=_query_share(weights))
+    return top.select(*PAIR, share=_query_share(weights))
 
 
 def _estimable(measure: Measure) -> TypeGuard[OfTotals]:
@@ -134,7 +134,7 @@ def _needs_no_estimate(measure: Measure, run: Run, key: Key) -> bool:
     """Whether it looks only at returned documents, and the key judges them all."""
     if measure.needs != "returned":
         return False
-    unjudged = _slots(run, key.table, measure.cutoff).join(key.table, on=_PAIR, how="anti")
+    unjudged = _slots(run, key.table, measure.cutoff).join(key.table, on=PAIR, how="anti")
     return not measure.lowest_grade(1) or unjudged.is_empty()
 
 
@@ -153,8 +153,8 @@ def _estimated(measure: OfTotals, slots: pl.DataFrame, pairs: pl.DataFrame, leve
 
 def _found(pairs: pl.DataFrame, slots: pl.DataFrame, random: "np.random.Generator") -> Simulated:
     """The returned documents that were not drawn are relevant as often as those that were."""
-    returned = pairs.join(slots, on=_PAIR, how="semi", maintain_order="left")
-    undrawn = slots.join(pairs, on=_PAIR, how="anti")["share"].to_numpy()
+    returned = pairs.join(slots, on=PAIR, how="semi", maintain_order="left")
+    undrawn = slots.join(pairs, on=PAIR, how="anti")["share"].to_numpy()
     relevant, share = returned["relevant"].to_numpy(), returned["share"].to_numpy()
     stands_for = (returned["weight"].to_numpy() - 1) * share
     rate = effective = 0.0
@@ -169,7 +169,7 @@ def _found(pairs: pl.DataFrame, slots: pl.DataFrame, random: "np.random.Generato
 
 def _missed(pairs: pl.DataFrame, slots: pl.DataFrame, random: "np.random.Generator") -> Simulated:
     """The relevant documents outside the slots, with a gamma posterior on what a stratum hides."""
-    others = pairs.join(slots, on=_PAIR, how="anti", maintain_order="left")
+    others = pairs.join(slots, on=PAIR, how="anti", maintain_order="left")
     total = float(others.filter("relevant")["share"].sum())
     draws = np.full(_DRAWS, total)
     thinned = others.filter(pl.col("weight") > 1 + 1e-9).partition_by("stratum", as_dict=True)

@@ -1,5 +1,7 @@
 """Grades that nobody gave, drawn at random from what the judged results suggest."""
 
+from itertools import accumulate
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,13 +23,18 @@ def shares(counts: Floats) -> Floats:
     return _shrunk(counts, overall, _KEY_WORTH)
 
 
-def chances(own: Floats, in_key: Floats, ranks: Integers) -> Floats:
-    """The chance of each grade for unjudged results that are as good as their run's judged ones.
+def top_chances(own: Floats, in_key: Floats) -> Floats:
+    """Each grade's chance for an unjudged top result that is as good as its run's judged ones.
 
-    A row of `own` counts the grades in the run's top for that result's query, and `in_key` has the
-    query's `shares`. The first grade is 0.
+    `own` counts the grades in each run's top, by query. `in_key` has the queries' `shares`.
     """
-    found = _shrunk(own, in_key, _QUERY_WORTH) * np.minimum(TOP / ranks, 1)[:, None]
+    return _shrunk(own, in_key, _QUERY_WORTH)
+
+
+def chances(at_top: Floats, ranks: Integers) -> Floats:
+    """Each result's `top_chances`, lowered for its rank. The first grade is 0."""
+    # Stored by grade, since numpy is slow along short rows.
+    found = np.asfortranarray(at_top) * np.minimum(TOP / ranks, 1)[:, None]
     found[:, 0] += 1 - found.sum(axis=1)
     return found
 
@@ -46,12 +53,13 @@ def odds_ratios(expected: Floats, given: Integers, draws: int) -> Floats:
     return ratios
 
 
-def imputed(odds: Floats, numbers: Floats, draw: int, draws: int) -> Integers:
-    """Each result's grade in one draw. The draws step evenly round its number, so few suffice."""
-    bounds = odds.cumsum(axis=1)
-    at = (numbers + draw / draws) % 1 * bounds[:, -1]
-    return np.asarray((at[:, None] > bounds[:, :-1]).sum(axis=1))
+def imputed(odds: Floats, numbers: Floats, steps: Floats) -> NDArray[np.uint8]:
+    """Each result's grade, a row a draw. The draws step evenly round its number, so few suffice."""
+    *bounds, whole = accumulate(odds.T)
+    at = numbers + steps[:, None]
+    at = (at - (at >= 1)) * whole
+    return np.sum([at > bound for bound in bounds], axis=0, dtype=np.uint8)
 
 
 def _shrunk(counts: Floats, prior: Floats, worth: int) -> Floats:
-    return np.asarray((counts + worth * prior) / (counts.sum(axis=1, keepdims=True) + worth))
+    return np.asarray((counts + worth * prior) / (counts.sum(axis=-1, keepdims=True) + worth))

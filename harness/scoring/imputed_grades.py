@@ -1,0 +1,136 @@
+"""Grades for the unjudged results of some runs, drawn several times over."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from harness.core.key import FEWEST_GRADES
+from harness.scoring.result_pool import UNJUDGED, ResultPool, Slots
+from harness.scoring.scored_run import ScoredRun
+from harness.stats import imputation
+from harness.stats.imputation import Integers
+from harness.stats.paired import Floats
+from harness.stats.priority import Flags
+
+DRAWS, DRAWS_FOR_VARIANCE = 8, 40
+MOST_GRADES = 12
+"""On a finer scale, so many evenly spread grades are imputed."""
+
+
+class Ranked(NamedTuple):
+    """Pairs, each with a rank and the number of the run that has it there."""
+
+    pair: Integers
+    rank: Integers
+    run: Integers
+
+    def where(self, kept: Flags) -> "Ranked":
+        return Ranked(*(column[kept] for column in self))
+
+
+@dataclass(frozen=True, eq=False)
+class ImputedGrades:
+    """For some runs of a pool. Measures that read as deep, and at the same level, share them."""
+
+    pool: ResultPool
+    runs: Sequence[ScoredRun]
+    depth: int
+    level: int
+
+    def slots(self, run: ScoredRun) -> Slots:
+        every = self.pool.slots[run]
+        return every.where(every.rank <= self.depth) if self.depth < self.pool.deepest else every
+
+    @property
+    def results(self) -> Ranked:
+        pair, rank = zip(*map(self.slots, self.runs), strict=True)
+        run = np.arange(len(pair)).repeat([*map(len, pair)])
+        return Ranked(np.concatenate(pair), np.concatenate(rank), run)
+
+    def table(self, ranked: Ranked) -> pl.DataFrame:
+        """Their query, doc, rank and run."""
+        return self.pool.pairs.ids[ranked.pair].with_columns(rank=ranked.rank, run=ranked.run)
+
+    @cached_property
+    def unjudged(self) -> Ranked:
+        """Each unjudged pair at its best rank, in the pool's order."""
+        pairs, pair = self.pool.pairs, self._best.pair
+        return self._best.where((pairs.grade[pair] == UNJUDGED) & ~pairs.checked[pair])
+
+    @cached_property
+    def drawn(self) -> Ranked:
+        """The runs' results that were drawn at random and graded."""
+        pairs, pair = self.pool.pairs, self._best.pair
+        return self._best.where(pairs.drawn[pair] & (pairs.grade[pair] != UNJUDGED))
+
+    @cached_property
+    def sampled(self) -> Flags:
+        """Which unjudged pairs the drawn ones stand for."""
+        enough = len(self.drawn.pair) >= FEWEST_GRADES
+        return (self.pool.pairs.stratum[self.unjudged.pair] >= 0) & enough
+
+    @cached_property
+    def scale(self) -> Integers:
+        """The grades that can be imputed, from 0 up."""
+        grades = np.array(sorted({0, self.level, *self.pool.tallies.grade.tolist()}))
+        if len(grades) > MOST_GRADES:
+            return grades[np.linspace(0, len(grades) - 1, MOST_GRADES).round().astype(int)]
+        return grades
+
+    @cached_property
+    def draws(self) -> NDArray[np.uint8]:
+        """A row for each draw, and a place on the scale for each unjudged pair."""
+        odds, numbers = self._chances(self.unjudged), self.pool.random_numbers(self.unjudged.pair)
+        if not self.sampled.any():
+            return imputation.imputed(odds, numbers, np.arange(DRAWS) / DRAWS)
+        # Class 0 is for the pairs that no draw stands for, which keep their expected odds.
+        classes, draws = self._classes(self.unjudged) * self.sampled, DRAWS_FOR_VARIANCE
+        ratios = np.ones((draws, classes.max() + 1, len(self.scale)))
+        expected, of_drawn = self._chances(self.drawn), self._classes(self.drawn)
+        given = self._on_scale(self.pool.pairs.grade[self.drawn.pair])
+        for number in np.unique(classes[self.sampled]):
+            alike = of_drawn == number
+            ratios[:, number] = imputation.odds_ratios(expected[alike], given[alike], draws)
+        steps = np.arange(draws)[:, None] / draws
+        each = zip(ratios, steps, strict=True)
+        return np.vstack([imputation.imputed(odds * r[classes], numbers, at) for r, at in each])
+
+    @cached_property
+    def _best(self) -> Ranked:
+        """Each pair that counts, with its best rank and the first run that has it there."""
+        pair, rank, run = self.results
+        runs = len(self.runs)
+        places = (self.depth + 1) * runs
+        codes = np.sort((pair * places + rank * runs + run)[self.pool.pairs.counted[pair]])
+        pair, place = np.divmod(codes[np.diff(codes // places, prepend=-1) > 0], places)
+        return Ranked(pair, *np.divmod(place, runs))
+
+    def _on_scale(self, grades: Integers) -> Integers:
+        return self.scale.searchsorted(grades, "right") - 1
+
+    def _chances(self, ranked: Ranked) -> Floats:
+        """As they were before the draw, whose grades would otherwise count twice."""
+        pairs, tallies, drawn = self.pool.pairs, self.pool.tallies, self.drawn.pair
+        size = len(self.pool.key.queries), len(self.scale)
+        in_key, own = np.zeros(size), np.zeros((len(self.runs), *size))
+        np.add.at(in_key, (tallies.query, self._on_scale(tallies.grade)), tallies.size)
+        np.add.at(in_key, (pairs.query[drawn], self._on_scale(pairs.grade[drawn])), -1)
+        top = (every := self.results).where(every.rank <= imputation.TOP)
+        top = top.where((pairs.grade[top.pair] != UNJUDGED) & ~np.isin(top.pair, drawn))
+        np.add.at(own, (top.run, pairs.query[top.pair], self._on_scale(pairs.grade[top.pair])), 1)
+        at_top = imputation.top_chances(own, imputation.shares(in_key))
+        return imputation.chances(at_top[ranked.run, pairs.query[ranked.pair]], ranked.rank)
+
+    def _classes(self, ranked: Ranked) -> Integers:
+        """Each drawable pair's class, from 1 up, within which the drawn ones stand for the rest.
+
+        One run's results may be better than another's, and its top ones too. A slice that had a
+        draw of its own has more than its share of the drawn pairs.
+        """
+        strata, is_low = self.pool.pairs.stratum[ranked.pair], ranked.rank > imputation.TOP
+        return np.asarray(1 + 2 * (strata * len(self.runs) + ranked.run) + is_low)

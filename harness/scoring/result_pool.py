@@ -1,0 +1,130 @@
+"""Several runs' results beside one key, as numbers. Ids are matched once, for every comparison."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from harness.core.key import JUDGMENTS, Key
+from harness.data.keys.candidates import PAIR
+from harness.scoring.scored_run import ScoredRun
+from harness.stats.imputation import Integers
+from harness.stats.paired import Floats
+from harness.stats.priority import Flags, random_numbers
+
+UNJUDGED = -1
+
+
+class Slots(NamedTuple):
+    """A run's results, with each query's together and in order."""
+
+    pair: Integers
+    rank: Integers
+
+    def where(self, kept: Flags) -> "Slots":
+        return Slots(self.pair[kept], self.rank[kept])
+
+
+class Pairs(NamedTuple):
+    """What the key says of each pair of a pool. Pairs are numbered in the order of their ids."""
+
+    ids: pl.DataFrame
+    query: Integers
+    """A place in the key's queries."""
+    grade: Integers
+    counted: Flags
+    """Whether the document is within the runs' scope."""
+    checked: Flags
+    """Whether a check on a model stands in for its grade."""
+    drawn: Flags
+    stratum: Integers
+    """Of the draws that `settle` could take it in; below 0 if there were none."""
+
+
+class Tallies(NamedTuple):
+    """How many documents each query has of each grade."""
+
+    query: Integers
+    grade: Integers
+    size: Integers
+
+
+@dataclass(frozen=True, eq=False)
+class ResultPool:
+    """The results down to `depth`, for the key's queries, of runs that share a scope."""
+
+    runs: Sequence[ScoredRun]
+    key: Key
+    depth: int | None
+
+    @cached_property
+    def judged(self) -> pl.DataFrame:
+        listed = self.key.table.select(*JUDGMENTS).filter(pl.col("grade") >= 0)
+        return listed if self.key.implied is None else pl.concat([listed, self.key.implied])
+
+    @cached_property
+    def tallies(self) -> Tallies:
+        counted = self.judged.group_by(self._query_number, "grade").len()
+        return Tallies(*counted.cast(pl.Int64).to_numpy().T)
+
+    @property
+    def pairs(self) -> Pairs:
+        return self._numbered[0]
+
+    @property
+    def slots(self) -> dict[ScoredRun, Slots]:
+        return self._numbered[1]
+
+    @cached_property
+    def deepest(self) -> int:
+        return max(int(slots.rank.max(initial=1)) for slots in self.slots.values())
+
+    def random_numbers(self, pairs: Integers) -> Floats:
+        """A number for each of these pairs, which depends on its ids alone."""
+        if (new := pairs[np.isnan(self._hashed[pairs])]).size:
+            self._hashed[new] = random_numbers(self.pairs.ids[new].rows(), seed=0)
+        return self._hashed[pairs]
+
+    @cached_property
+    def _hashed(self) -> Floats:
+        return np.full(self.pairs.ids.height, np.nan)
+
+    @cached_property
+    def _query_number(self) -> pl.Expr:
+        return pl.col("query").cast(pl.Enum(self.key.queries)).to_physical()
+
+    @cached_property
+    def _numbered(self) -> tuple[Pairs, dict[ScoredRun, Slots]]:
+        read = pl.col("query").is_in(self.key.queries)
+        read &= pl.col("rank") <= self.depth if self.depth else True
+        tops = [scored.run.table["query", "doc", "rank"].filter(read) for scored in self.runs]
+        every = pl.concat(tops)
+        ids = every.select(PAIR).unique().sort(PAIR)
+        every = every.join(ids.with_row_index("pair"), PAIR, maintain_order="left")
+        ends = np.cumsum([top.height for top in tops])[:-1]
+        columns = (np.split(every[name].cast(pl.Int64).to_numpy(), ends) for name in Slots._fields)
+        return self._described(ids), dict(zip(self.runs, map(Slots, *columns), strict=True))
+
+    def _described(self, ids: pl.DataFrame) -> Pairs:
+        def looked_up(table: pl.DataFrame | None, value: pl.Expr, absent: int) -> Integers:
+            if table is None:
+                return np.full(ids.height, absent)
+            values = table.select(*PAIR, value=value.cast(pl.Int64))
+            found = ids.join(values, PAIR, "left", maintain_order="left")
+            return found["value"].fill_null(absent).to_numpy()
+
+        key, scope = self.key, self.runs[0].scope
+        checked = key.check.table if key.check and key.check.corrects else None
+        counted = np.ones(ids.height, bool) if scope is None else ids["doc"].is_in(list(scope))
+        return Pairs(
+            ids,
+            query=ids.select(self._query_number.cast(pl.Int64)).to_series().to_numpy(),
+            grade=looked_up(self.judged, pl.col("grade"), UNJUDGED),
+            counted=np.asarray(counted),
+            checked=looked_up(checked, pl.lit(1), 0) > 0,
+            drawn=looked_up(key.drawable, pl.col("drawn"), 0) > 0,
+            stratum=looked_up(key.drawable, pl.col("stratum"), -1),
+        )
