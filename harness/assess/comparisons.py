@@ -33,7 +33,7 @@ def with_comparisons(report: Report, options: ComparisonOptions | None = None) -
     options = options or report.options
     every = (pair for rows in report.datasets.values() for pair in combinations(rows, 2))
     asked = every if options.all_pairs else _against_baseline(report, options.baseline)
-    unjudged = Unjudged(report.results, options.all_pairs)
+    unjudged = Unjudged(report.results, options.all_pairs, report.imputed)
     pairs, refused = _testable(asked, options, unjudged, several_datasets=len(report.datasets) > 1)
     notes = [
         f"No verdict for {_named(names)}{what}: {reason}."
@@ -61,7 +61,7 @@ def average_comparisons(
 ) -> Iterator[Comparison]:
     """Verdicts on a mean in which each dataset has its share, for pairs with a verdict on all."""
     rows = {(row.system, row.dataset): row for row in report.results}
-    unjudged = Unjudged(report.results, report.all_pairs)
+    unjudged = Unjudged(report.results, report.all_pairs, report.imputed)
     made: dict[tuple[str, str, str], list[Quantity]] = defaultdict(list)
     for c in (c for c in report.comparisons if c.dataset in shares):
         base, row = rows[c.baseline, c.dataset], rows[c.system, c.dataset]
@@ -77,7 +77,7 @@ def average_comparisons(
 def with_hidden_losses(row: Result, comparisons: Sequence[Comparison]) -> Result:
     """Note each of the row's gains behind which a slice is significantly worse."""
     findings = []
-    for c in comparisons:
+    for c in (c for c in comparisons if c.slices):
         lost = [f"{s} ({p.difference:+.4f})" for s, p in c.slices.items() if p.verdict == "worse"]
         if lost and c.difference > 0 and (c.system, c.dataset) == (row.system, row.dataset):
             message = (

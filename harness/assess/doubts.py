@@ -20,7 +20,7 @@ from harness.core.words import count, listed
 from harness.scoring.corrections import can_correct_mean, next_check
 from harness.scoring.measures.subtopics import reads_subtopics
 from harness.stats.claims import Conclusion
-from harness.stats.estimate import critical
+from harness.stats.estimate import critical, further_draws
 from harness.stats.repeats import MAX_REPEATS
 
 USUAL_REPEATS = 10
@@ -96,7 +96,7 @@ def _of_unjudged(conclusion: Conclusion, quantity: Quantity, gate: str) -> Expla
             )
         return Explanation(remedy=MORE_QUERIES)
     graded, left = quantity.completions.graded, quantity.completions.left
-    more = min(10 * ceil(((graded + left) / (1 + kept * left / graded) - graded) / 10), left)
+    more = min(10 * ceil(further_draws(graded, left, kept) / 10), left)
     return Explanation(caveat, f"Roughly {count(more, 'more grade')} would settle it: {way}", more)
 
 

@@ -106,5 +106,6 @@ def _against_the_rest(report: Report, ranked: Sequence[Result]) -> dict[str, lis
     if all((own := by_rival(report.comparisons)).values()):
         return own
     options = replace(report.options, baseline=None, all_pairs=False, detect=None, equivalent=None)
-    fresh = by_rival(with_comparisons(Report(tuple(ranked)), options).comparisons)
+    rows = Report(tuple(ranked), imputed=report.imputed)
+    fresh = by_rival(with_comparisons(rows, options).comparisons)
     return {rival: own[rival] or fresh[rival] for rival in rivals}

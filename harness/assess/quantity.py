@@ -84,13 +84,12 @@ class Quantity:
 
     @cached_property
     def estimate(self) -> Estimate:
-        value = sum(sign * (row.figures[self.name].value or 0) for sign, row in self.signed)
         ranges = self._range("ties", self._ties()), self._range("missing", self._missing())
         found = [*ranges, *self._drawn(), *self._repeated(), *self._imputed]
         parts = [part for part in found if part.doubt.width]
         doubts = tuple(part.doubt for part in parts)
         if (sample := self.by_query) is None or not self.baseline:
-            return Estimate(value + float(self._shift @ self._array(self.shares)), doubts)
+            return Estimate(self._value + float(self._shift @ self._array(self.shares)), doubts)
         if self.is_corrected:
             before, after = (self._array(run.corrected[self.name].residuals) for run in self.runs)
             sample = replace(sample, values=sample.values + after - before)
@@ -132,6 +131,11 @@ class Quantity:
         if not (self.completions and (left := self.completions.left)):
             return None
         return f"{self.completions.graded:,} random grades stand for {left:,} unjudged results"
+
+    @property
+    def _value(self) -> float:
+        """The figure, or the difference of the figures, as they are printed."""
+        return sum(sign * (row.figures[self.name].value or 0) for sign, row in self.signed)
 
     @cached_property
     def _imputed(self) -> list[Part]:
@@ -239,8 +243,7 @@ class Quantity:
         theirs, ours = (run.on_queries(self.queries) for run in self.runs)
         setting = ours.key, self.measure, ours.relevance_level, ours.scope, ours.weights
         low, high = difference_interval([ours.run, theirs.run], *setting)
-        value = sum(sign * (row.figures[self.name].value or 0) for sign, row in self.signed)
-        return max(value - low, 0), max(high - value, 0)
+        return max(self._value - low, 0), max(high - self._value, 0)
 
 
 def _scored_by(scored: ScoredRun, measure: Measure) -> ScoredRun:

@@ -167,6 +167,8 @@ class Report:
     style: TableStyle = field(default_factory=TableStyle)
     part_of: "Report | None" = field(default=None, compare=False)
     """The whole report, when this is one dataset or slice of it."""
+    imputed: dict[object, object] = field(default_factory=dict, repr=False, compare=False)
+    """What its verdicts worked out about unjudged results, for further ones on the same runs."""
 
     @property
     def all_pairs(self) -> bool:
@@ -217,6 +219,7 @@ class Report:
             options=self.options,
             style=self.style,
             part_of=self,
+            imputed=self.imputed,
         )
 
     def on_slice(self, slice_: Slice) -> "Report":

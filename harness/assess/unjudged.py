@@ -1,9 +1,9 @@
 """What the grades that nobody gave may do to a figure, or to a difference."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -26,6 +26,8 @@ MISFIT = 1.2
 BETTER_BY = 0.5
 """A gate allows for unjudged results that add this much more than judged ones would."""
 
+T = TypeVar("T")
+
 
 class Part(NamedTuple):
     """One doubt of an estimate, with what it does to each query."""
@@ -45,9 +47,8 @@ class Unjudged:
     """Those that may be compared. Their results are matched with a key all at once."""
     together: bool = False
     """Whether they are also imputed all at once, since every pair of them is compared."""
-    _pools: dict[object, ResultPool] = field(default_factory=dict)
-    _grades: dict[object, ImputedGrades] = field(default_factory=dict)
-    _known: dict[object, Completions] = field(default_factory=dict)
+    made: dict[object, object] = field(default_factory=dict)
+    """Each piece of work, by all that it follows from."""
     _peers: dict[ScoredRun, tuple[ScoredRun, ...]] = field(default_factory=dict)
 
     def completions(self, rows: Sequence[Result], measure: Measure) -> Completions | None:
@@ -64,13 +65,14 @@ class Unjudged:
         runs = peers if self.together and peers else _runs(rows)
         # Grades drawn on other queries say nothing of a slice, and only a mean splits by query.
         slice_ = rows[0].slice if key.drawable is not None or not measure.is_mean else None
-        if (runs, measure, slice_) not in self._known:
+
+        def completed() -> Completions:
             pool = self._pool(peers if set(runs) <= set(peers) else runs, key, measure, slice_)
             depth = min(measure.depth or pool.deepest, pool.deepest)
             asked = pool, runs, depth, measure.lowest_grade(runs[0].relevance_level)
-            grades = self._grades.setdefault(asked, ImputedGrades(*asked))
-            self._known[runs, measure, slice_] = Completions(grades, measure)
-        return self._known[runs, measure, slice_]
+            return Completions(self._once(asked, lambda: ImputedGrades(*asked)), measure)
+
+        return self._once((runs, measure, slice_), completed)
 
     def _pool(
         self, runs: Sequence[ScoredRun], key: Key, measure: Measure, slice_: Slice | None
@@ -78,10 +80,17 @@ class Unjudged:
         """One pool serves all the runs' measures, so it is as deep as any of them reads."""
         depths = [m.depth or 0 for m in (measure, *runs[0].measures) if reads_relevance(m)]
         depth = max(depths) if all(depths) else None
-        if (asked := (frozenset(runs), key, depth, slice_)) not in self._pools:
+
+        def pooled() -> ResultPool:
             own = key.on_queries(runs[0].slices[slice_]) if slice_ else key
-            self._pools[asked] = ResultPool(runs, own, depth)
-        return self._pools[asked]
+            return ResultPool(runs, own, depth)
+
+        return self._once((frozenset(runs), key, depth, slice_), pooled)
+
+    def _once(self, asked: object, make: Callable[[], T]) -> T:
+        if asked not in self.made:
+            self.made[asked] = make()
+        return cast(T, self.made[asked])
 
 
 def _runs(rows: Iterable[Result]) -> tuple[ScoredRun, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from math import fsum
 from typing import TypeGuard
 
@@ -30,16 +31,25 @@ class CorrectedSum(Correction):
     """The weight of each pair's rank in the run."""
 
     def doubt(self, shares: Shares, less: Correction | None = None) -> Doubt:
-        return self.gains.doubt(self._weights(shares, less))
+        gains, weights = self._weighted(shares, less)
+        return gains.doubt(weights)
 
     def grades_needed(self, kept: float, shares: Shares, less: Correction | None = None) -> int:
-        return self.gains.grades_needed(self._weights(shares, less), kept)
+        gains, weights = self._weighted(shares, less)
+        return gains.grades_needed(weights, kept)
 
-    def _weights(self, shares: Shares, less: Correction | None) -> Floats:
-        by_pair = self.check.table["query"].replace_strict(shares, default=0.0).to_numpy()
-        return np.asarray(
-            (self.slots - (less.slots if isinstance(less, CorrectedSum) else 0)) * by_pair
-        )
+    def _weighted(self, shares: Shares, less: Correction | None) -> tuple[Gains, Floats]:
+        """The pairs of these queries alone, so that a slice costs no more than its size."""
+        by_query = [_rows_by_query(self.check).get(query, []) for query in shares]
+        rows = np.fromiter(chain.from_iterable(by_query), np.int64)
+        slots = self.slots[rows] - (less.slots[rows] if isinstance(less, CorrectedSum) else 0)
+        each = np.fromiter(shares.values(), np.float64).repeat([*map(len, by_query)])
+        return self.gains.of_pairs(rows), slots * each
+
+
+@lru_cache(maxsize=4)
+def _rows_by_query(check: Check) -> dict[str, list[int]]:
+    return dict(check.table.with_row_index().group_by("query").agg("index").iter_rows())
 
 
 def can_correct(measure: Measure) -> TypeGuard[WeightedSum]:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import ceil, fsum, inf
 
 import numpy as np
@@ -13,7 +14,7 @@ from harness.core.run import Run
 from harness.scoring.measures.base import Measure, WeightedSum, Weights
 from harness.scoring.scorer import score
 from harness.scoring.scores import Score
-from harness.stats.estimate import Doubt, Estimate
+from harness.stats.estimate import Doubt, Estimate, further_draws
 from harness.stats.paired import Floats
 
 USUAL_CHECK = 150
@@ -84,7 +85,7 @@ class CorrectedMean(Correction):
             errors = errors - less.errors
             unlike = float(errors.any() or self.moves != less.moves)
         spread = (errors @ errors + unlike * self.unseen**2) / (len(drawn) - 1.5)
-        stands_for = sum(self.ungraded.values()) / len(drawn)
+        stands_for = self._left / len(drawn)
         expected = float(spread * stands_for * sum(share**2 for share in shares.values()))
         own = errors * [shares.get(query, 0) for query in drawn]
         seen = float(own @ own * stands_for * (1 + stands_for))
@@ -93,9 +94,13 @@ class CorrectedMean(Correction):
         return Doubt("grades", max(expected, seen), len(drawn) - 1, skipped, skipped, seen)
 
     def grades_needed(self, kept: float, shares: Shares, less: Correction | None = None) -> int:
-        drawn, left = len(self.check.queries), sum(self.ungraded.values())
-        queries = ceil((drawn + left) / (1 + kept * left / drawn) - drawn)
+        queries = ceil(further_draws(len(self.check.queries), self._left, kept))
         return queries and grades_for(queries, self.check.table.filter(~KNOWN))
+
+    @cached_property
+    def _left(self) -> float:
+        """How many queries' worth of pairs the drawn ones stand for."""
+        return sum(self.ungraded.values())
 
 
 def can_correct_mean(measure: Measure) -> bool:

@@ -173,7 +173,10 @@ def _best_p(claim: Claim) -> float:
     if not claim.estimate.doubts:
         return 1.0
     ends = (claim.at(side) for side in (-1, 0, 1))
-    alone = (replace(end, estimate=replace(end.estimate, doubts=())) for end in ends)
+    alone = (
+        replace(end, estimate=replace(end.estimate, doubts=())) if end.estimate.doubts else end
+        for end in ends
+    )
     return min(max(_t_test(end), _exact_p(end)) for end in alone)
 
 

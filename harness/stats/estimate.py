@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -77,8 +77,14 @@ class Estimate:
 
     def at(self, side: int) -> "Estimate":
         """Without its ranges: at their low end (-1), as it was scored (0), or at their top (1)."""
-        if not any(doubt.below or doubt.above for doubt in self.doubts):
-            return self
+        return self._ends[side + 1] if self._ends else self
+
+    @cached_property
+    def _ends(self) -> list["Estimate"]:
+        has_range = any(doubt.below or doubt.above for doubt in self.doubts)
+        return [self._moved(side) for side in (-1, 0, 1) if has_range]
+
+    def _moved(self, side: int) -> "Estimate":
         samples = tuple(sample.at(side) for sample in self.samples)
         shift = side * sum(doubt.above if side > 0 else doubt.below for doubt in self.doubts)
         if samples:
@@ -136,6 +142,12 @@ def _satterthwaite(doubts: Sequence[Doubt]) -> float:
     return 1 / (sum((doubt.variance / total) ** 2 / doubt.freedom for doubt in doubts) or 1e-9)
 
 
+def further_draws(drawn: float, left: float, kept: float) -> float:
+    """How many more of the undrawn would leave this share of a simple random sample's variance."""
+    return (drawn + left) / (1 + kept * left / drawn) - drawn
+
+
+@lru_cache(maxsize=256)
 def critical(freedom: float, alpha: float = ALPHA) -> float:
     """The t that a two-sided test has to reach."""
     from scipy.special import stdtrit

@@ -6,7 +6,8 @@ own grade is left out of its prediction, so a poor model widens the interval and
 """
 
 import math
-from dataclasses import dataclass
+from bisect import bisect_left
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,6 +96,11 @@ class Gains:
             graded=int(counted.sum()),
         )
 
+    def of_pairs(self, rows: NDArray[np.int64]) -> "Gains":
+        """For a sum in which all other pairs weigh nothing."""
+        columns = {name: each[rows] for name, each in vars(self).items() if name != "graded"}
+        return replace(self, **columns)
+
     def doubt(self, weights: Floats) -> Doubt:
         """How far the sum with these weights may be from what the person would have made it.
 
@@ -102,14 +108,14 @@ class Gains:
         is at least what the classes lead one to expect. The range is for pairs that were skipped,
         or had no chance.
         """
-        seen = float(weights**2 @ self.seen)
+        seen = _dot(weights**2, self.seen)
         plus, minus = np.maximum(weights, 0), np.maximum(-weights, 0)
         return Doubt(
             "grades",
             max(seen, self._expected_variance(weights, self.chances)),
             max(self.graded - 1, 1),
-            below=float(plus @ self.below + minus @ self.above),
-            above=float(plus @ self.above + minus @ self.below),
+            below=_dot(plus, self.below) + _dot(minus, self.above),
+            above=_dot(plus, self.above) + _dot(minus, self.below),
             seen=seen,
         )
 
@@ -119,10 +125,15 @@ class Gains:
         if not sizes.any():
             return 0
         variance = kept * self._expected_variance(weights, self.chances)
-        for threshold in np.geomspace(1 / sizes.sum(), 1 / sizes[sizes > 0].min(), 200):
-            chances = np.maximum(self.chances, np.minimum(sizes * threshold, 1))
-            if self._expected_variance(weights, chances) <= variance:
-                break
+        thresholds = np.geomspace(1 / sizes.sum(), 1 / sizes[sizes > 0].min(), 200).tolist()
+
+        def raised(threshold: float) -> Floats:
+            return np.maximum(self.chances, np.minimum(sizes * threshold, 1))
+
+        def is_enough(threshold: float) -> bool:
+            return self._expected_variance(weights, raised(threshold)) <= variance
+
+        chances = raised(thresholds[bisect_left(thresholds[:-1], True, key=is_enough)])
         # A real draw keeps a share for the other pairs.
         return 10 * math.ceil(float((chances - self.chances).sum()) * (1 + SPARE) / 10)
 
@@ -130,4 +141,9 @@ class Gains:
         some = chances > 0
         chance, left = chances[some], self.left[some]
         factors = left * (1 - chance) * (left / chance + 1 - left)
-        return float((weights**2 * self.spreads)[some] @ factors)
+        return _dot((weights**2 * self.spreads)[some], factors)
+
+
+def _dot(ours: Floats, theirs: Floats) -> float:
+    """Not `@`, which on long vectors wakes BLAS's threads, and they then spin."""
+    return float((ours * theirs).sum())
