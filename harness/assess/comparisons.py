@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,16 +29,24 @@ from harness.stats.estimate import Estimate
 _VERDICTS: dict[str, Verdict] = {"holds": "better", "fails": "worse", "undecided": "inconclusive"}
 
 
+class Testable(NamedTuple):
+    baseline: Result
+    row: Result
+    measure: str
+
+
 def with_comparisons(report: Report, options: ComparisonOptions | None = None) -> Report:
     """Add a verdict for each figure that can have one, and a note for those that cannot."""
     options = options or report.options
-    every = (pair for rows in report.datasets.values() for pair in combinations(rows, 2))
-    asked = every if options.all_pairs else _against_baseline(report, options.baseline)
     unjudged = Unjudged(report.results, options.all_pairs, report.imputed)
-    pairs, refused = _testable(asked, options, unjudged, several_datasets=len(report.datasets) > 1)
-    notes = [
-        f"No verdict for {_named(names)}{what}: {reason}."
-        for (what, reason), names in refused.items()
+    asked = [] if options.all_pairs else list(_against_baseline(report, options.baseline))
+    families = defaultdict(list)
+    for base, row in asked:
+        families[id(base)].append(row)
+    found, notes = testable(report, every_pair(report) if options.all_pairs else asked)
+    pairs = [
+        Quantity(row, measure, base, options, unjudged, families[id(base)])
+        for base, row, measure in found
     ]
     # The slices are a family of their own, so asking for them changes no other verdict.
     parts = [_on_slices(pair) for pair in pairs]
@@ -89,10 +98,40 @@ def with_hidden_losses(row: Result, comparisons: Sequence[Comparison]) -> Result
     return row.with_findings(findings) if findings else row
 
 
+def every_pair(report: Report) -> Iterator[tuple[Result, Result]]:
+    return (pair for rows in report.datasets.values() for pair in combinations(rows, 2))
+
+
+def testable(
+    report: Report, asked: Iterable[tuple[Result, Result]]
+) -> tuple[list[Testable], list[str]]:
+    """What can be tested of these baselines and rows, and notes on what is refused and why."""
+    found, refused, several_datasets = [], defaultdict(list), len(report.datasets) > 1
+    for base, result in asked:
+        measures_by_reason, is_unfair = defaultdict(list), unfair(base, result)
+        shared = [measure for measure in result.figures if measure in base.figures]
+        for measure in shared:
+            if reason := is_unfair or _untestable(base, result, measure):
+                measures_by_reason[reason].append(measure)
+            else:
+                found.append(Testable(base, result, measure))
+        for reason, measures in measures_by_reason.items():
+            what = "" if measures == shared else f" on {listed(measures)}"
+            where = f" ({result.dataset})" if several_datasets else ""
+            refused[what + where, reason].append((result.system, base.system))
+    notes = [
+        f"No verdict for {_named(names)}{what}: {reason}."
+        for (what, reason), names in refused.items()
+    ]
+    return found, notes
+
+
 def no_verdict(baseline: Result, result: Result, measure: str) -> str | None:
     """Why these two figures cannot be tested against each other, if so."""
-    if reason := unfair(baseline, result):
-        return reason
+    return unfair(baseline, result) or _untestable(baseline, result, measure)
+
+
+def _untestable(baseline: Result, result: Result, measure: str) -> str | None:
     ours, theirs = baseline.figures[measure], result.figures[measure]
     if "withheld" in (ours.status, theirs.status):
         return "a withheld figure is not tested"
@@ -121,30 +160,6 @@ def _against_baseline(report: Report, baseline: str | None) -> Iterator[tuple[Re
     for rows in report.datasets.values():
         if base := next((row for row in rows if baseline in (None, row.system)), None):
             yield from ((base, row) for row in rows if row is not base)
-
-
-def _testable(
-    rows: Iterable[tuple[Result, Result]],
-    options: ComparisonOptions,
-    unjudged: Unjudged,
-    several_datasets: bool,
-) -> tuple[list[Quantity], dict[tuple[str, str], list[tuple[str, str]]]]:
-    """What can be tested, and each other system and baseline by what is refused and why."""
-    pairs, refused, rows = [], defaultdict(list), list(rows)
-    for base, result in rows:
-        family = [] if options.all_pairs else [row for its, row in rows if its is base]
-        measures_by_reason = defaultdict(list)
-        shared = [measure for measure in result.figures if measure in base.figures]
-        for measure in shared:
-            if reason := no_verdict(base, result, measure):
-                measures_by_reason[reason].append(measure)
-            else:
-                pairs.append(Quantity(result, measure, base, options, unjudged, family))
-        for reason, measures in measures_by_reason.items():
-            what = "" if measures == shared else f" on {listed(measures)}"
-            where = f" ({result.dataset})" if several_datasets else ""
-            refused[what + where, reason].append((result.system, base.system))
-    return pairs, refused
 
 
 def _named(pairs: Sequence[tuple[str, str]]) -> str:

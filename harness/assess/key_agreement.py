@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import comb, isnan
+from math import comb, sqrt
 from os import PathLike, fspath
 from pathlib import Path
 from statistics import fmean
@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from harness.assess.comparisons import with_comparisons
+from harness.assess.all_verdicts import BareVerdict, all_verdicts
+from harness.assess.comparisons import every_pair, testable
 from harness.assess.loose import score_files
-from harness.assess.report import Comparison, ComparisonOptions, Report
+from harness.assess.report import ComparisonOptions, Report
 from harness.core.errors import HarnessError
 from harness.core.key import Key
 from harness.data.datasets.keys import open_key
@@ -52,7 +53,7 @@ class MeasureAgreement:
     """How many pairs of systems are tested on both keys."""
     untested: int
     """The other pairs. Each report's notes say why."""
-    changed: Sequence[tuple[Comparison, Comparison]]
+    changed: Sequence[tuple[BareVerdict, BareVerdict]]
     """The pairs of systems whose verdict differs, under each key."""
 
     @property
@@ -68,11 +69,13 @@ class KeyAgreement:
     queries: int
     """How many queries both keys have."""
     reports: Sequence[Report] = ()
-    """The runs on those queries of each key, with every pair tested; none without runs."""
+    """The runs on those queries of each key; none without runs."""
+    verdicts: Sequence[Sequence[BareVerdict]] = ()
+    """On each key, for every pair of runs that can be tested."""
 
     @cached_property
     def measures(self) -> dict[str, MeasureAgreement]:
-        found = _measure_agreements(*self.reports) if self.reports else ()
+        found = _measure_agreements(self.reports, self.verdicts) if self.reports else ()
         return {agreement.measure: agreement for agreement in found}
 
 
@@ -101,14 +104,17 @@ def key_agreement(
             f"and {second.queries[0]!r}"
         )
     levels = (dataset.conventions.relevance_level for _, dataset in opened if dataset)
-    level, reports = relevance_level or next(levels, 1), []
+    level, reports, verdicts = relevance_level or next(levels, 1), [], []
     for key in given if runs else ():
         report = score_files(key, runs, measures, level, *readings)
         if report.results[0].queries.scored != len(queries):
             report = replace(report, results=tuple(r.on_queries(queries) for r in report.results))
-        reports.append(with_comparisons(report, options))
+        pairs, notes = testable(report, every_pair(report))
+        reports.append(replace(report, notes=(*report.notes, *notes)))
+        verdicts.append(list(all_verdicts(pairs, options.test, options.seed)))
     names = run_names(paths) if len(paths) == 2 else ("first", "second")
-    return KeyAgreement(names, level, _grade_agreement(first, second, level), len(queries), reports)
+    grades = _grade_agreement(first, second, level)
+    return KeyAgreement(names, level, grades, len(queries), reports, verdicts)
 
 
 def _grade_agreement(first: Key, second: Key, relevance_level: int) -> GradeAgreement:
@@ -126,34 +132,30 @@ def _grade_agreement(first: Key, second: Key, relevance_level: int) -> GradeAgre
     )
 
 
-def _measure_agreements(first: Report, second: Report) -> Iterator[MeasureAgreement]:
-    """For reports of the same runs on each key, with every pair of systems tested."""
-    theirs = {(c.baseline, c.system, c.measure): c for c in second.comparisons}
-    for measure in first.results[0].figures:
-        values = ([row.figures[measure].value for row in r.results] for r in (first, second))
+def _measure_agreements(
+    reports: Sequence[Report], verdicts: Sequence[Sequence[BareVerdict]]
+) -> Iterator[MeasureAgreement]:
+    """For the same runs on each of two keys."""
+    rows, theirs = reports[0].results, {found[:3]: found for found in verdicts[1]}
+    for measure in rows[0].figures:
+        values = ([row.figures[measure].value for row in r.results] for r in reports)
         known = [(a, b) for a, b in zip(*values, strict=True) if a is not None and b is not None]
-        both = [
-            (c, theirs[place])
-            for c in first.comparisons
-            if c.measure == measure and (place := (c.baseline, c.system, measure)) in theirs
-        ]
+        both = [(v, theirs[v[:3]]) for v in verdicts[0] if v.measure == measure and v[:3] in theirs]
         yield MeasureAgreement(
             measure=measure,
             systems=len(known),
             shift=fmean(b - a for a, b in known) if known else None,
             tau=kendall_tau(known),
             verdicts=len(both),
-            untested=comb(len(first.results), 2) - len(both),
+            untested=comb(len(rows), 2) - len(both),
             changed=[(a, b) for a, b in both if a.verdict != b.verdict],
         )
 
 
 def kendall_tau(figures: Sequence[tuple[float, float]]) -> float | None:
     """Tau-b between two orders of systems, from each system's two figures."""
-    from scipy.stats import kendalltau
-
-    if len(figures) < 2:
-        return None
-    # Rounded, so that equal means tie whatever the order of their sums.
-    tau = kendalltau(*np.round(figures, 10).T).statistic
-    return None if isnan(tau) else float(tau)
+    # Not scipy's, whose import takes longer than scoring a track. The figures are rounded, so
+    # that equal means tie whatever the order of their sums.
+    first, second = (np.sign(x[:, None] - x) for x in np.round(figures, 10).reshape(-1, 2).T)
+    untied = np.count_nonzero(first) * np.count_nonzero(second)
+    return float((first * second).sum() / sqrt(untied)) if untied else None

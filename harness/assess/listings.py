@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
@@ -19,8 +20,7 @@ DEPTH = 10
 NOT_LISTED = "Results are not listed where they would give away a withheld figure."
 
 
-@dataclass(frozen=True)
-class ListedDocument:
+class ListedDocument(NamedTuple):
     doc: str
     """The id of a document, or of a passage."""
     rank: int

@@ -1,35 +1,37 @@
 """The relevant documents that a system missed, each with one cause, as far as that may be shown."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from math import inf
-from typing import Literal
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from typing import Literal, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from harness.assess import texts
 from harness.assess.checks.judged import corpus_ids
 from harness.assess.curves import further_figures
 from harness.assess.result import Result
+from harness.core.key import Key
 from harness.core.passages import PASSAGE_ID
 from harness.core.words import listed
+from harness.formats.query_groups import query_run_lengths
 from harness.judging.terms import marked, query_terms
 from harness.scoring.coverage import hits_read
 from harness.scoring.measures import Measure
 from harness.scoring.measures.sets import Recall
 from harness.scoring.measures.spans import SpanMeasure
 from harness.scoring.scored_run import ScoredRun
+from harness.stats.imputation import Integers
 
 Cause = Literal["not-in-corpus", "not-retrieved", "below-cutoff", "demoted"]
 OVERLAPPING = (pl.col("start") < pl.col("end_right")) & (pl.col("start_right") < pl.col("end"))
 """Whether the two passages of a join share a character."""
-_Item = tuple[str, str]
-"""A query, and the id of a document or passage that is relevant to it."""
+_UNRANKED = np.iinfo(np.uint32).max
 
 
-@dataclass(frozen=True)
-class Miss:
+class Miss(NamedTuple):
     """A relevant document below the cutoff, or a relevant passage of which nothing is read."""
 
     doc: str
@@ -59,15 +61,28 @@ def recall_like(measure: Measure, cutoff: int, scored: ScoredRun) -> Measure:
 
 def why_no_misses(result: Result, results: Sequence[Result], recall: Measure) -> str:
     """Why a row's misses may not be shown beside `results`, as the end of a sentence; or empty."""
-    figures = further_figures(result, [recall])
-    if figures is None or figures[recall.name].status == "withheld":
-        return "recall is withheld on this key"
+    if not _shows_as_much(result, recall):
+        figures = further_figures(result, [recall])
+        if figures is None or figures[recall.name].status == "withheld":
+            return "recall is withheld on this key"
     if own := [measure.name for measure in withheld(result)]:
         return f"they would give away the withheld {listed(own)}"
     # One system's misses count the key's relevant documents, and so give away another's recall.
     if others := [row.system for row in results if withheld(row) and _same_key(result, row)]:
         return f"they would give away a withheld figure of {listed(others)}"
     return ""
+
+
+def _shows_as_much(result: Result, recall: Measure) -> bool:
+    """Whether the checks have passed a figure that asks as much of the key as recall does."""
+    if not (scored := result.scored) or scored.key.sample is not None or withheld(result):
+        return False
+    asked = {_needs(m, scored) for m in scored.measures if m.name in result.figures}
+    return _needs(recall, scored) in asked
+
+
+def _needs(measure: Measure, scored: ScoredRun) -> tuple[str, int, bool]:
+    return measure.needs, measure.lowest_grade(scored.relevance_level), measure.reads_passages
 
 
 def withheld(result: Result) -> list[Measure]:
@@ -83,28 +98,36 @@ def find_misses(
 
     Ask `why_no_misses` first.
     """
-    assert result.scored
-    relevant = relevant_to(recall, result.scored).filter(pl.col("query").is_in(list(queries)))
-    own, corpus = _Stage.of(result, recall, relevant), corpus_ids(result.scored)
-    lacking = defaultdict(list)
-    items = relevant.unique(["query", "item"], keep="first")["query", "item", "doc", "grade"]
-    for query, item, doc, grade in items.sort("query").iter_rows():
-        if (query, item) not in own.read:
-            lacking[query].append((own.ranks.get((query, item), inf), -grade, item, doc))
+    scored = result.scored
+    assert scored
+    scope = None if scored.scope is None else frozenset(scored.scope)
+    level = recall.lowest_grade(scored.relevance_level)
+    relevant = _items(scored.key, level, recall.reads_passages, scope, frozenset(queries))
+    own, corpus = _Stage.of(result, recall, relevant), corpus_ids(scored)
+    lacking = np.flatnonzero(own.read == _UNRANKED)
+    lacking = lacking[np.lexsort((own.ranks[lacking], relevant.query[lacking]))]
+    ends = relevant.query[lacking].searchsorted(np.arange(len(relevant.queries) + 1)).tolist()
 
-    def traced(query: str) -> Iterator[Miss]:
-        for _, grade, item, doc in sorted(lacking[query])[:most]:
-            cause: Cause = "not-in-corpus" if corpus and doc not in corpus else "not-retrieved"
-            yield own.traced(query, Miss(item, -grade, cause))
+    def traced(number: int) -> Miss:
+        item, doc, grade = relevant.items[number]
+        cause: Cause = "not-in-corpus" if corpus and doc not in corpus else "not-retrieved"
+        return own.traced(number, item, grade, cause)
 
-    return {q: [*traced(q)] for q in lacking}, {q: len(each) for q, each in lacking.items()}
+    by_query = {
+        query: lacking[start:end]
+        for query, (start, end) in zip(relevant.queries, pairwise(ends), strict=True)
+        if start < end
+    }
+    found = {query: [*map(traced, each[:most].tolist())] for query, each in by_query.items()}
+    return found, {query: len(each) for query, each in by_query.items()}
 
 
 def with_words_checked(results: Sequence[Result], found: Sequence[Misses]) -> list[Misses]:
     """The misses of several systems with `shares_no_word` set, in one pass over the corpus."""
+    if not (asked := any(found) and texts.query_texts(results)):
+        return list(found)
     pairs = ((query, miss) for misses in found for query in misses for miss in misses[query])
     unseen = {(query, miss.doc) for query, miss in pairs if miss.cause == "not-retrieved"}
-    asked = texts.query_texts(results) if unseen else {}
     documents = texts.documents(results, {doc for query, doc in unseen if query in asked})
     apart = {
         (query, doc)
@@ -115,45 +138,81 @@ def with_words_checked(results: Sequence[Result], found: Sequence[Misses]) -> li
 
     def checked(query: str, miss: Miss) -> Miss:
         told = miss.cause == "not-retrieved" and (query, miss.doc) in apart
-        return replace(miss, shares_no_word=True) if told else miss
+        return miss._replace(shares_no_word=True) if told else miss
 
     return [{q: [checked(q, miss) for miss in misses[q]] for q in misses} for misses in found]
 
 
 def relevant_to(measure: Measure, scored: ScoredRun) -> pl.DataFrame:
     """What can count for the measure: query, item, doc and grade; for passages, start and end."""
-    rows = scored.key.table.with_columns(item="doc")
-    if measure.reads_passages and scored.key.passages:
+    level = measure.lowest_grade(scored.relevance_level)
+    return _relevant(scored.key, level, measure.reads_passages, scored.scope)
+
+
+def _relevant(key: Key, level: int, passages: bool, scope: Collection[str] | None) -> pl.DataFrame:
+    rows = key.table.with_columns(item="doc")
+    if passages and key.passages:
         # A passage that stands in several places goes by the first of them.
         first = pl.when(pl.col("group") > 0).then(pl.first("item").over("query", "group"))
-        rows = scored.key.passages.table.with_columns(item=PASSAGE_ID)
+        rows = key.passages.table.with_columns(item=PASSAGE_ID)
         rows = rows.with_columns(item=first.otherwise("item"))
-    rows = rows.filter(pl.col("grade") >= measure.lowest_grade(scored.relevance_level))
-    return rows if scored.scope is None else rows.filter(pl.col("doc").is_in(list(scored.scope)))
+    rows = rows.filter(pl.col("grade") >= level)
+    return rows if scope is None else rows.filter(pl.col("doc").is_in(list(scope)))
+
+
+class _Items(NamedTuple):
+    """The relevant documents or passages, numbered by query and then from the best grade down."""
+
+    places: pl.DataFrame
+    """As from `relevant_to`, with each item's `number`."""
+    items: Sequence[tuple[str, str, int]]
+    """Each one's id, document and grade."""
+    query: Integers
+    """Each one's place in `queries`."""
+    queries: Sequence[str]
+
+    def best_ranks(self, found: pl.DataFrame) -> Integers:
+        ranks = np.full(len(self.items), _UNRANKED)
+        np.minimum.at(ranks, found["number"].to_numpy(), found["rank"].to_numpy().astype(np.int64))
+        return ranks
+
+
+@lru_cache(maxsize=4)
+def _items(
+    key: Key, level: int, passages: bool, scope: frozenset[str] | None, queries: frozenset[str]
+) -> _Items:
+    places = _relevant(key, level, passages, scope).filter(pl.col("query").is_in(list(queries)))
+    items = places.unique(["query", "item"], keep="first")
+    items = items.sort("query", -pl.col("grade"), "item").with_row_index("number")
+    names, lengths = query_run_lengths(items["query"])
+    places = places.join(items["query", "item", "number"], ["query", "item"])
+    rows = items["item", "doc", "grade"].rows()
+    return _Items(places, rows, np.arange(len(names)).repeat(lengths), names)
 
 
 @dataclass(frozen=True)
 class _Stage:
-    """Where one stage of a pipeline ranks what is relevant."""
+    """Where one stage of a pipeline ranks each relevant item."""
 
     name: str
-    ranks: Mapping[_Item, int]
-    read: Mapping[_Item, int]
+    ranks: Integers
+    read: Integers
     """The ranks that are within the cutoff."""
     inputs: Sequence["_Stage"]
 
     @classmethod
-    def of(cls, row: Result, recall: Measure, relevant: pl.DataFrame) -> "_Stage":
+    def of(cls, row: Result, recall: Measure, relevant: _Items) -> "_Stage":
         assert row.scored
-        run = row.scored.run
+        run, places = row.scored.run, relevant.places
         inputs = [cls.of(earlier, recall, relevant) for earlier in row.inputs if earlier.scored]
         if isinstance(recall, SpanMeasure) and run.passages is not None:
             hits = run.passages, hits_read(run.passages, recall.cutoff, recall.chars)
-            pairs, read = (relevant.join(h, ["query", "doc"]).filter(OVERLAPPING) for h in hits)
+            each = (places.join(h, ["query", "doc"]).filter(OVERLAPPING) for h in hits)
+            ranks, read = map(relevant.best_ranks, each)
         else:
-            pairs = relevant.join(run.table, ["query", "doc"])
-            read = pairs.filter(pl.col("rank") <= recall.cutoff)
-        return cls(row.system, _best_ranks(pairs), _best_ranks(read), inputs)
+            ranks = relevant.best_ranks(places.join(run.table, ["query", "doc"]))
+            read = np.where(ranks <= (recall.cutoff or 0), ranks, _UNRANKED)
+        return cls(row.system, ranks, read, inputs)
 
     def stages(self) -> Iterator["_Stage"]:
         """This stage and all that it is built on, each before its inputs."""
@@ -161,23 +220,20 @@ class _Stage:
         for stage in self.inputs:
             yield from stage.stages()
 
-    def traced(self, query: str, miss: Miss) -> Miss:
-        """The miss with the cause that the runs show. It keeps its own if none holds it."""
-        item = query, miss.doc
-        rank = self.ranks.get(item)
-        for stage in self.stages():
-            if had := [(each.read[item], each.name) for each in stage.inputs if item in each.read]:
-                return Miss(miss.doc, miss.grade, "demoted", rank, stage.name, *min(had)[::-1])
+    def traced(self, number: int, doc: str, grade: int, cause: Cause) -> Miss:
+        """An item's miss, with the cause that the runs show, or with `cause` if none holds it."""
+        rank = None if (own := self.ranks.item(number)) == _UNRANKED else own
+        stages = [*self.stages()] if self.inputs else []
+        for stage in stages:
+            read = [(each.read.item(number), each.name) for each in stage.inputs]
+            if read and (had := min(read))[0] != _UNRANKED:
+                return Miss(doc, grade, "demoted", rank, stage.name, *had[::-1])
         if rank:
-            return Miss(miss.doc, miss.grade, "below-cutoff", rank)
-        if had := [(each.ranks[item], each.name) for each in self.stages() if item in each.ranks]:
-            return Miss(miss.doc, miss.grade, "below-cutoff", None, None, *min(had)[::-1])
-        return miss
-
-
-def _best_ranks(pairs: pl.DataFrame) -> dict[_Item, int]:
-    best = pairs.group_by("query", "item").agg(pl.min("rank"))
-    return {(query, item): rank for query, item, rank in best.iter_rows()}
+            return Miss(doc, grade, "below-cutoff", rank)
+        ranked = [(each.ranks.item(number), each.name) for each in stages]
+        if ranked and (had := min(ranked))[0] != _UNRANKED:
+            return Miss(doc, grade, "below-cutoff", None, None, *had[::-1])
+        return Miss(doc, grade, cause)
 
 
 def _same_key(*pair: Result) -> bool:

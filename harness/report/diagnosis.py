@@ -40,7 +40,7 @@ def as_data(found: Diagnosis) -> dict[str, Any]:
     """The fields that the system's row gains."""
 
     def entry(each: Shortfall) -> dict[str, Any]:
-        missed = None if found.why_not else list(map(asdict, found.misses.get(each.query, ())))
+        missed = None if found.why_not else [m._asdict() for m in found.misses.get(each.query, ())]
         return asdict(each) | {
             "missed": missed,
             "rewrites": texts.rewrites(found.result, each.query),

@@ -1,32 +1,30 @@
 """The output of `harness agree`."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+from harness.assess.all_verdicts import BareVerdict
 from harness.assess.key_agreement import GradeAgreement, KeyAgreement, MeasureAgreement
-from harness.assess.report import Comparison, Report
+from harness.assess.report import Report
 from harness.core.words import count
 from harness.report import sentences
 from harness.report.blocks import Block, Column, Table, Text
 from harness.report.comparisons import signed
 from harness.report.json import as_data as report_data
-from harness.report.render import write
+from harness.report.render import Printable
 
 _CHANGES_SHOWN = 10
 
 
-class PrintableAgreement(KeyAgreement):
-    """What `harness.agree` returns. It prints as the command's output."""
+class PrintableAgreement(Printable, KeyAgreement):
+    """What `harness.agree` returns."""
 
-    def render(self, format: str = "table") -> str:
-        if format == "json":
-            return json.dumps(_as_data(self), indent=2) + "\n"
-        return write(_layout(self), format)
+    def _blocks(self) -> Iterator[Block]:
+        return _layout(self)
 
-    def __repr__(self) -> str:
-        return self.render().rstrip("\n")
+    def _data(self) -> dict[str, Any]:
+        return _as_data(self)
 
 
 def _layout(agreement: KeyAgreement) -> Iterator[Block]:
@@ -144,14 +142,14 @@ def _changes(
         yield Text([f"The {len(shown)} gravest of {len(changes):,} changes; --verbose gives all."])
 
 
-def _gravity(change: tuple[Comparison, Comparison]) -> tuple[bool, float]:
+def _gravity(change: tuple[BareVerdict, BareVerdict]) -> tuple[bool, float]:
     """Reversals count most, and then how far the difference moved."""
     a, b = change
     return "inconclusive" not in (a.verdict, b.verdict), abs(a.difference - b.difference)
 
 
-def _verdict(comparison: Comparison) -> str:
-    return f"{comparison.verdict} ({signed(comparison.difference, 3)})"
+def _verdict(found: BareVerdict) -> str:
+    return f"{found.verdict} ({signed(found.difference, 3)})"
 
 
 def decimal(value: float | None) -> str:

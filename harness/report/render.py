@@ -1,5 +1,7 @@
 """A report in any format. A format's module is imported only when it is asked for."""
 
+import json
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import replace
 from importlib import import_module
@@ -36,3 +38,21 @@ def write(blocks: Iterable[Block], format: str) -> str:
     """The blocks in one of the `TEXT_FORMATS`."""
     text: str = import_module(FORMATS[format]).write(blocks)
     return text
+
+
+class Printable(ABC):
+    """A result other than a report, which prints as its command's output."""
+
+    def render(self, format: str = "table") -> str:
+        if format == "json":
+            return json.dumps(self._data(), indent=2) + "\n"
+        return write(self._blocks(), format)
+
+    def __repr__(self) -> str:
+        return self.render().rstrip("\n")
+
+    @abstractmethod
+    def _blocks(self) -> Iterable[Block]: ...
+
+    @abstractmethod
+    def _data(self) -> dict[str, Any]: ...

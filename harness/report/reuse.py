@@ -1,6 +1,5 @@
 """The output of `harness audit` for loose runs."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from statistics import fmean
@@ -12,19 +11,17 @@ from harness.report import sentences
 from harness.report.blocks import Block, Column, Table, Text
 from harness.report.json import as_data as report_data
 from harness.report.key_agreement import decimal
-from harness.report.render import write
+from harness.report.render import Printable
 
 
-class PrintableReuse(Reuse):
-    """What `harness.audit` returns. It prints as the command's output."""
+class PrintableReuse(Printable, Reuse):
+    """What `harness.audit` returns."""
 
-    def render(self, format: str = "table") -> str:
-        if format == "json":
-            return json.dumps(_as_data(self), indent=2) + "\n"
-        return write(_layout(self), format)
+    def _blocks(self) -> Iterator[Block]:
+        return _layout(self)
 
-    def __repr__(self) -> str:
-        return self.render().rstrip("\n")
+    def _data(self) -> dict[str, Any]:
+        return _as_data(self)
 
 
 def _layout(reuse: Reuse) -> Iterator[Block]:

@@ -126,6 +126,22 @@ def equivalence(
     return [adjusted[i] for i in range(len(claims))]
 
 
+def safe_p(claims: Sequence[Claim], test: str = "t", seed: int = 0) -> list[float]:
+    """The p that `conclude` adjusts: two-sided, and allowing for the worse end of the ranges."""
+    return _plain_and_safe_p(claims, test, seed)[1]
+
+
+def safe_p_of_rows(values: Floats, offsets: Floats) -> Floats:
+    """`safe_p` by the t-test, for many claims at once that a plain `Sample`'s mean is above zero.
+
+    Each has a row of `values`, and one in each of the two `offsets`. NaN where t has no value.
+    """
+    lead = values.mean(axis=1)
+    worst = paired.differences(values, -np.where(lead[:, None] > 0, *offsets))
+    p = np.maximum(paired.t_test_of_rows(values), paired.t_test_of_rows(worst))
+    return np.where(lead * worst.mean(axis=1) > 0, p, 1.0)
+
+
 def _plain_and_safe_p(
     claims: Sequence[Claim], test: str, seed: int
 ) -> tuple[list[float], list[float]]:

@@ -99,6 +99,16 @@ def effective_number(weights: Sequence[float] | Floats) -> float:
     return float(scaled.sum() ** 2 / (np.sum(scaled**2) or 1))
 
 
+def t_test_of_rows(values: Floats) -> Floats:
+    """The two-sided p that each row's mean is zero. NaN for a row that has no spread."""
+    from scipy.special import stdtr
+
+    size, means = values.shape[1], values.mean(axis=1)
+    squares = ((values - means[:, None]) ** 2).sum(axis=1)
+    squares[np.ptp(values, axis=1) <= TOLERANCE] = np.nan
+    return np.asarray(2 * stdtr(size - 1, -np.abs(means) / np.sqrt(squares / size / (size - 1))))
+
+
 def detectable(error: float, freedom: float, alpha: float = ALPHA) -> float | None:
     """The true difference that the t-test finds 80% of the time, given its standard error."""
     from scipy.special import nctdtrinc, stdtrit
