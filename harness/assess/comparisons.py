@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from harness.assess.unjudged import Unjudged
 from harness.core.errors import HarnessError, nearest
 from harness.core.figure import Finding
 from harness.core.words import count, listed
-from harness.scoring.measures import parse_measure
+from harness.scoring.measures import Measure, parse_measure
 from harness.scoring.query_fields import Slice
 from harness.stats import paired
 from harness.stats.claims import Claim, Conclusion, conclude, equivalence
@@ -107,11 +108,12 @@ def testable(
 ) -> tuple[list[Testable], list[str]]:
     """What can be tested of these baselines and rows, and notes on what is refused and why."""
     found, refused, several_datasets = [], defaultdict(list), len(report.datasets) > 1
+    parsed = cache(parse_measure)
     for base, result in asked:
         measures_by_reason, is_unfair = defaultdict(list), unfair(base, result)
         shared = [measure for measure in result.figures if measure in base.figures]
         for measure in shared:
-            if reason := is_unfair or _untestable(base, result, measure):
+            if reason := is_unfair or _untestable(base, result, measure, parsed(measure)):
                 measures_by_reason[reason].append(measure)
             else:
                 found.append(Testable(base, result, measure))
@@ -128,16 +130,18 @@ def testable(
 
 def no_verdict(baseline: Result, result: Result, measure: str) -> str | None:
     """Why these two figures cannot be tested against each other, if so."""
-    return unfair(baseline, result) or _untestable(baseline, result, measure)
+    return unfair(baseline, result) or _untestable(
+        baseline, result, measure, parse_measure(measure)
+    )
 
 
-def _untestable(baseline: Result, result: Result, measure: str) -> str | None:
-    ours, theirs = baseline.figures[measure], result.figures[measure]
+def _untestable(baseline: Result, result: Result, name: str, measure: Measure) -> str | None:
+    ours, theirs = baseline.figures[name], result.figures[name]
     if "withheld" in (ours.status, theirs.status):
         return "a withheld figure is not tested"
-    if not (ours.per_query and theirs.per_query and parse_measure(measure).is_mean):
+    if not (ours.per_query and theirs.per_query and measure.is_mean):
         return "the figure is not a mean over queries"
-    if len(ours.per_query) < 2 and parse_measure(measure).highest > 1:
+    if len(ours.per_query) < 2 and measure.highest > 1:
         return "one query gives this measure no interval"
     if ours.per_query.keys() != theirs.per_query.keys():
         return "they were scored on different queries"

@@ -19,7 +19,6 @@ from harness.core.errors import HarnessError, display_path
 from harness.core.key import Lineage
 from harness.core.words import count, listed
 from harness.data.datasets.spec import DatasetSpec
-from harness.data.keys.candidates import PAIR
 from harness.data.keys.draws import CHECKS, in_order, of_kind
 from harness.data.keys.final_grades import PairId
 from harness.judging.checking import add_draw, draw_check
@@ -27,6 +26,7 @@ from harness.judging.contribution import Contribution
 from harness.judging.grading import Batch
 from harness.judging.growing import begin_from, is_owned, pool, require_continuation
 from harness.judging.store import editing, stored
+from harness.scoring.completed import PAIR
 from harness.scoring.corrected_sums import can_correct, rank_weights
 from harness.scoring.corrections import can_correct_mean, grades_for
 from harness.scoring.measures import Measure, parse_measure
@@ -258,12 +258,11 @@ class Settling:
         completions = Unjudged().completions(question.rows, question.measure)
         if completions is None:
             return
-        grades, row = completions.grades, question.rows[-1]
-        pairs = grades.table(grades.unjudged).filter(pl.col("rank") <= depth)[PAIR]
+        pairs, row = completions.unjudged.filter(pl.col("rank") <= depth)[PAIR], question.rows[-1]
         if row.slice and row.scored:
             pairs = pairs.filter(pl.col("query").is_in(list(row.scored.slices[row.slice])))
         weights = np.zeros((len(question.rows), pairs.height))
-        slots = grades.table(grades.results).join(pairs.with_row_index("pair"), on=PAIR)
+        slots = completions.slots.join(pairs.with_row_index("pair"), on=PAIR)
         side = [n for n, own in enumerate(question.rows) if own.scored for _ in own.scored.each_run]
         ranks = slots["rank"].to_numpy().astype(np.int64)
         place = np.take(side, slots["run"].to_numpy()), slots["pair"].to_numpy()

@@ -45,11 +45,12 @@ def formula_of(measure: Measure) -> Formula | None:
 def _places(query: Integers) -> Integers:
     """Each row's place among its query's, from 1."""
     starts = np.flatnonzero(np.diff(query, prepend=-1))
-    return np.arange(1, len(query) + 1) - starts.repeat(np.diff(starts, append=len(query)))
+    first = starts.repeat(np.diff(starts, append=len(query)))
+    return np.asarray(np.arange(1, len(query) + 1) - first)
 
 
 def _is_first(hits: Hits) -> Floats:
-    return (np.diff(hits.query, prepend=-1) != 0).astype(np.float64)
+    return np.asarray((np.diff(hits.query, prepend=-1) != 0).astype(np.float64))
 
 
 def _discounted(hits: Hits) -> Floats:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.core.subtopics import with_grades
+from harness.data.keys.candidates import PAIR as PAIR
 from harness.scoring.array_measures import Formula, Hits, formula_of
 from harness.scoring.imputed_grades import ImputedGrades
 from harness.scoring.measures import Measure
@@ -41,6 +42,16 @@ class Completions:
     @property
     def key(self) -> Key:
         return self.grades.pool.key
+
+    @property
+    def slots(self) -> pl.DataFrame:
+        """Each result that the measure reads: query, doc, rank and its run's number."""
+        return self.grades.table(self.grades.results)
+
+    @property
+    def unjudged(self) -> pl.DataFrame:
+        """Each unjudged pair with its best rank and the run that has it there, in a fixed order."""
+        return self.grades.table(self.grades.unjudged)
 
     @property
     def graded(self) -> int:
@@ -73,8 +84,8 @@ class Completions:
         pool, queries = self.grades.pool, len(self.key.queries)
         grading, every = self.measure.grading(self.grades.runs[0].relevance_level), len(draws)
 
-        def gains(grades: Integers) -> NDArray[np.int32]:
-            return np.multiply(*grading.apply(grades), dtype=np.int32)
+        def gains(grades: Integers) -> Integers:
+            return np.asarray(np.multiply(*grading.apply(grades)))
 
         worth, first = gains(self.grades.scale), np.arange(every)[:, None] * queries
         cells = (first + pool.pairs.query[pairs]) * len(worth) + draws

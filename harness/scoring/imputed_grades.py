@@ -79,7 +79,7 @@ class ImputedGrades:
         """The grades that can be imputed, from 0 up."""
         grades = np.array(sorted({0, self.level, *self.pool.tallies.grade.tolist()}))
         if len(grades) > MOST_GRADES:
-            return grades[np.linspace(0, len(grades) - 1, MOST_GRADES).round().astype(int)]
+            grades = grades[np.linspace(0, len(grades) - 1, MOST_GRADES).round().astype(int)]
         return grades
 
     @cached_property

@@ -137,7 +137,7 @@ def safe_p_of_rows(values: Floats, offsets: Floats) -> Floats:
     Each has a row of `values`, and one in each of the two `offsets`. NaN where t has no value.
     """
     lead = values.mean(axis=1)
-    worst = paired.differences(values, -np.where(lead[:, None] > 0, *offsets))
+    worst = paired.differences(values, -np.where(lead[:, None] > 0, offsets[0], offsets[1]))
     p = np.maximum(paired.t_test_of_rows(values), paired.t_test_of_rows(worst))
     return np.where(lead * worst.mean(axis=1) > 0, p, 1.0)
 

@@ -58,7 +58,7 @@ def imputed(odds: Floats, numbers: Floats, steps: Floats) -> NDArray[np.uint8]:
     *bounds, whole = accumulate(odds.T)
     at = numbers + steps[:, None]
     at = (at - (at >= 1)) * whole
-    return np.sum([at > bound for bound in bounds], axis=0, dtype=np.uint8)
+    return np.asarray(np.sum([at > bound for bound in bounds], axis=0, dtype=np.uint8))
 
 
 def _shrunk(counts: Floats, prior: Floats, worth: int) -> Floats:

@@ -128,7 +128,7 @@ class Gains:
         thresholds = np.geomspace(1 / sizes.sum(), 1 / sizes[sizes > 0].min(), 200).tolist()
 
         def raised(threshold: float) -> Floats:
-            return np.maximum(self.chances, np.minimum(sizes * threshold, 1))
+            return np.asarray(np.maximum(self.chances, np.minimum(sizes * threshold, 1)))
 
         def is_enough(threshold: float) -> bool:
             return self._expected_variance(weights, raised(threshold)) <= variance

@@ -74,16 +74,18 @@ def _folded(word: str) -> str:
     return re.sub(r"[-_]", "", word).casefold()
 
 
+_SPELLINGS = {s: family for name, family in FAMILIES.items() for s in (name, *family.aliases)}
+_BY_FOLDED = {_folded(spelling): family for spelling, family in reversed(_SPELLINGS.items())}
+
+
 def _family(word: str, text: str) -> type[Measure]:
-    spellings = {s: family for name, family in FAMILIES.items() for s in (name, *family.aliases)}
-    for spelling, family in spellings.items():
-        if _folded(spelling) == _folded(word):
-            return family
+    if family := _BY_FOLDED.get(_folded(word)):
+        return family
     added = plugins.names("measure")
     for name in added:
         if _folded(name) == _folded(word):
             return _added(name)
-    hint = nearest(word, [*spellings, *added])
+    hint = nearest(word, [*_SPELLINGS, *added])
     hint = hint if hint.endswith("?") else nearest(word, [*FAMILIES, *added])
     raise HarnessError(f"unknown measure '{text}'; {hint}")
 
