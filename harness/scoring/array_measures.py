@@ -1,18 +1,22 @@
-"""The commonest measures on arrays, for the many thousands of rankings of completed keys.
+"""The commonest measures on arrays, to ask what a figure might have been: with its ties in another
+order, or on the many thousands of rankings of completed keys.
 
 They add in trec_eval's order, so the values are the same as its own.
 """
 
 from collections.abc import Callable
+from functools import cache, lru_cache
+from math import log2
 from typing import NamedTuple
 
 import numpy as np
 
+from harness.core.key import Key
+from harness.scoring.graded_rankings import tallies
 from harness.scoring.measures.base import MAX_CUTOFF, Measure
 from harness.scoring.measures.gains import NormalisedDCG
 from harness.scoring.measures.ranks import AveragePrecision, ReciprocalRank
 from harness.scoring.measures.sets import Precision, Recall, Success
-from harness.scoring.result_pool import Tallies
 from harness.stats.imputation import Integers
 from harness.stats.paired import Floats
 
@@ -23,6 +27,14 @@ class Hits(NamedTuple):
     query: Integers
     rank: Integers
     gain: Integers
+
+
+class Tallies(NamedTuple):
+    """How many documents each query has of each grade."""
+
+    query: Integers
+    grade: Integers
+    size: Integers
 
 
 class Formula(NamedTuple):
@@ -42,6 +54,23 @@ def formula_of(measure: Measure) -> Formula | None:
     return None if measure.judged_only else _FORMULAS.get(type(measure))
 
 
+def array_values(measure: Measure, key: Key, level: int, judged: Hits) -> Floats:
+    """Each of the key's queries' values, from judged results that still have their grades."""
+    counts, gain = measure.grading(level).apply(judged.gain)
+    kept = counts & (judged.rank <= (measure.cutoff or MAX_CUTOFF))
+    hits = Hits(judged.query[kept], judged.rank[kept], gain[kept].astype(np.int64))
+    return _FORMULAS[type(measure)].sums(hits, len(key.queries)) / _divisors(measure, key, level)
+
+
+@lru_cache(maxsize=32)
+def _divisors(measure: Measure, key: Key, level: int) -> Floats:
+    counted = tallies(key, measure.grading(level))
+    rows = [(n, *each) for n, query in enumerate(key.queries) for each in counted.get(query, ())]
+    in_key = Tallies(*np.array(rows, np.int64).reshape(-1, 3).T)
+    divisors = _FORMULAS[type(measure)].divisor(in_key, measure.cutoff or 0, len(key.queries))
+    return np.where(divisors, divisors, 1.0)
+
+
 def _places(query: Integers) -> Integers:
     """Each row's place among its query's, from 1."""
     starts = np.flatnonzero(np.diff(query, prepend=-1))
@@ -54,7 +83,13 @@ def _is_first(hits: Hits) -> Floats:
 
 
 def _discounted(hits: Hits) -> Floats:
-    return np.asarray(hits.gain / np.log2(hits.rank + 1))
+    return np.asarray(hits.gain / _discounts(int(hits.rank.max(initial=0)).bit_length())[hits.rank])
+
+
+@cache
+def _discounts(bits: int) -> Floats:
+    """By rank. On some processors, numpy's logarithm differs from C's in the last bit."""
+    return np.array([log2(rank + 1) for rank in range(1 << bits)])
 
 
 def _relevant(in_key: Tallies, _: int, queries: int) -> Floats:

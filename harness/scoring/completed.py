@@ -17,10 +17,10 @@ from harness.core.key import Key
 from harness.core.run import Run
 from harness.core.subtopics import with_grades
 from harness.data.keys.candidates import PAIR as PAIR
-from harness.scoring.array_measures import Formula, Hits, formula_of
+from harness.scoring.array_measures import Formula, Hits, Tallies, formula_of
 from harness.scoring.imputed_grades import ImputedGrades
 from harness.scoring.measures import Measure
-from harness.scoring.result_pool import UNJUDGED, Tallies
+from harness.scoring.result_pool import UNJUDGED
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scorer import score
 from harness.stats.imputation import Integers

@@ -18,7 +18,6 @@ from harness.scoring import trec
 from harness.scoring.graded_rankings import GradedRanking, Grading, Integers, Tally, tallies
 
 Needs = Literal["returned", "ideal", "relevant"]
-Evaluate = Callable[[Sequence[GradedRanking], Collection[str]], list[Mapping[str, float]]]
 _Reading = tuple[int | None, Grading]
 
 
@@ -47,7 +46,6 @@ class GradedRankings:
     in_key: Mapping[str, Tally]
     lengths: Mapping[str, int]
     trec_names: Collection[str]
-    evaluate: Evaluate
 
     def of(self, query: str) -> GradedRanking:
         if query in self.found:
@@ -74,7 +72,7 @@ class GradedRankings:
             for query, ranking in self.found.items()
             if max(ranking.grades) > 0
         }
-        return number_of, self.evaluate(list(numbers), self.trec_names)
+        return number_of, trec.evaluate(list(numbers), self.trec_names)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +85,6 @@ class JudgedRun:
     relevance_level: int = 1
     scope: Collection[str] | None = None
     """The documents whose slots count; None for all."""
-    evaluate: Evaluate = trec.evaluate
     _graded: dict[_Reading, GradedRankings] = field(default_factory=dict, init=False)
 
     def graded(self, measure: RankingReader) -> GradedRankings:
@@ -133,7 +130,7 @@ class JudgedRun:
             returned = lengths.get(query) or places[-1]
             found[query] = GradedRanking(places, grades, returned, in_key.get(query, ()))
         names = {measure.trec_name for measure in measures if measure.trec_name}
-        return GradedRankings(self.key.queries, found, in_key, lengths, names, self.evaluate)
+        return GradedRankings(self.key.queries, found, in_key, lengths, names)
 
     @cached_property
     def _rows(self) -> pl.DataFrame:

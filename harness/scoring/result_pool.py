@@ -10,6 +10,7 @@ import polars as pl
 
 from harness.core.key import JUDGMENTS, Key
 from harness.data.keys.candidates import PAIR
+from harness.scoring.array_measures import Tallies
 from harness.scoring.scored_run import ScoredRun
 from harness.stats.imputation import Integers
 from harness.stats.paired import Floats
@@ -42,14 +43,6 @@ class Pairs(NamedTuple):
     drawn: Flags
     stratum: Integers
     """Of the draws that `settle` could take it in; below 0 if there were none."""
-
-
-class Tallies(NamedTuple):
-    """How many documents each query has of each grade."""
-
-    query: Integers
-    grade: Integers
-    size: Integers
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,8 @@ from harness.core.errors import HarnessError
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.core.words import listed
-from harness.scoring import trec
 from harness.scoring.graded_rankings import Grading, tallies
-from harness.scoring.judged_run import Evaluate, JudgedRun
+from harness.scoring.judged_run import JudgedRun
 from harness.scoring.matching import judged_hits
 from harness.scoring.measures.base import Measure, Weights
 from harness.scoring.scores import QueryCounts, Scores
@@ -39,7 +38,6 @@ def score(
     scope: Collection[str] | None = None,
     hits: pl.DataFrame | None = None,
     weights: Weights = None,
-    evaluate: Evaluate = trec.evaluate,
 ) -> Scores:
     """Score every query of the key, in the order of the run's ranks.
 
@@ -50,7 +48,7 @@ def score(
     refuse_high_grades(key, measures)
     hits = judged_hits(run, key) if hits is None else hits
     whole = [measure for measure in measures if not measure.judged_only]
-    judged = JudgedRun(run, key, hits, whole, relevance_level, scope, evaluate)
+    judged = JudgedRun(run, key, hits, whole, relevance_level, scope)
     scores = {measure: measure.score(judged, weights) for measure in whole}
     if plain := {m: replace(m, judged_only=False) for m in measures if m.judged_only}:
         judged = _condensed(replace(judged, measures=list(plain.values())))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import combinations
 from math import log2, prod
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -12,7 +13,8 @@ from hypothesis import strategies as st
 
 from harness.core.key import Key
 from harness.core.run import HITS, Run
-from harness.scoring import formulas, trec
+from harness.scoring.array_measures import Hits, array_values, formula_of
+from harness.scoring.matching import judged_hits
 from harness.scoring.measures import parse_measures
 from harness.scoring.measures.names import FAMILIES
 from harness.scoring.measures.subtopics import reads_subtopics
@@ -164,27 +166,32 @@ def test_deep_rankings_that_take_several_calls_are_exact_too():
     check(measures, grades, scored, 1)
 
 
+def check_formulas(run, key, measures, level=1):
+    hits, expected = judged_hits(run, key), score(run, key, measures, level).by_measure
+    numbers = np.array([key.queries.index(query) for query in hits["query"]], np.int64)
+    placed = Hits(numbers, hits["rank"].to_numpy(), hits["grade"].to_numpy())
+    for measure in measures:
+        values = dict(zip(key.queries, array_values(measure, key, level, placed), strict=True))
+        assert values == expected[measure.name].per_query, measure.name
+
+
 @settings(max_examples=60)
 @given(keys, runs, st.integers(1, 14), st.integers(1, 3), st.data())
-def test_the_formulas_give_way_to_pytrec_eval_or_equal_it(grades, scored, k, level, data):
+def test_the_formulas_equal_pytrec_eval(grades, scored, k, level, data):
     scored.setdefault(min(grades), {"a": 1.0})
-    offered = st.sampled_from([m for m in every_measure(k, None) if m.trec_name])
+    offered = st.sampled_from([m for m in every_measure(k, None) if formula_of(m)])
     measures = data.draw(st.lists(offered, min_size=1, max_size=3, unique=True))
-    given = run_of(scored), Key.of(grades), measures, level
-    assert score(*given, evaluate=formulas.evaluate) == score(*given)
+    check_formulas(run_of(scored), Key.of(grades), measures, level)
 
 
-def test_the_formulas_alone_equal_pytrec_eval_to_the_last_bit_on_deep_rankings(monkeypatch):
+def test_the_formulas_equal_pytrec_eval_to_the_last_bit_on_deep_rankings():
     draw, ids = random.Random(1), [f"d{n}" for n in range(1500)]
     key = Key.of(
         {f"q{n}": {doc: draw.randint(-1, 3) for doc in draw.sample(ids, 4 * n)} for n in range(60)}
     )
     run = Run.of({q: [(doc, 0.0) for doc in draw.sample(ids, 1100)] for q in key.queries})
     names = "AP AP@50 AP(rel=2) nDCG nDCG@10 nDCG(dcg=exp-log2)@100 RR RR@5 P@7 R(rel=3)@1000"
-    measures = parse_measures(names.split())
-    expected = score(run, key, measures)
-    monkeypatch.delattr(trec, "evaluate")
-    assert score(run, key, measures, evaluate=formulas.evaluate) == expected
+    check_formulas(run, key, parse_measures(names.split()))
 
 
 def test_a_measure_declares_truly_whether_it_sees_order():

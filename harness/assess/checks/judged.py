@@ -14,7 +14,6 @@ from harness.core.key import Key
 from harness.core.run import Run
 from harness.core.subtopics import with_grades
 from harness.formats.query_groups import query_run_lengths
-from harness.scoring import formulas
 from harness.scoring.measures.base import Measure
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scorer import score
@@ -183,7 +182,7 @@ def rescored(
     hits: pl.DataFrame | None = None,
 ) -> Mapping[str, Score]:
     """The scores with another run, key or set of judged results in the place of its own."""
-    settings = scored.relevance_level, scored.scope, hits, scored.weights, formulas.evaluate
+    settings = scored.relevance_level, scored.scope, hits, scored.weights
     scores, sums = (
         score(run or scored.run, key or scored.key, measures, *settings),
         scored.corrected,
