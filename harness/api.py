@@ -12,6 +12,7 @@ from harness.assess import report as assessed
 from harness.assess.comparisons import with_comparisons
 from harness.assess.gates import Gate, gated_measures, gated_slices, parse_gate, with_gates
 from harness.assess.loose import QueryFields, best_first, score_files
+from harness.assess.loose_runs import HeldRuns
 from harness.assess.report import ComparisonOptions
 from harness.core.errors import HarnessError
 from harness.core.workspace import Workspace
@@ -199,6 +200,7 @@ def _scored(
         options.get("lineage"),
         QueryFields(options.get("queries"), slices, options.get("weight")),
         [name for name in list(runs)[has_baseline:] if isinstance(runs[name], Path)],
+        HeldRuns() if has_baseline else None,
     )
     return replace(report, options=ComparisonOptions(flags=tuple(_flags(options)))), gates
 

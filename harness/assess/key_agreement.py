@@ -16,6 +16,7 @@ import polars as pl
 from harness.assess.all_verdicts import BareVerdict, all_verdicts
 from harness.assess.comparisons import every_pair, testable
 from harness.assess.loose import score_files
+from harness.assess.loose_runs import HeldRuns
 from harness.assess.report import ComparisonOptions, Report
 from harness.core.errors import HarnessError
 from harness.core.key import Key
@@ -105,8 +106,9 @@ def key_agreement(
         )
     levels = (dataset.conventions.relevance_level for _, dataset in opened if dataset)
     level, reports, verdicts = relevance_level or next(levels, 1), [], []
+    held = HeldRuns({*first.queries, *second.queries})
     for key in given if runs else ():
-        report = score_files(key, runs, measures, level, *readings)
+        report = score_files(key, runs, measures, level, *readings, held=held)
         if report.results[0].queries.scored != len(queries):
             report = replace(report, results=tuple(r.on_queries(queries) for r in report.results))
         pairs, notes = testable(report, every_pair(report))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.assess.assessment import assess
-from harness.assess.loose_runs import LooseRuns
+from harness.assess.loose_runs import HeldRuns, LooseRuns
 from harness.assess.report import Report
 from harness.assess.result import Result
 from harness.core.errors import HarnessError
@@ -64,6 +64,7 @@ def score_files(
     lineage: str | None = None,
     fields: QueryFields | None = None,
     may_fail: Collection[str] = (),
+    held: HeldRuns | None = None,
 ) -> Report:
     """`qrels` is a key, its file, or a dataset's id, whose conventions then apply."""
     chosen = parse_measures(measures)
@@ -100,7 +101,7 @@ def score_files(
     notes = tuple(f"{note[0].upper()}{note[1:]}." for note in chosen_here)
     if lineage not in (None, key.lineage.origin):
         notes += (f"--lineage {lineage} has no effect: harness knows where this key came from.",)
-    loose = LooseRuns(unnamed, runs, run_reading, may_fail)
+    loose = LooseRuns(unnamed, runs, run_reading, may_fail, held)
     return replace(assess(loose), notes=notes, failures=tuple(loose.failures))
 
 

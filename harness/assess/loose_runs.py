@@ -25,6 +25,18 @@ ROWS_KEPT = 2_000_000
 """Once the runs in memory hold this many rows, later ones are let go as soon as they are scored."""
 
 
+@dataclass(frozen=True)
+class HeldRuns:
+    """For a command that goes on to look into the runs, or to score them on another key.
+
+    They are read in this process, and only once while they fit in memory.
+    """
+
+    queries: Collection[str] = ()
+    """Those of the other keys."""
+    by_name: dict[str, Run] = field(default_factory=dict)
+
+
 @dataclass
 class LooseRuns:
     unnamed: ScoredRun
@@ -33,6 +45,7 @@ class LooseRuns:
     reading: Reading
     may_fail: Collection[str] = ()
     """The runs whose fault is a `Failure`, and does not stop the rest."""
+    held: HeldRuns | None = None
     failures: list[Failure] = field(default_factory=list)
     rows: int = 0
 
@@ -50,7 +63,8 @@ class LooseRuns:
         if max(sizes, default=0) >= SMALL_BYTES:
             return map(self._outcome, self.runs)
         # Each worker would load the corpus anew, and slices would have every file read twice.
-        if not (self.unnamed.dataset or self.unnamed.slices) and (workers := workers_for(sizes)):
+        stays = self.held or self.unnamed.dataset or self.unnamed.slices
+        if not stays and (workers := workers_for(sizes)):
             return self._with_workers(workers)
         return side_by_side(self._outcome, self.runs)
 
@@ -80,9 +94,9 @@ class LooseRuns:
             return BadRunFile(name, label, str(error))
 
     def _scored(self, name: str) -> ScoredRun:
-        given = self.runs[name]
+        given, held = self.runs[name], self.held.by_name if self.held else {}
         try:
-            run = self._read(given, name)
+            run = held.get(name) or run_from(given, name, self.reading, self._only)
         except HarnessError as error:
             if _is_file(given) and not self.reading.encoding:
                 raise with_all_faults(error, given) from error
@@ -90,7 +104,8 @@ class LooseRuns:
         self.rows += run.table.height
         large = self.rows > ROWS_KEPT and len(self.runs) > 1 and _is_file(given)
         again = partial(self._read, given.absolute(), name) if large else None
-        scored = self._named(name, run, read_again=again)
+        held.update({} if large else {name: run})
+        scored = self._named(name, self._read(run, name), read_again=again)
         try:
             _ = scored.scores
         except HarnessError as error:
@@ -103,8 +118,12 @@ class LooseRuns:
 
     @cached_property
     def _read(self) -> Callable[[Any, str], Run]:
-        judged = frozenset(map(as_seen, self.unnamed.key.queries))
-        return partial(_read, dataset=self.unnamed.dataset, reading=self.reading, only=judged)
+        return partial(_read, dataset=self.unnamed.dataset, reading=self.reading, only=self._only)
+
+    @cached_property
+    def _only(self) -> Only:
+        others = self.held.queries if self.held else ()
+        return frozenset(map(as_seen, [*self.unnamed.key.queries, *others]))
 
 
 def _read(given: Any, name: str, dataset: Dataset | None, reading: Reading, only: Only) -> Run:

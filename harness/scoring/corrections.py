@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import ceil, fsum, inf
 
 import numpy as np
@@ -95,7 +95,7 @@ class CorrectedMean(Correction):
 
     def grades_needed(self, kept: float, shares: Shares, less: Correction | None = None) -> int:
         queries = ceil(further_draws(len(self.check.queries), self._left, kept))
-        return queries and grades_for(queries, self.check.table.filter(~KNOWN))
+        return queries and _grades_in(self.check, queries)
 
     @cached_property
     def _left(self) -> float:
@@ -180,7 +180,7 @@ def next_check(key: Key, of_queries: bool = False) -> int | None:
     if check and unfinished and (check.queries or not of_queries):
         return check.asked
     if of_queries and not (check and check.by_queries):
-        size = grades_for(USUAL_QUERIES, check.table.filter(~KNOWN) if check else key.table)
+        size = _grades_in(check, USUAL_QUERIES) if check else grades_for(USUAL_QUERIES, key.table)
         return size + (check.asked if check else 0)
     if check is None or not check.corrects:
         return max(USUAL_CHECK, 2 * check.asked if check else 0)
@@ -192,6 +192,12 @@ def next_check(key: Key, of_queries: bool = False) -> int | None:
 def grades_for(queries: int, pairs: pl.DataFrame) -> int:
     """A round number of grades that is enough for so many whole queries."""
     return 10 * ceil((queries + 0.5) * pairs.height / max(pairs["query"].n_unique(), 1) / 10)
+
+
+@lru_cache(maxsize=64)
+def _grades_in(check: Check, queries: int) -> int:
+    """`grades_for` the model's pairs. Cached, as every undecided slice asks."""
+    return grades_for(queries, check.table.filter(~KNOWN))
 
 
 def shares_of(queries: Collection[str], weights: Weights) -> dict[str, float]:
