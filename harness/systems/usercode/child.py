@@ -4,6 +4,7 @@ It reads one job from standard input, and writes what the job yields to standard
 each message it waits to be told whether to go on.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -19,6 +20,7 @@ from typing import Any
 
 if __name__ == "__main__":
     sys.path[:] = sys.argv[1:]
+    gc.disable()
 
 from harness.core.errors import SystemFailure, display_path, nearest
 from harness.systems.remote.calls import CallFailed
@@ -36,6 +38,9 @@ def main() -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     job = pickle.load(requests)
+    # All that is here so far lives until exit, and searching it for garbage slows every run.
+    gc.freeze()
+    gc.enable()
     orders: SimpleQueue[bytes] = SimpleQueue()
     Thread(target=_listen, args=(requests.fileno(), orders.put), daemon=True).start()
     # For Python processes that the user's code starts.
