@@ -2,12 +2,14 @@
 
 import json
 import logging
+import os
 import ssl
 from base64 import b64encode
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import cache
 from pathlib import Path
 from threading import Event
 from time import perf_counter
@@ -64,8 +66,9 @@ class Client:
             # They log whole URLs, and a user's module may have switched logging on.
             logging.getLogger(name).setLevel(logging.WARNING)
         unbounded = httpx.Limits(max_connections=None, max_keepalive_connections=None)
-        verify = _trusting(ca_file) if ca_file else True
+        variables = map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR"))
         try:
+            verify = _trusting(ca_file) if ca_file else _trusting_the_usual(*variables)
             self._http = httpx.Client(
                 timeout=timeout, limits=unbounded, follow_redirects=False, verify=verify
             )
@@ -150,6 +153,12 @@ class Client:
 
     def _excerpt(self, content: bytes) -> str:
         return self._secrets.excerpt(content.decode(errors="replace")) or "(no text)"
+
+
+@cache
+def _trusting_the_usual(*variables: str | None) -> ssl.SSLContext:
+    """httpx's own CAs, which are slow to read. It chooses them by these variables."""
+    return httpx.create_ssl_context()
 
 
 def _trusting(ca_file: Path) -> ssl.SSLContext:
