@@ -42,9 +42,14 @@ class Draw:
     slice: str | None = None
     """The slice of the queries that it was confined to, if any."""
 
-    def round(self, pairs: Sequence[PairId]) -> Round:
-        sizes = np.array([self.pairs.get(pair, (None, 0.0))[1] for pair in pairs])
-        return Round(self.seed, numbers(pairs, self.seed, self.kind), sizes, self.threshold)
+    def sizes(self, pairs: Sequence[PairId]) -> Floats:
+        return np.array([self.pairs.get(pair, (None, 0.0))[1] for pair in pairs])
+
+
+def _rounds(draws: Sequence[Draw], pairs: Sequence[PairId]) -> list[Round]:
+    """Each draw as a round on these pairs. Draws of one seed and kind share their numbers."""
+    drawn_by = {each: numbers(pairs, *each) for each in {(d.seed, d.kind) for d in draws}}
+    return [Round(d.seed, drawn_by[d.seed, d.kind], d.sizes(pairs), d.threshold) for d in draws]
 
 
 def numbers(pairs: Sequence[PairId], seed: int, kind: Kind) -> Floats:
@@ -68,7 +73,7 @@ def write_draws(path: Path, draws: Sequence[Draw]) -> None:
 
 def in_order(draws: Sequence[Draw], pairs: Sequence[PairId]) -> list[PairId]:
     """Those of the pairs that were drawn, as they are to be graded."""
-    return [pairs[i] for order in orders([draw.round(pairs) for draw in draws]) for i in order]
+    return [pairs[i] for order in orders(_rounds(draws, pairs)) for i in order]
 
 
 def model_grades(draws: Sequence[Draw]) -> dict[PairId, int | None]:
@@ -96,7 +101,7 @@ def with_draws(
         return key
     pairs = list(pairs_of(candidates).iter_rows())
     if unjudged := of_kind(draws, "unjudged"):
-        rounds = [draw.round(pairs) for draw in unjudged]
+        rounds = _rounds(unjudged, pairs)
         drawn, chances = as_far_as_graded(rounds, np.array([pair in verdicts for pair in pairs]))
         table = pairs_of(candidates).with_columns(drawn=drawn, stratum=_strata(unjudged, pairs))
         lineage = replace(key.lineage, contributors=tuple(_as_judged(key, candidates)))
@@ -138,7 +143,7 @@ def _check(
     frozen = model_grades(draws)
     by_model = unchecked(pairs, verdicts) | frozen
     by_person = {pair for pair, entry in verdicts.items() if entry.assessor.kind == "person"}
-    rounds = [draw.round(pairs) for draw in of_kind(draws, "pairs")]
+    rounds = _rounds(of_kind(draws, "pairs"), pairs)
     drawn, chances = as_far_as_graded(rounds, np.array([pair in by_person for pair in pairs]))
     rows = []
     for pair, is_drawn, chance in zip(pairs, drawn.tolist(), chances.tolist(), strict=True):
