@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from harness.assess.checks.findings import gate_missed, published_mismatch
-from harness.assess.checks.remedies import command, reading_flags
+from harness.assess.checks.remedies import queries_command
 from harness.assess.comparisons import no_verdict, query_differences
 from harness.assess.doubts import explained
 from harness.assess.fairness import unfair
@@ -258,13 +258,9 @@ def _losses(result: Result, baseline: Result, measure: str, flag: str | None) ->
     moves = query_differences(baseline, result, measure)
     if not (lost := sorted((query for query in moves if moves[query] < 0), key=moves.__getitem__)):
         return ""
-    words = [ours.key_argument, theirs.argument, ours.argument, *reading_flags(ours)]
-    if result.record:
-        words = [*dict.fromkeys(words[1:3]), "--baseline", flag or baseline.system]
-        words += ["--system", result.system]
-        words += ["--dataset", ours.dataset_argument] if ours.dataset_argument else []
+    rows = (flag or baseline.system, result.system) if result.record else ()
     most = f"{count(len(lost), 'query')} lost, most of all {listed(map(repr, lost[:3]))}"
-    return f"{most}. To see them:\n{command('queries', *words, '-m', measure)}"
+    return f"{most}. To see them:\n{queries_command(theirs, ours, measure, rows)}"
 
 
 def _value(result: Result, measure: str) -> float | None:

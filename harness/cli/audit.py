@@ -9,6 +9,7 @@ from harness import api
 from harness.cli import output
 from harness.cli.reading_options import add_reading_options
 from harness.core.errors import HarnessError
+from harness.core.files import is_yaml
 from harness.core.workspace import Workspace
 from harness.experiment.audit.audit import audit
 from harness.experiment.decision import Mode
@@ -71,7 +72,7 @@ def run(args: Namespace) -> int:
 
 
 def _of_runs(args: Namespace) -> int:
-    if args.config.endswith((".yaml", ".yml")):
+    if is_yaml(args.config):
         raise HarnessError("audit takes one config or suite, or else a key and its runs")
     _refuse(args, ("dataset", "ask_models"), "a config")
     options = {name: getattr(args, name) for name in (*_FOR_RUNS, "measures")}

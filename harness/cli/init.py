@@ -1,5 +1,6 @@
 """`harness init`."""
 
+import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -34,5 +35,6 @@ def run(args: Namespace) -> int:
         write_atomic(configs / name, sources[name].read_bytes())
     yours = f", and kept your {listed(kept)}" if kept else ""
     print(f"Wrote {count(len(sources) - len(kept), 'file')} to {configs}{yours}.")
-    print("Next, in that workspace: harness eval configs/rrf.yaml")
+    go_there = "" if args.folder == Path() else f"cd {shlex.quote(str(args.folder))} && "
+    print(f"Next: {go_there}harness eval configs/rrf.yaml")
     return 0

@@ -46,7 +46,8 @@ def run(args: Namespace) -> int:
     # Why it is not what its name says, or not the key or run that such bare text often is.
     doubts = {name: cause for name, cause in refused.items() if is_named(path, name)}
     if not found or (doubts and not found[0].plain and not is_named(path, found[0].kind)):
-        raise HarnessError(_refusal(doubts or refused))
+        no_other = "" if kind else "\n  It does not look like any other kind of file."
+        raise HarnessError(_refusal(doubts or refused) + no_other)
     if not found[0].plain:
         doubts |= {name: cause for name, cause in refused.items() if name in ("key", "run")}
     if args.format == "json":

@@ -252,7 +252,7 @@ def _status(args: Namespace, store: JudgmentStore, dataset: Dataset | None) -> l
     if args.export and len(waiting) > unreadable:
         options = ["--import", display_path(args.export), *options]
         scale = f" with 0 to {store.about.max_grade}" if store.about.max_grade else ""
-        command = f"{judge_command(args.key)} {shlex.join(options)}"
+        command = judge_command(args.key, *options)
         return [lines[0], f"Fill in the grade column{scale}, then: {command}"]
     if args.again and own_name and unreadable < len(waiting) < len(store.gradable_pairs()):
         next_step = go_on(args.key, ["--again", *options])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.cli.reading_options import readings
 from harness.core.errors import HarnessError
-from harness.core.files import write_atomic
+from harness.core.files import is_yaml, write_atomic
 from harness.core.workspace import Workspace
 from harness.data.datasets.spec import DatasetSpec
 from harness.data.keys.key_files import KeyFiles
@@ -51,7 +51,7 @@ def whole_number(low: int, high: int) -> Callable[[str], int]:
 
 
 def dataset_of(argument: str) -> DatasetSpec:
-    return dataset_in(argument) if _is_yaml(argument) else dataset_named(argument, Workspace())
+    return dataset_in(argument) if is_yaml(argument) else dataset_named(argument, Workspace())
 
 
 def dataset_in(config: str, override: str | None = None) -> DatasetSpec:
@@ -69,7 +69,7 @@ def gather(args: Namespace) -> tuple[list[Contribution], DatasetSpec | None]:
 def _gathered(
     arguments: list[str], dataset: str | None, reading: Reading
 ) -> tuple[list[Contribution], DatasetSpec | None]:
-    override = None if dataset and _is_yaml(dataset) else dataset
+    override = None if dataset and is_yaml(dataset) else dataset
     configs = {name: _on_one_dataset(name, override) for name in arguments if is_config(name)}
     spec = dataset_of(dataset) if dataset and not (override and configs) else None
     for name, (first, *_) in configs.items():
@@ -118,10 +118,6 @@ def _on_one_dataset(config: str, dataset: str | None) -> list[Experiment]:
     return cells
 
 
-def _is_yaml(name: str) -> bool:
-    return name.lower().endswith((".yaml", ".yml"))
-
-
 def is_config(name: str) -> bool:
     bare = not (name == "-" or Path(name).suffix or Path(name).is_file() or "/" in name)
-    return bare or _is_yaml(name)
+    return bare or is_yaml(name)

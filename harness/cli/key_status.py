@@ -10,6 +10,7 @@ from harness.core.key import EXCLUDED, Key
 from harness.core.words import count
 from harness.core.workspace import Workspace
 from harness.data.keys.key_files import judge_command
+from harness.data.keys.lineage import by_hand_flags
 from harness.experiment.config.load import find_config
 from harness.judging.store import JudgmentStore
 from harness.scoring.corrections import next_check
@@ -43,13 +44,13 @@ def where_it_stands(
         lacking = "The dataset lacks what is left, which stays open until it is restored."
         return [f"{judged}.", lacking, _for_figures(store, key)]
     if more and not (store.about.dataset or {"--dataset", "--config"} & set(options)):
-        bare = "The key names no dataset. Add --dataset ID to judge in the browser, or go by ids."
-        return [f"{judged}.", bare, go_on(path, [*options, "--export", f"{path.name}.csv"])]
+        bare = "The key names no dataset. Add --dataset ID for the browser, or use a sheet of ids."
+        return [f"{judged}.", bare, go_on(path, [*options, *by_hand_flags(path)])]
     return [f"{judged}.", go_on(path, options) if more else _for_figures(store, key)]
 
 
 def go_on(path: Path, options: Sequence[str]) -> str:
-    return f"Next: {judge_command(path)} {shlex.join(options)}".rstrip()
+    return f"Next: {judge_command(path, *options)}"
 
 
 def after_growing(store: JudgmentStore) -> list[str]:

@@ -14,6 +14,7 @@ from harness.assess.result import Result
 from harness.cli import output
 from harness.cli.reading_options import add_reading_options, readings
 from harness.core.errors import HarnessError, nearest
+from harness.core.files import is_yaml
 from harness.experiment.baselines import is_earlier_record
 from harness.report import queries
 from harness.report.render import TEXT_FORMATS, render, write
@@ -91,7 +92,7 @@ def _report(args: Namespace) -> Report:
 
 
 def _is_data_file(path: Path) -> bool:
-    return path.exists() and not path.is_dir() and path.suffix.lower() not in (".yaml", ".yml")
+    return path.exists() and not path.is_dir() and not is_yaml(path)
 
 
 def _is_one_pipeline(report: Report) -> bool:

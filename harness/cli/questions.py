@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness.cli.key_options import dataset_of, whole_number
 from harness.core.errors import HarnessError, display_path
+from harness.core.files import is_yaml
 from harness.core.words import count
 from harness.core.workspace import Workspace
 from harness.data.datasets.spec import DatasetSpec
@@ -69,7 +70,7 @@ def run(args: Namespace) -> int:
 
 
 def _spec(argument: str) -> DatasetSpec:
-    is_corpus = Path(argument).exists() and Path(argument).suffix.lower() not in (".yaml", ".yml")
+    is_corpus = Path(argument).exists() and not is_yaml(argument)
     return DatasetSpec(documents=Path(argument).absolute()) if is_corpus else dataset_of(argument)
 
 

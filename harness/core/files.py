@@ -1,4 +1,4 @@
-"""Writes that a kill or a full disk cannot leave half done, and where caches live."""
+"""Writes that a kill or a full disk cannot leave half done, configs' names, and the cache."""
 
 import os
 from collections.abc import Iterator
@@ -39,6 +39,11 @@ def replacing(path: Path, drafts: Path | None = None) -> Iterator[BinaryIO]:
 def write_atomic(path: Path, content: bytes, drafts: Path | None = None) -> None:
     with replacing(path, drafts) as stream:
         stream.write(content)
+
+
+def is_yaml(name: Path | str) -> bool:
+    """Whether a command's argument names a config, and not a file of data."""
+    return str(name).lower().endswith((".yaml", ".yml"))
 
 
 def cache_folder(*parts: str) -> Path:

@@ -1,5 +1,6 @@
 """A system's earlier self: its previous record, or the system that a commit declared."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -152,7 +153,8 @@ class Commit:
             command = cell.command().replace(f"{self._checkout.workspace.root}/", "")
             raise NoBaseline(
                 f"has no record of the system that {self._name} declares",
-                f"To record it: git switch {self._ref} && {command}\nThen commit runs/ there.",
+                f"To record it: git switch {shlex.quote(self._ref)} && {command}\n"
+                "Then commit runs/ there.",
             )
         if len({_data_of(record) for record in records}) > 1:
             with suppress(HarnessError):

@@ -16,6 +16,7 @@ from harness.assess.report import Report
 from harness.assess.result import GateOutcome, Result
 from harness.assess.unjudged import Unjudged
 from harness.core.errors import HarnessError, display_path
+from harness.core.files import is_yaml
 from harness.core.key import Lineage
 from harness.core.words import count, listed
 from harness.data.datasets.spec import DatasetSpec
@@ -292,4 +293,4 @@ def _rank_weights(measure: Measure, ranks: Integers) -> Floats:
 def _file(argument: str) -> Path | None:
     """The run's own file, unless it comes from a config or from standard input."""
     path = Path(argument)
-    return path if path.is_file() and path.suffix.lower() not in (".yaml", ".yml") else None
+    return path if path.is_file() and not is_yaml(path) else None

@@ -17,7 +17,7 @@ Record = tuple[int, Mapping[str, Any]]
 """A row's place, and its cells by column."""
 Records = Iterator[Record]
 
-SEE_INSPECT = "\n  To see how it is read: harness inspect "
+SEE_INSPECT = "\n  To see if it is another kind of file: harness inspect "
 
 
 @dataclass(frozen=True)

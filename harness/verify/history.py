@@ -1,5 +1,6 @@
 """A config's records, oldest first: their figures as assessed today, and what changed between."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -36,7 +37,8 @@ def stores_of(workspace: Workspace, config: str, dataset_slug: str | None) -> li
     if not stores:
         known = {folder.name for folder in folders}
         hint = f"; {nearest(name, known)}" if known else "."
-        raise HarnessError(f"'{name}' has no records{hint}\nTo record it: harness eval {config}")
+        remedy = f"To record it: harness eval {shlex.quote(config)}"
+        raise HarnessError(f"'{name}' has no records{hint}\n{remedy}")
     return stores
 
 

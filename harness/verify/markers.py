@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from harness.assess.report import Report
 from harness.core.digests import digest_of
 from harness.core.errors import display_path, file_error
+from harness.core.files import is_yaml
 from harness.experiment.request import Request
 from harness.formats.text import read_bytes, read_text
 from harness.report.blocks import BETTER, WORSE
@@ -82,7 +83,7 @@ def is_document(path: Path) -> bool:
     """Whether an argument of `eval` names a document, and not a config."""
     if path.suffix.lower() in (".md", ".tex"):
         return True
-    other = path.is_file() and path.suffix.lower() not in (".yaml", ".yml")
+    other = path.is_file() and not is_yaml(path)
     return other and b" harness table {" in read_bytes(path)
 
 

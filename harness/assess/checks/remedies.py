@@ -7,8 +7,10 @@ from itertools import chain
 from pathlib import Path
 
 from harness.core.errors import display_path
+from harness.core.files import is_yaml
 from harness.core.key import Key
 from harness.data.keys.candidates import contributor_named
+from harness.data.keys.lineage import by_hand_flags
 from harness.scoring.corrected_sums import can_correct
 from harness.scoring.measures import parse_measure
 from harness.scoring.measures.subtopics import reads_subtopics
@@ -23,7 +25,7 @@ def command(*words: object) -> str:
     return shlex.join(["harness", *map(str, words)])
 
 
-def reading_flags(scored: ScoredRun) -> list[str]:
+def _reading_flags(scored: ScoredRun) -> list[str]:
     return [*chain(*{**scored.key_flags, **scored.run_flags}.items())]
 
 
@@ -65,8 +67,31 @@ def top_up_command(runs: Sequence[ScoredRun], depth: int) -> str | None:
     earlier = first.key_argument or (first.dataset.label if first.dataset else "")
     if not (systems and earlier) or reads_subtopics(first.measures):
         return None
-    pool = ("--depth", depth, "--extend", _as_argument(earlier), *reading_flags(first))
+    pool = ("--depth", depth, "--extend", _as_argument(earlier), *_reading_flags(first))
     return command("pool", *systems, *pool, "-o", _new_key(runs, "pool"))
+
+
+def by_hand_command(scored: ScoredRun, *options: object) -> str:
+    """The `judge` command with which a person grades a run's key."""
+    if not scored.key_argument:
+        return command("judge", "KEY", *options)
+    dataset = (scored.dataset_argument or scored.argument) if scored.dataset else ""
+    shown = by_hand_flags(Path(scored.key_argument), dataset)
+    return command("judge", _as_argument(scored.key_argument), *options, *shown)
+
+
+def queries_command(
+    baseline: ScoredRun, scored: ScoredRun, measure: str, rows: Sequence[str] = ()
+) -> str:
+    """The `queries` command for two runs: loose files, or configs with their rows' names."""
+    runs = [_as_argument(baseline.argument), _as_argument(scored.argument)]
+    if rows:
+        dataset = ["--dataset", scored.dataset_argument] * bool(scored.dataset_argument)
+        words = [*dict.fromkeys(runs), "--baseline", rows[0], "--system", rows[1], *dataset]
+    else:
+        level = ["--relevance-level", str(scored.relevance_level)] * (scored.relevance_level != 1)
+        words = [_as_argument(scored.key_argument), *runs, *level, *_reading_flags(scored)]
+    return command("queries", *words, "-m", measure)
 
 
 def check_command(runs: Sequence[ScoredRun], size: int | None, measure: str = "") -> str:
@@ -76,7 +101,7 @@ def check_command(runs: Sequence[ScoredRun], size: int | None, measure: str = ""
     aim = ["--for", *dict.fromkeys(names)] if all(name.strip("./-") for name in names) else []
     whole = measure and not can_correct(parse_measure(measure))
     aim = [*([] if whole else aim), "-m", measure] if measure else []
-    return command("judge", _as_argument(first.key_argument or "KEY"), "--check", size, *aim)
+    return by_hand_command(first, "--check", size, *aim)
 
 
 def settle_command(runs: Sequence[ScoredRun], *options: object) -> str:
@@ -84,7 +109,7 @@ def settle_command(runs: Sequence[ScoredRun], *options: object) -> str:
     first, sources = runs[0], [*dict.fromkeys(_as_argument(run.argument) for run in runs)]
     if not all(source.strip("./-") for source in sources):
         return command("settle", "QRELS", *["BASELINE", "RUN"][-len(runs) :], *options)
-    if not first.argument.lower().endswith((".yaml", ".yml")):
+    if not is_yaml(first.argument):
         return command("settle", _as_argument(first.key_argument or "QRELS"), *sources, *options)
     earlier = re.search(r"\((git:.+|previous)\)$", first.system)
     baseline = ["--baseline", earlier[1] if earlier else first.system] * (len(runs) > 1)

@@ -101,8 +101,8 @@ class KeyFiles:
         return _draft(file) if _draft(self.lineage).exists() and _draft(file).exists() else file
 
 
-def judge_command(path: Path | str) -> str:
-    return f"harness judge {shlex.quote(display_path(path))}"
+def judge_command(path: Path | str, *options: str) -> str:
+    return shlex.join(["harness", "judge", display_path(path), *options])
 
 
 def _draft(file: Path) -> Path:

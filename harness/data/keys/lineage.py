@@ -78,13 +78,21 @@ def read_candidates_of(files: KeyFiles, about: LineageFile) -> pl.DataFrame:
     return candidates_of()
 
 
+def by_hand_flags(path: Path, dataset: str = "") -> list[str]:
+    """What `judge` needs to show a person a key's pairs: its documents, or else a sheet of ids."""
+    lineage = KeyFiles(path).lineage
+    if lineage.is_file() and read_lineage_file(lineage).dataset:
+        return []
+    return ["--dataset", dataset] if dataset else ["--export", f"{path.name}.csv"]
+
+
 def require_judged(key: Key, path: Path) -> Key:
     if (key.table["grade"] != EXCLUDED).any():
         return key
     if key.lineage.open_pairs:
         raise HarnessError(
             f"{display_path(path)}: none of its {count(key.lineage.open_pairs, 'candidate')}"
-            f" is judged yet. To judge them: {judge_command(path)}"
+            f" is judged yet. To judge them: {judge_command(path, *by_hand_flags(path))}"
         )
     raise file_error(path, None, "holds no judgments: nothing relevant was found for any query")
 

@@ -56,7 +56,7 @@ from harness.assess.checks.judged import (
     lists_non_relevant,
     top_slots,
 )
-from harness.assess.checks.remedies import command, declaration, sample_command
+from harness.assess.checks.remedies import by_hand_command, command, declaration, sample_command
 from harness.core.figure import Finding, Status, effects_on
 from harness.core.key import Key
 from harness.core.words import count, listed
@@ -90,7 +90,7 @@ def favours(winner: ScoredRun, loser: ScoredRun, measure: Measure) -> bool:
 def remedy(runs: Sequence[ScoredRun], measures: Sequence[Measure]) -> str:
     lines, lineage = [], runs[0].key.lineage
     if not (is_circular(runs[0].key) or isinstance(lineage, Inferred)):
-        again = command("judge", runs[0].key_argument or "KEY", "--again")
+        again = by_hand_command(runs[0], "--again")
         return f"Have the pairs judged anew, and not looked up in that key: {again}"
     if is_reference(runs[0].key):
         source = lineage.contributors[0].name

@@ -12,7 +12,7 @@ Effect on a figure: qualified.
 
 from collections.abc import Iterator
 
-from harness.assess.checks.remedies import command
+from harness.assess.checks.remedies import by_hand_command
 from harness.core.figure import Finding, effects_on
 from harness.core.words import listed
 from harness.scoring.scored_run import ScoredRun
@@ -26,7 +26,7 @@ def check(scored: ScoredRun) -> Iterator[Finding]:
     judges = [a.name for a in scored.key.lineage.assessors if a.kind in ("model", "function")]
     if shared := [name for name in judges if _plain(name) in inside]:
         message = f"{listed(shared)} judged the key and is part of the system, so it grades itself."
-        remedy = f"Judge it yourself: {command('judge', scored.key_argument or 'KEY', '--again')}"
+        remedy = f"Judge it yourself: {by_hand_command(scored, '--again')}"
         yield Finding(CODE, scored.system, message, remedy, effects_on(scored.measures))
 
 

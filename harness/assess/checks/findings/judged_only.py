@@ -21,7 +21,7 @@ from collections.abc import Iterator
 
 from harness.assess.checks.inference.borrowed import lending_file
 from harness.assess.checks.judged import FEWEST_QUERIES, JUDGED, NON_RELEVANT_SHARE, reads_relevance
-from harness.assess.checks.remedies import command
+from harness.assess.checks.remedies import by_hand_command, command
 from harness.core.figure import Finding
 from harness.core.words import count
 from harness.scoring.measures.base import Measure
@@ -60,7 +60,7 @@ def _of_assumed_zeros(scored: ScoredRun) -> Iterator[Finding]:
     zeros = scored.key.table.filter(grade=0).join(lender.table, on=["query", "doc"], how="anti")
     if zeros.height:
         message = f"the key gives 0 to {count(zeros.height, 'pair')} that {name} merely lacks."
-        remedy = f"To judge them: {command('judge', scored.key_argument or 'KEY', '--again')}"
+        remedy = f"To judge them: {by_hand_command(scored, '--again')}"
         yield Finding(CODE, None, message, remedy, dict.fromkeys(names, "qualified"))
 
 

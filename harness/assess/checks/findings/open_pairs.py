@@ -15,7 +15,7 @@ Effect on a figure: withheld, or qualified.
 
 from collections.abc import Iterator
 
-from harness.assess.checks.remedies import command
+from harness.assess.checks.remedies import by_hand_command
 from harness.core.figure import Finding, Status
 from harness.core.words import count
 from harness.scoring.scored_run import ScoredRun
@@ -43,5 +43,5 @@ def check(scored: ScoredRun) -> Iterator[Finding]:
         message = (
             f"{count(waiting, 'candidate')} in the key {verb} no grade yet, {consequence} one."
         )
-        remedy = f"Judge the rest: {command('judge', scored.key_argument or 'KEY')}"
+        remedy = f"Judge the rest: {by_hand_command(scored)}"
         yield Finding(CODE, None, message, remedy, {m.name: status for m in measures})
