@@ -85,5 +85,5 @@ def _summary(found: Imported, folder: Path) -> Iterator[str]:
         f" {count(covered.height, 'query')} with {share:.0%} of the weight."
     )
     if unseen := found.pairs.height - graded.height:
-        yield f"Hardly seen, and so unjudged: {count(unseen, 'pair')}."
+        yield f"Seen too rarely to grade: {count(unseen, 'pair')}."
     yield f"Next, in a config: {settings}, `qrels: {key}`"

@@ -145,4 +145,4 @@ def _judged(settling: Settling, args: Namespace, spec: DatasetSpec | None) -> st
         path, dataset, InBatches(person_of(args), settling.next_batch), args.image
     )
     serve(session, args.port)
-    return session.closing or "Grading has stopped; the same command goes on."
+    return session.closing or "Grading has stopped; run the same command to go on."

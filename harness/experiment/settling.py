@@ -164,11 +164,11 @@ class Settling:
         lead = f"After {count(grades, 'new grade')}" if grades else "With no new grade"
         undecided, end = [*filter(self._is_undecided, questions)], ""
         if any(map(self._needs_grades, undecided)):
-            end = " The pairs that are left got no grade."
+            end = " The judge gave no grade for the other pairs."
             if self.budget is not None and grades >= self.budget:
-                end = " The budget is spent; the same command goes on."
+                end = " The budget is spent; run the same command to go on."
         elif undecided:
-            end = f" More grades would not decide {'what is open' if questions[1:] else 'it'}."
+            end = f" More grades would not decide {'the rest' if questions[1:] else 'it'}."
         # A long list is cut short, so what is still open comes first.
         questions.sort(key=self._is_undecided, reverse=True)
         return f"{lead}, {listed(map(self._described, questions), 3)}.{end}"

@@ -90,10 +90,10 @@ def begin_from(path: Path, key: Key, source: str) -> None:
 def require_continuation(path: Path, key: Key) -> None:
     """Refuse an existing file unless harness made it, and it holds all that this key judges."""
     if not is_owned(path):
-        raise file_error(path, None, "is not harness's to change; name a new key with -o")
+        raise file_error(path, None, "was not made by harness; name a new key with -o")
     lacking = key.table.join(stored(path).key().table, on=["query", "doc"], how="anti")
     if lacking.height:
-        cause = f"lacks {count(lacking.height, 'judgment')} of the key that it is to go on from"
+        cause = f"lacks {count(lacking.height, 'judgment')} that the given key has"
         raise file_error(path, None, f"{cause}; name a new key with -o")
 
 

@@ -105,7 +105,7 @@ def verdict_legend(comparisons: Sequence[Comparison]) -> list[str]:
     test = _TEST_NAMES[comparisons[0].test]
     lines = [f"p: {test}, Holm-adjusted. Intervals are unadjusted. W/T/L: queries won, tied, lost."]
     if any(c.predicted for c in comparisons):
-        lines.append("~: counted from each query's predicted value.")
+        lines.append("~: W/T/L is counted from estimates, as some grades are not known.")
     if any(c.detectable for c in comparisons):
         lines.append("±: the difference that these queries could detect, at 80% power.")
     if any(c.queries_needed for c in comparisons):

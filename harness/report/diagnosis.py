@@ -179,8 +179,8 @@ def _unjudged(found: Diagnosis) -> Iterator[str]:
     if queries := [each.query for each in found.shortfalls if each.unjudged]:
         depth, scored = min(found.cutoff, DEPTH), found.result.scored
         yield (
-            f"Unjudged, and so not listed as failing: {listed(queries)}. "
-            f"Half or more of the top {depth} has no grade."
+            f"Not listed as failing: {listed(queries)}. "
+            f"Half or more of their top {depth} is unjudged."
         )
         if scored and (way := top_up_command([scored], depth)):
             yield f"To have them judged: {way}"

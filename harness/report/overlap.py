@@ -29,7 +29,7 @@ def layout(report: Report, first: str, limit: int) -> Iterator[Block]:
     yield Table([names, *figures([(row, None) for row in rows]), tally], splits=True)
     meaning = [
         f"Means over {count(len(queries), 'query')}; 1 is the same, and 0 nothing in common.",
-        f"changed: the queries below 1 on {measures[0]}.",
+        f"changed: how many queries have {measures[0]} below 1.",
     ]
     unshared = [line for row in rows for line in _unshared(row, first)]
     yield Text([*meaning, *unshared, *sentences.notes(report)])

@@ -30,14 +30,14 @@ def _layout(reuse: Reuse) -> Iterator[Block]:
         yield _table(teams)
         lines = [
             f"Each team was left out of the pool of the runs' top {reuse.depth}, and all runs were "
-            "scored without what only it brought.",
-            "loss: the mean of its runs. places: the most that one falls. τ: Kendall's, between "
-            "the two orders of all runs.",
+            "scored again without the documents that only that team found.",
+            "loss: what the team's runs lose on average. places: the most that one of them falls. "
+            "τ: Kendall's, between the orders of all runs before and after.",
         ]
         if not reuse.teams_named:
             lines.append(
-                "A run and its near-copies stand for a team. Real teams lose more: name them with "
-                "--teams FILE."
+                "Each run and its near-copies were taken as a team. Real teams lose more: name "
+                "them with --teams FILE."
             )
         yield Text([*lines, *sentences.notes(reuse.report)])
     yield from sentences.notices(reuse.report)

@@ -121,7 +121,7 @@ def _top(order: Order, docs: list[str]) -> Hits:
     if _is_listwise(order):
         ids, given = [*dict.fromkeys(map(str, order))], set(docs)
         if unknown := [f"{doc!r:.40}" for doc in ids if doc not in given]:
-            cause = f"gave {listed(unknown, 3)}, which it was not given as an id"
+            cause = f"returned {listed(unknown, 3)}, not among the ids that it was given"
             raise CallFailed(f"{cause}; return ids as text, and scores as numbers")
         return [(doc, float(len(docs) - place)) for place, doc in enumerate(ids)]
     scores = [float(score) for score in order]

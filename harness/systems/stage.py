@@ -26,7 +26,7 @@ class Stage(System):
     @classmethod
     def _one_input(cls, of: Any) -> Any:
         if isinstance(of, list) and len(of) != 1:
-            raise config_error("`of` is one system here; fuse several with rrf first")
+            raise config_error("`of` takes one system here; fuse several with rrf first")
         return of[0] if isinstance(of, list) else of
 
     @model_validator(mode="after")

@@ -41,7 +41,7 @@ def verify_table(
     name = shlex.quote(display_path(path))
     refresh = f"To write it again: harness eval {name}"
     result = Verification(f"{display_path(path)}:{table.line}", remedy=refresh)
-    remedy = f"Without the author's files, ask for: harness bundle {name} -o evidence.zip"
+    remedy = f"If you are not the author, ask them to run: harness bundle {name} -o evidence.zip"
     if cause := missing_config(table, workspace):
         return replace(result, message=cause, remedy=f"{FIND_CONFIG}\n{remedy}"), None
     try:

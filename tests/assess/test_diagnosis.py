@@ -121,7 +121,7 @@ def test_a_query_with_unjudged_results_is_shown_as_that_and_not_as_failing(works
     assert (
         "falls short on 1 of 2 queries" in said and "\nwrong " in said and "\nunseen " not in said
     )
-    assert "Unjudged, and so not listed as failing: unseen." in said
+    assert "Not listed as failing: unseen." in said
 
     # Where a key lists only what is relevant, all else is taken as not relevant.
     workspace.write("qrels.txt", "wrong 0 a 1\nunseen 0 a 1")

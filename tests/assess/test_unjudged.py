@@ -93,7 +93,7 @@ def test_settle_never_changes_a_key_that_is_not_its_own(track):
             "--from-qrels",
             "nist.qrels",
         )
-        assert found.status == 2 and "not harness's to change" in found.err
+        assert found.status == 2 and "not made by harness" in found.err
     assert snapshot(track.path) == before
 
 

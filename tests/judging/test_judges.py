@@ -142,11 +142,13 @@ def test_pairs_that_a_key_with_zeros_lacks_are_counted_and_stay_unjudged(pooled)
 def test_a_list_of_relevant_documents_gives_zeros_for_its_own_queries_and_says_so(pooled):
     pooled.write("old.qrels", "q1 0 d00 1\n")
     output = done(pooled, "judge", "k.qrels", "--from-qrels", "old.qrels")
-    assert "no grade for 8 pairs. It lists what is relevant, so they are taken as 0" in output.err
+    assert (
+        "no grade for 8 pairs. It lists only relevant pairs, so they are taken as 0" in output.err
+    )
     assert "no grade for 9 pairs, which stay open" in output.err
     assert {query for query, _ in grades()} == {"q1"} and sum(grades().values()) == 1
     figures, findings = scored(pooled, "a.trec", "Judged@5")
     assert figures["Judged@5"]["status"] == "qualified"
-    assert "0 to 8 pairs that old.qrels merely lacks" in findings["judged-only"]["message"]
+    assert "0 to 8 pairs that old.qrels never judged" in findings["judged-only"]["message"]
     pooled.write("old.qrels.lineage.json", '{"origin": "independent"}')
     assert "judged-only" not in scored(pooled, "a.trec", "Judged@5")[1]

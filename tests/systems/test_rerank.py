@@ -43,7 +43,7 @@ def test_only_the_top_is_reordered_and_ties_keep_the_inputs_order(reranked, capf
         ("return [1, float('nan'), 2]", "the score of c is not a finite number"),
         ("return [(d.id, 1) for d in documents]", "expected a list with a number for each"),
         ("return {'1': 1, '2': 2, '3': 3}", "expected a list with a number for each"),
-        ("return ['0.5', '0.1', '0.2']", "gave '0.5', '0.1' and '0.2', which it was not given"),
+        ("return ['0.5', '0.1', '0.2']", "returned '0.5', '0.1' and '0.2', not among the ids"),
         ("return ['a', 1, 2]", "expected a list with a number for each"),
         ("pass", "expected a list with a number for each"),
     ],

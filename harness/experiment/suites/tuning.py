@@ -141,7 +141,7 @@ def _unjudged_rivals(chosen: Result, rivals: Sequence[Result], measure: str) -> 
     }
     if found and not any(f.code == code and measure in f.effects for f in chosen.findings):
         message = (
-            f"{listed(found, 3)} lost with many unjudged results counted as zero, "
+            f"many results of {listed(found, 3)} are unjudged and count as zero, "
             "so the choice may be wrong."
         )
         effects: dict[str, Status] = {measure: "qualified"}

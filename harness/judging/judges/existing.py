@@ -117,7 +117,9 @@ class ExistingKey(Judge, SpecInWorkspace, ReadingSettings):
                 left += 1
         lacks = f"{self._name} has no grade for"
         if zeros and self._counts_aloud:
-            why = "A sample needs every grade" if self._for_sample else "It lists what is relevant"
+            why = (
+                "A sample needs every grade" if self._for_sample else "It lists only relevant pairs"
+            )
             taken = f"{why}, so they are taken as 0, though nobody judged them."
             say(f"{lacks} {count(zeros, 'pair')}. {taken}")
         if left and self._counts_aloud:

@@ -88,9 +88,7 @@ def _about_the_log(
     if len(private):
         share = f"{int(private.sum()) / searches:.0%} of the searches"
         why = "typed by only one person" if totals.has_people else "searched for only once"
-        fate = (
-            "kept" if keep_private else "left out, also of the weights; --keep-private keeps them"
-        )
+        fate = "kept" if keep_private else "left out, weights included; --keep-private keeps them"
         yield f"May be private: {count(len(private), 'query')} {why}, {share}. They are {fate}."
     if not (totals.has_people or keep_private):
         yield "The log names no users, so a query that one person repeated may be in the sample."
@@ -132,7 +130,7 @@ def _graded(results: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     mean = (col("position") * events).sum() / (col("position").is_not_null() * events).sum()
     results = results.filter(events > 0)
     if has_positions and (lacking := results.filter(col("position").is_null()).height):
-        assumed.append(f"Assumed: a usual position for {count(lacking, 'result')} with none.")
+        assumed.append(f"Assumed: the average position for {count(lacking, 'result')} with none.")
     usual = pl.coalesce(mean.over(PAIR).fill_nan(None), mean.fill_nan(None), 1)
     if results["impressions"].sum():
         cells = results.with_columns(col("position").fill_null(usual), impressions=events)
@@ -183,15 +181,17 @@ def _described(curve: Curve) -> str:
             f" of a look is 1 / position{power}."
         )
     known: list[int] = [p for p in (2, 5, 10) if p in curve.looks] or [max(curve.looks)]
-    shares = listed(f"{curve.looks[position]:.0%} at {position}" for position in known)
-    return f"From results that moved, the chance of a look, against position 1, is {shares}."
+    shares = listed(f"position {p} gets {curve.looks[p]:.0%}" for p in known)
+    return f"Measured from results that moved: of the looks that position 1 gets, {shares}."
 
 
 def require_replaceable(folder: Path) -> None:
     """Refuse a folder that holds more than an earlier import, such as a person's grades."""
     queries, key = folder / QUERIES, folder / KEY
     if queries.exists() and not queries.read_bytes().startswith(_HEADER):
-        raise file_error(queries, None, "is not as an import wrote it; write to another folder")
+        raise file_error(
+            queries, None, "was edited, or is not from import-log; write to another folder"
+        )
     if KeyFiles(key).all:
         store = stored(key)
         sources = set(store.selection.candidates["source"])

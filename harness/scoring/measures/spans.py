@@ -97,7 +97,7 @@ class SpanReciprocalRank(SpanCover):
 
 class SpanComplete(SpanCover):
     family = "SpanComplete"
-    definition = "1 if what is read covers every relevant character, but for 2 between hits"
+    definition = "1 if what is read covers every relevant character, apart from gaps of up to 2"
     in_plain_words = "The share of queries whose whole answer is in {top}."
 
     def per_query(self, judged: JudgedRun) -> Mapping[str, float]:

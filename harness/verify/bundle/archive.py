@@ -73,7 +73,7 @@ def _refusal(entries: list[ZipInfo], size: int) -> str | None:
     if len(set(map(Path, names))) < len(names):
         return "two of its files have one name"
     if any(entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for entry in entries):
-        return "its files are packed in another way than deflate"
+        return "its files are compressed by a method other than deflate"
     return None if MANIFEST in names else f"not a bundle: it has no {MANIFEST}"
 
 

@@ -160,7 +160,7 @@ def test_a_pair_that_was_hardly_seen_is_unjudged(workspace):
     rare = [("red shoes", "seen", 2, 4, 0), ("red shoes", "lucky", 1, 1, 1)]
     out = imported(workspace, table("query,doc_id,position,impressions,clicks", COUNTS + rare))
     assert by_document().keys() == GRADES.keys() and lineage(KEY)["open_pairs"] == 2
-    assert "Hardly seen, and so unjudged: 2 pairs" in out
+    assert "Seen too rarely to grade: 2 pairs" in out
 
 
 def test_what_is_assumed_for_a_log_without_impressions_or_positions_is_said(workspace):

@@ -30,7 +30,7 @@ from harness.core.words import count
 from harness.scoring.scored_run import ScoredRun
 
 CODE = "id-mismatch"
-ON_DIFFERENCE = "caveat: {system} spells ids otherwise than the key"
+ON_DIFFERENCE = "caveat: {system} and the key spell ids differently"
 FEWEST_QUERIES = 10
 
 

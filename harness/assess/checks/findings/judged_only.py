@@ -28,7 +28,7 @@ from harness.scoring.measures.base import Measure
 from harness.scoring.scored_run import ScoredRun
 
 CODE = "judged-only"
-ON_DIFFERENCE = "caveat: the key lists little but relevant documents"
+ON_DIFFERENCE = "caveat: the key lists hardly any non-relevant documents"
 
 
 def check(scored: ScoredRun) -> Iterator[Finding]:
@@ -59,7 +59,7 @@ def _of_assumed_zeros(scored: ScoredRun) -> Iterator[Finding]:
         return
     zeros = scored.key.table.filter(grade=0).join(lender.table, on=["query", "doc"], how="anti")
     if zeros.height:
-        message = f"the key gives 0 to {count(zeros.height, 'pair')} that {name} merely lacks."
+        message = f"the key gives 0 to {count(zeros.height, 'pair')} that {name} never judged."
         remedy = f"To judge them: {by_hand_command(scored, '--again')}"
         yield Finding(CODE, None, message, remedy, dict.fromkeys(names, "qualified"))
 

@@ -34,7 +34,7 @@ def check(scored: ScoredRun) -> Iterator[Finding]:
     touched = scored.measures if lost >= LEAST_SHARE * stated else ()
     remedy = f"Correct the key or delete the row. Left out: {lost:,} of its {stated:,} passages"
     emptied = len(passages.emptied)
-    remedy += f", and {count(emptied, 'question')} with no other." if emptied else "."
+    remedy += f", and {count(emptied, 'question')} that had no other." if emptied else "."
     for passage in passages.lost:
         yield Finding(CODE, None, _message(passage), remedy, effects_on(touched))
 

@@ -87,11 +87,11 @@ def _uncorrected(scored: ScoredRun, measures: Sequence[Measure]) -> tuple[str, s
     means = [measure.name for measure in measures if can_correct_mean(measure)]
     if not means:
         flags = shlex.join(word for name in sums for word in ("-m", name))
-        return "a check corrects only means of grades", f"For a corrected figure, add {flags}"
+        return "no check can correct such a measure", f"For a corrected figure, add {flags}"
     whole = next((m.name for m in measures if m.name in means and not can_correct(m)), "")
     why = "no person has checked a random part of it"
     if key.check and key.check.graded:
         why = f"its check has only {count(key.check.graded, 'grade')}"
-        why = "its check has too few whole queries" if key.check.corrects else why
+        why = "its check has too few fully graded queries" if key.check.corrects else why
     way = check_command([scored], next_check(key, of_queries=bool(whole)), whole)
     return why, f"For a corrected {listed(means)}, grade some pairs yourself: {way}"

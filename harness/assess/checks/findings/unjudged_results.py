@@ -69,7 +69,7 @@ def check(scored: ScoredRun) -> Iterator[Finding]:
         depth = max(depths[measure] for measure in clauses)
         message = f"{shares[depth]:.0%} of the top {depth} is unjudged"
         if key.implied is not None:
-            message = f"the key lists the relevant part of a pool, and up to {message}"
+            message = f"the key lists only a pool's relevant documents, so up to {message}"
         message += f", so {listed(clauses.values())}."
         effects: dict[str, Status] = {measure.name: "qualified" for measure in clauses}
         yield Finding(CODE, scored.system, message, effects=effects, size=shares[depth])
