@@ -1,4 +1,7 @@
-"""The functions of the public Python API. docs/python.md describes their arguments."""
+"""The functions of the public Python API. docs/python.md describes their arguments.
+
+Each imports what only it needs, so that a plain `score` loads no config class, gate or verdict.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -9,13 +12,11 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from harness.assess import report as assessed
-from harness.assess.comparisons import with_comparisons
-from harness.assess.gates import Gate, gated_measures, gated_slices, parse_gate, with_gates
 from harness.assess.loose import QueryFields, best_first, score_files
 from harness.assess.loose_runs import HeldRuns
 from harness.assess.report import ComparisonOptions
+from harness.assess.result import Result
 from harness.core.errors import HarnessError
-from harness.core.workspace import Workspace
 from harness.formats.named_runs import named_runs
 from harness.formats.objects import by_name, run_from
 from harness.formats.reading import Reading
@@ -24,6 +25,7 @@ from harness.scoring.measures import Measure
 from harness.scoring.measures.names import name_of
 
 if TYPE_CHECKING:
+    from harness.assess.gates import Gate
     from harness.report.key_agreement import PrintableAgreement
     from harness.report.reuse import PrintableReuse
 
@@ -57,7 +59,7 @@ class Scoring(Loose, total=False):
 
 def score(qrels: Any, runs: Any, **options: Unpack[Scoring]) -> Report:
     """`harness score`. A key or a run is a path, a dict, a data frame or records."""
-    return _shown(with_gates(*_scored(qrels, named_runs(runs), options)), options)
+    return _shown(*_scored(qrels, named_runs(runs), options), options)
 
 
 def compare(
@@ -75,13 +77,15 @@ def compare(
     **options: Unpack[Scoring],
 ) -> Report:
     """`harness compare`. `baseline` is a run, a name in `runs`, or the first of several."""
+    from harness.assess.comparisons import with_comparisons
+
     _check_numbers(seed=seed, detect=detect, equivalent=equivalent)
     verdicts = ComparisonOptions(
         None, test, seed, (), all_pairs, detect, cluster_by, equivalent, unjudged
     )
     report, gates = _scored(qrels, named_runs(runs, baseline), options, has_baseline=True)
     report = with_comparisons(report, replace(verdicts, flags=report.options.flags))
-    return _shown(with_gates(report, gates, report.results[0]), options)
+    return _shown(report, gates, options, report.results[0])
 
 
 def evaluate(
@@ -112,7 +116,7 @@ def evaluate(
     workspace: StrPath = ".",
 ) -> Report:
     """`harness eval`, of config files, configs as dicts, and `systems` that live in the caller."""
-    # Imported here, so that scoring files does not pay for the config classes.
+    from harness.core.workspace import Workspace
     from harness.experiment.api_inputs import ApiInputs
     from harness.experiment.decision import Mode
     from harness.experiment.evaluation import run_plan, workspace_for
@@ -186,15 +190,19 @@ def fuse(runs: Any, method: str = "rrf", **settings: Any) -> dict[str, dict[str,
 
 def _scored(
     qrels: Any, runs: Mapping[str, Any], options: Scoring, has_baseline: bool = False
-) -> tuple[assessed.Report, list[Gate]]:
+) -> tuple[assessed.Report, list["Gate"]]:
     _check_keywords(options, Scoring)
     measures = _each(options.get("measures"), name_of)  # First, since a gate may name one.
-    gates = [*map(parse_gate, _each(options.get("gates")))]
-    slices = gated_slices(_each(options.get("slices")), gates)
+    slices, gates = _each(options.get("slices")), []
+    if asked := _each(options.get("gates")):
+        from harness.assess.gates import gated_measures, gated_slices, parse_gate
+
+        gates = [*map(parse_gate, asked)]
+        measures, slices = (*gated_measures(measures, gates),), (*gated_slices(slices, gates),)
     report = score_files(
         by_name(qrels),
         runs,
-        gated_measures(measures, gates),
+        measures,
         options.get("relevance_level"),
         *_readings(options),
         options.get("lineage"),
@@ -218,7 +226,13 @@ def _flags(options: Mapping[str, Any]) -> Iterator[str]:
             yield from (f"--{name.replace('_', '-')}", str(value))
 
 
-def _shown(report: assessed.Report, options: Scoring) -> Report:
+def _shown(
+    report: assessed.Report, gates: list["Gate"], options: Scoring, baseline: Result | None = None
+) -> Report:
+    if gates:
+        from harness.assess.gates import with_gates
+
+        report = with_gates(report, gates, baseline)
     return Report.of(best_first(report) if options.get("sort") else report)
 
 

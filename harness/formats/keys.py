@@ -6,20 +6,18 @@ from pathlib import Path
 import polars as pl
 
 from harness.core.key import JUDGMENTS, Key
-from harness.core.passages import PASSAGE_ID, PLACES, Passages, with_spans
+from harness.core.passages import PASSAGE_ID, PLACES, Passages, Stated, with_spans
 from harness.core.spans import MARK
 from harness.core.subtopics import BY_SUBTOPIC, SubtopicKey
 from harness.core.words import count
 from harness.formats.columns import bare
-from harness.formats.containers.json_rows import BY_QUERY
 from harness.formats.ids import escape_all
 from harness.formats.pairs.grades import whole_grades
 from harness.formats.pairs.query_ids import one_spelling
-from harness.formats.pairs.quotations import of_passages, stated_passages
 from harness.formats.pairs.tables import Pairs, empty, pairs_of
 from harness.formats.reader import read_rows
 from harness.formats.reading import USUAL, Reading
-from harness.formats.rows import KEY, Places, Rows
+from harness.formats.rows import BY_QUERY, KEY, Places, Rows
 from harness.formats.typed_rows import IDS, SWAPPED, cited, first_repeat, first_where, typed
 
 _LONGEST_SCALE = 5
@@ -34,9 +32,12 @@ def key_rows(path: Path, reading: Reading) -> Rows:
 
 
 def key_of(rows: Rows, reading: Reading = USUAL) -> Key:
-    rows, holds_passages = of_passages(rows, reading)
-    if holds_passages:
-        return _as_stated(rows, reading)
+    if not rows.tables:
+        from harness.formats.pairs.quotations import of_passages, stated_passages
+
+        rows, holds_passages = of_passages(rows, reading)
+        if holds_passages:
+            return _as_stated(stated_passages(rows, reading), rows.places)
     table, pairs = judgments_in(rows, reading)
     if _by_subtopic(table, rows, reading):
         return _subtopic_key(table, pairs, reading)
@@ -122,14 +123,13 @@ def _one_row_a_subtopic(table: pl.DataFrame, places: Places) -> pl.DataFrame:
     return table
 
 
-def _as_stated(rows: Rows, reading: Reading) -> Key:
+def _as_stated(stated: list[Stated], places: Places) -> Key:
     """Without the documents, offsets are taken on trust, and a quotation stands for its own."""
-    stated = stated_passages(rows, reading)
     same = one_spelling(passage.query for passage in stated)
     stated = [replace(passage, query=same.get(passage.query, passage.query)) for passage in stated]
     if unplaced := next((passage for passage in stated if not passage.doc), None):
         cause = "a quotation can be found only in its documents; name them in a config, with "
-        raise rows.places.error(unplaced.place, cause + "`dataset: {documents: …, queries: …}`")
+        raise places.error(unplaced.place, cause + "`dataset: {documents: …, queries: …}`")
     if len(spans := {p: [p.span] for p in stated if p.span}) == len(set(stated)):
         return Key.of_passages(Passages.of(spans))
     table = pl.DataFrame([(p.query, p.doc, p.grade) for p in stated], JUDGMENTS, orient="row")

@@ -14,10 +14,8 @@ import polars as pl
 from harness.core.errors import HarnessError
 from harness.core.key import Key
 from harness.core.run import Run
-from harness.formats.containers.json_rows import rows_of
 from harness.formats.containers.json_text import Steps
 from harness.formats.keys import key_of, read_judgments
-from harness.formats.nested import unnested
 from harness.formats.pairs.ordering import Only
 from harness.formats.pairs.tables import pairs_of
 from harness.formats.reading import USUAL, Reading
@@ -62,10 +60,14 @@ def run_from(given: object, name: str = "run", reading: Reading = USUAL, only: O
 
 
 def rows_from(given: Any, wanted: Wanted, name: str) -> Rows:
+    from harness.formats.nested import unnested
+
     return unnested(_rows(given, wanted, name), wanted)
 
 
 def _rows(given: Any, wanted: Wanted, name: str) -> Rows:
+    from harness.formats.containers.json_rows import rows_of
+
     if isinstance(given, pl.LazyFrame):
         given = given.collect()
     if isinstance(given, pl.DataFrame) or (hasattr(given, "iloc") and hasattr(given, "columns")):

@@ -1,6 +1,7 @@
 """The one reader: any file to rows.
 
 The container is told from the content, since a suffix often lies and standard input has none.
+What a TREC file does not need is imported where it is used, to keep a small `score` quick.
 """
 
 import re
@@ -12,7 +13,6 @@ from pathlib import Path
 
 from harness.core.errors import file_error
 from harness.formats.containers import delimited, fields
-from harness.formats.containers.json_rows import json_lines, json_rows
 from harness.formats.containers.parquet import is_parquet, parquet_rows
 from harness.formats.containers.streams import (
     as_utf8,
@@ -25,7 +25,6 @@ from harness.formats.containers.streams import (
     unpacked_name,
 )
 from harness.formats.containers.text_layouts import layout_rows
-from harness.formats.nested import unnested
 from harness.formats.rows import Places, Rows, Wanted
 
 _START = rb"(?:\xef\xbb\xbf)?\s*+"
@@ -53,10 +52,21 @@ _UNREADABLE = {
 
 def read_rows(path: Path, wanted: Wanted, encoding: str | None = None) -> Rows:
     """The rows of a file, or of standard input if the path is `-`."""
-    return unnested(rows_in(read_chunks(path), path, wanted, encoding), wanted)
+    return rows_in(read_chunks(path), path, wanted, encoding)
 
 
 def rows_in(
+    chunks: Iterator[bytes], path: Path, wanted: Wanted, encoding: str | None = None
+) -> Rows:
+    rows = _as_stored(chunks, path, wanted, encoding)
+    if rows.tables:
+        return rows
+    from harness.formats.nested import unnested
+
+    return unnested(rows, wanted)
+
+
+def _as_stored(
     chunks: Iterator[bytes], path: Path, wanted: Wanted, encoding: str | None = None
 ) -> Rows:
     start = list(islice(chunks, 2))
@@ -72,12 +82,16 @@ def rows_in(
             raise file_error(path, None, f"this is {what}")
     if encoding:
         text = as_utf8(joined(chunks, path), encoding, path)
-        return rows_in(pieces_of(text), path, wanted)
+        return _as_stored(pieces_of(text), path, wanted)
     # Only the suffix can tell that a single object is a row, whatever its names.
     suffix = "" if wanted.pairs else unpacked_name(path).suffix.lower()
     if _JSON_LINES.match(head) or (suffix in (".jsonl", ".ndjson") and head.lstrip()[:1] != b"["):
+        from harness.formats.containers.json_rows import json_lines
+
         return json_lines(lines_of(blocks_of(chunks, path)), path, wanted)
     if suffix == ".json" or _JSON.match(head):
+        from harness.formats.containers.json_rows import json_rows
+
         return json_rows(re.sub(_REQUEST, "", decoded(joined(chunks, path), path)), path, wanted)
     return _line_rows(blocks_of(chunks, path), Places(path), wanted)
 

@@ -18,6 +18,8 @@ Record = tuple[int, Mapping[str, Any]]
 Records = Iterator[Record]
 
 SEE_INSPECT = "\n  To see if it is another kind of file: harness inspect "
+BY_QUERY = "documents by query"
+"""The form of `{query: {doc: number}}`, whose numbers have no name."""
 
 
 @dataclass(frozen=True)

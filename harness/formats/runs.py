@@ -12,7 +12,6 @@ import polars as pl
 from harness.core.files import replacing
 from harness.core.run import Run
 from harness.formats.containers.streams import CHUNK_BYTES, read_chunks, unpacked
-from harness.formats.nested import unnested
 from harness.formats.pairs.ordering import Only, ordered_run
 from harness.formats.pairs.query_ids import one_spelling
 from harness.formats.pairs.run_text import trec_chunks
@@ -76,7 +75,7 @@ def write_run(run: Run, path: Path, tag: str) -> None:
 
 
 def _run_in(chunks: Iterator[bytes], path: Path) -> Run:
-    return run_of(pairs_of(unnested(rows_in(chunks, path, RUN), RUN), RUN, {}))
+    return run_of(pairs_of(rows_in(chunks, path, RUN), RUN, {}))
 
 
 def _respelled(tables: Iterator[pl.DataFrame]) -> list[pl.DataFrame]:

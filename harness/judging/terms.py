@@ -11,8 +11,8 @@ WORD = re.compile(r"[^\W_]+")
 
 _NO_SPACES = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 """The scripts that set no spaces between words: Thai, Lao, Japanese and Chinese."""
-_UNSPACED = re.compile(f"[{_NO_SPACES}]+")
-_SPACED = re.compile(rf"[^\W_{_NO_SPACES}]+")
+_UNSPACED = f"[{_NO_SPACES}]+"
+_SPACED = rf"[^\W_{_NO_SPACES}]+"
 
 _FUNCTION_WORDS = """
     a about an and are as at be by can do does for from has have he her his how i in into is it its
@@ -44,10 +44,10 @@ def query_terms(query: str) -> frozenset[str]:
 def marked(text: str, terms: frozenset[str]) -> list[str]:
     """The text in pieces, of which every second one is a word of the query."""
     text = unicodedata.normalize("NFC", text)
-    spaced = terms | {stem(word) for term in terms for word in _SPACED.findall(term)}
-    spans = [match.span() for match in _SPACED.finditer(text) if stem(match[0]) in spaced]
+    spaced = terms | {stem(word) for term in terms for word in re.findall(_SPACED, term)}
+    spans = [match.span() for match in re.finditer(_SPACED, text) if stem(match[0]) in spaced]
     # Where words are not set apart, any two adjacent characters of the query stand for one.
-    runs = (run for term in terms for run in _UNSPACED.findall(term))
+    runs = (run for term in terms for run in re.findall(_UNSPACED, term))
     for gram in {run[i : i + 2] for run in runs for i in range(max(1, len(run) - 1))}:
         spans += [match.span() for match in re.finditer(gram, text)]
     cuts = [0]

@@ -95,6 +95,7 @@ def test_score_reads_standard_input_and_imports_nothing_slow(workspace):
     done = subprocess.run([sys.executable, "-c", script], input=run, capture_output=True, text=True)
     assert "stdin" in done.stdout
     slow = {"pydantic", "ir_datasets", "scipy", "matplotlib", "jinja2", "tqdm", "pandas"}
+    slow |= {"jmespath", "harness.assess.comparisons", "harness.formats.pairs.from_records"}
     assert slow & set(done.stderr.split()) == set()
 
 

@@ -15,13 +15,13 @@ from harness.data.datasets.documents import DocumentFiles
 from harness.data.datasets.queries import QueryFile
 from harness.formats import columns
 from harness.formats.containers.fields import LINES_OF_FIELDS
-from harness.formats.containers.json_rows import BY_QUERY, LLAMAINDEX
+from harness.formats.containers.json_rows import LLAMAINDEX
 from harness.formats.containers.text_layouts import PLAIN_LINES
 from harness.formats.keys import judgments_in, key_rows
 from harness.formats.pairs.quotations import of_passages, stated_passages
 from harness.formats.pairs.tables import Pairs, pairs_of
 from harness.formats.reading import Reading
-from harness.formats.rows import RUN, SEE_INSPECT, Rows
+from harness.formats.rows import BY_QUERY, RUN, SEE_INSPECT, Rows
 from harness.formats.runs import run_of, run_rows
 
 FIRST_ROWS = 5

@@ -18,10 +18,10 @@ from harness.formats.containers.json_text import (
     parse_json,
 )
 from harness.formats.nested import SQUAD
-from harness.formats.rows import DOCUMENTS, KEY, RUN, Places, Records, Rows, Wanted
+from harness.formats.rows import BY_QUERY, DOCUMENTS, KEY, RUN, Places, Records, Rows, Wanted
 from harness.formats.typed_rows import SWAPPED, kind_of
 
-GOLDEN, LLAMAINDEX, BY_QUERY = "golden dataset", "LlamaIndex's dataset", "documents by query"
+GOLDEN, LLAMAINDEX = "golden dataset", "LlamaIndex's dataset"
 
 _KEYS_WITHIN = {
     GOLDEN: "test_cases",
