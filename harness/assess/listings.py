@@ -8,6 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from harness.assess import misses
+from harness.assess.checks.judged import top_slots
 from harness.assess.misses import Miss
 from harness.assess.result import Result
 from harness.core.passages import PASSAGE_ID
@@ -95,9 +96,7 @@ def _returned(
     if passages and scored.run.passages is not None and scored.key.passages:
         rows = _graded_passages(scored.run.passages.filter(shown), scored.key.passages.table)
     else:
-        grades = scored.key.table.filter(pl.col("grade") >= 0)
-        rows = scored.run.table.filter(shown).join(grades, ["query", "doc"], "left")
-        rows = rows.with_columns(id="doc", before=None)
+        rows = top_slots(scored, depth).filter(shown).with_columns(id="doc", before=None)
     scope = None if scored.scope is None else frozenset(scored.scope)
     top = defaultdict(list)
     rows = rows.sort("rank")["query", "doc", "id", "rank", "grade", "before"]

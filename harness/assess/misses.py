@@ -87,8 +87,8 @@ def _needs(measure: Measure, scored: ScoredRun) -> tuple[str, int, bool]:
 
 def withheld(result: Result) -> list[Measure]:
     measures = result.scored.measures if result.scored else ()
-    figures = result.figures
-    return [m for m in measures if m.name in figures and figures[m.name].status == "withheld"]
+    names = [name for name, figure in result.figures.items() if figure.status == "withheld"]
+    return [measure for measure in measures if names and measure.name in names]
 
 
 def find_misses(

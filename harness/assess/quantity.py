@@ -84,7 +84,10 @@ class Quantity:
 
     @cached_property
     def estimate(self) -> Estimate:
-        ranges = self._range("ties", self._ties()), self._range("missing", self._missing())
+        ends: dict[Source, list[Ends | None]] = {"ties": self._ties(), "missing": self._missing()}
+        ranges = [
+            self._range(why, each) for why, each in ends.items() if each.count({}) < len(each)
+        ]
         found = [*ranges, *self._drawn(), *self._repeated(), *self._imputed]
         parts = [part for part in found if part.doubt.width]
         doubts = tuple(part.doubt for part in parts)

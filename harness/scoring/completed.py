@@ -20,7 +20,6 @@ from harness.data.keys.candidates import PAIR as PAIR
 from harness.scoring.array_measures import Formula, Hits, Tallies, formula_of
 from harness.scoring.imputed_grades import ImputedGrades
 from harness.scoring.measures import Measure
-from harness.scoring.result_pool import UNJUDGED
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scorer import score
 from harness.stats.imputation import Integers
@@ -30,6 +29,8 @@ from harness.stats.priority import Flags
 Scored = Mapping[ScoredRun, Floats | float]
 """For a mean, a row for each draw and a column for each of the key's queries. For any other
 measure, the figure over all the draws."""
+
+_NO_TALLIES = Tallies(*np.zeros((3, 0), np.int64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,34 +82,51 @@ class Completions:
         return self._by_scorer(pairs, draws)
 
     def _by_formula(self, formula: Formula, pairs: Integers, draws: NDArray[np.uint8]) -> Scored:
-        pool, queries = self.grades.pool, len(self.key.queries)
-        grading, every = self.measure.grading(self.grades.runs[0].relevance_level), len(draws)
-
-        def gains(grades: Integers) -> Integers:
-            return np.asarray(np.multiply(*grading.apply(grades)))
-
-        worth, first = gains(self.grades.scale), np.arange(every)[:, None] * queries
-        cells = (first + pool.pairs.query[pairs]) * len(worth) + draws
-        added = np.bincount(cells.ravel(), minlength=every * queries * len(worth))
-        query, place = np.divmod(np.arange(len(added)), len(worth))
-        gain = np.append(np.tile(gains(pool.tallies.grade), every), worth[place])
-        size = np.append(np.tile(pool.tallies.size, every), added)
-        kept = (gain > 0) & (size > 0)
-        in_key = Tallies(np.append(first + pool.tallies.query, query)[kept], gain[kept], size[kept])
-        divisor = formula.divisor(in_key, self.measure.cutoff or 0, every * queries)
-        found = {}
+        size, found = (len(draws), len(self.key.queries)), {}
+        in_key = self._tallies(pairs, draws) if self.measure.needs != "returned" else _NO_TALLIES
+        divisor = formula.divisor(in_key, self.measure.cutoff or 0, size[0] * size[1])
         for run in self.grades.runs:
-            pair, rank = self.grades.slots(run)
-            grades = pool.pairs.grade[pair]
-            gain = np.tile(gains(grades), (every, 1))
-            imputed = np.flatnonzero((grades == UNJUDGED) & np.isin(pair, pairs, kind="table"))
-            gain[:, imputed] = worth.take(draws.take(pairs.searchsorted(pair[imputed]), 1))
-            at = np.flatnonzero(gain > 0)
-            draw, slot = np.divmod(at, len(pair) or 1)
-            hits = Hits(draw * queries + pool.pairs.query[pair][slot], rank[slot], gain.take(at))
-            values = formula.sums(hits, every * queries) / np.where(divisor, divisor, 1)
-            found[run] = values.reshape(every, queries)
+            sums = formula.sums(self._hits(run, pairs, draws), size[0] * size[1])
+            found[run] = (sums / np.where(divisor, divisor, 1)).reshape(size)
         return found
+
+    def _gains(self, grades: Integers) -> Integers:
+        grading = self.measure.grading(self.grades.runs[0].relevance_level)
+        return np.asarray(np.multiply(*grading.apply(grades)))
+
+    def _tallies(self, pairs: Integers, draws: NDArray[np.uint8]) -> Tallies:
+        """The relevant documents by gain: the key's own in every draw, and those imputed."""
+        pool, queries, worth = (
+            self.grades.pool,
+            len(self.key.queries),
+            self._gains(self.grades.scale),
+        )
+        first = np.arange(len(draws))[:, None] * queries
+        cells = (first + pool.pairs.query[pairs]) * len(worth) + draws
+        added = np.bincount(cells.ravel(), minlength=first.size * queries * len(worth))
+        query, place = np.divmod(np.arange(len(added)), len(worth))
+        gain = np.append(np.tile(self._gains(pool.tallies.grade), len(draws)), worth[place])
+        size = np.append(np.tile(pool.tallies.size, len(draws)), added)
+        kept = (gain > 0) & (size > 0)
+        return Tallies(np.append(first + pool.tallies.query, query)[kept], gain[kept], size[kept])
+
+    def _hits(self, run: ScoredRun, pairs: Integers, draws: NDArray[np.uint8]) -> Hits:
+        """The run's relevant results in every draw."""
+        pool, queries = self.grades.pool, len(self.key.queries)
+        pair, rank = self.grades.slots(run)
+        query, known = pool.pairs.query[pair], self._gains(pool.pairs.grade[pair])
+        if self.measure.stops_at_first:
+            last = np.full(queries, self.grades.depth)
+            np.minimum.at(last, query[known > 0], rank[known > 0])
+            kept = np.flatnonzero(rank <= last[query])
+            pair, rank, query, known = pair[kept], rank[kept], query[kept], known[kept]
+        imputed = np.flatnonzero(np.isin(pair, pairs, kind="table"))
+        places = draws.take(pairs.searchsorted(pair[imputed]), axis=1)
+        gain = np.tile(known.astype(np.int32), (len(draws), 1))
+        gain[:, imputed] = self._gains(self.grades.scale).astype(np.int32).take(places)
+        draw = (at := np.flatnonzero(gain > 0)) // max(len(pair), 1)
+        slot = at - draw * len(pair)
+        return Hits(draw * queries + query[slot], rank[slot], gain.take(at).astype(np.int64))
 
     def _by_scorer(self, pairs: Integers, draws: NDArray[np.uint8]) -> Scored:
         pool, runs = self.grades.pool, self.grades.runs
