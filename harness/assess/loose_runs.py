@@ -29,7 +29,7 @@ ROWS_KEPT = 2_000_000
 class HeldRuns:
     """For a command that goes on to look into the runs, or to score them on another key.
 
-    They are read in this process, and only once while they fit in memory.
+    Each is read only once while they fit in memory, since a worker hands it back with its row.
     """
 
     queries: Collection[str] = ()
@@ -63,8 +63,7 @@ class LooseRuns:
         if max(sizes, default=0) >= SMALL_BYTES:
             return map(self._outcome, self.runs)
         # Each worker would load the corpus anew, and slices would have every file read twice.
-        stays = self.held or self.unnamed.dataset or self.unnamed.slices
-        if not stays and (workers := workers_for(sizes)):
+        if not (self.unnamed.dataset or self.unnamed.slices) and (workers := workers_for(sizes)):
             return self._with_workers(workers)
         return side_by_side(self._outcome, self.runs)
 
@@ -72,16 +71,29 @@ class LooseRuns:
         """pytrec_eval and the checks hold the interpreter, so threads gain less than processes."""
         with prefetch(self._row, list(self.runs), workers) as finished:
             for name in self.runs:
-                if row := finished.get(name):
-                    again = partial(self._read, self.runs[name].absolute(), name)
-                    yield replace(row, scored=self._named(name, RunOnDisk(again)))
-                else:
-                    yield self._outcome(name)
+                done = finished.get(name)
+                yield self._taken_over(name, *done) if done else self._outcome(name)
 
-    def _row(self, name: str) -> Result | None:
-        """A run's row, made in a worker. None if the run must stay in memory, as passages must."""
-        scored = self._named(name, run := self._read(self.runs[name], name))
-        return final_row(scored) if scored.run is run else None
+    def _row(self, name: str) -> tuple[Result, Run | None, dict[str, Any]] | None:
+        """A run's row, made in a worker. None if the run must stay in memory, as passages must.
+
+        A run that is to be held comes too, with its hits and scores, if all of its size would fit.
+        """
+        run = self._read(self._held.get(name, self.runs[name]), name)
+        scored = self._named(name, run)
+        if not (scored.run is run and (row := final_row(scored))):
+            return None
+        if not self.held or run.table.height * len(self.runs) > ROWS_KEPT:
+            return row, None, {}
+        return row, run, {"hits": scored.hits, "uncorrected": scored.uncorrected}
+
+    def _taken_over(self, name: str, row: Result, run: Run | None, known: dict[str, Any]) -> Result:
+        if run:
+            self._held[name], self.rows = run, self.rows + run.table.height
+        again = partial(self._read, self.runs[name].absolute(), name)
+        scored = self._named(name, run or RunOnDisk(again))
+        vars(scored).update(known)
+        return replace(row, scored=scored)
 
     def _outcome(self, name: str) -> ScoredRun | Failure:
         try:
@@ -94,9 +106,9 @@ class LooseRuns:
             return BadRunFile(name, label, str(error))
 
     def _scored(self, name: str) -> ScoredRun:
-        given, held = self.runs[name], self.held.by_name if self.held else {}
+        given = self.runs[name]
         try:
-            run = held.get(name) or run_from(given, name, self.reading, self._only)
+            run = self._held.get(name) or run_from(given, name, self.reading, self._only)
         except HarnessError as error:
             if _is_file(given) and not self.reading.encoding:
                 raise with_all_faults(error, given) from error
@@ -104,7 +116,7 @@ class LooseRuns:
         self.rows += run.table.height
         large = self.rows > ROWS_KEPT and len(self.runs) > 1 and _is_file(given)
         again = partial(self._read, given.absolute(), name) if large else None
-        held.update({} if large else {name: run})
+        self._held.update({} if large else {name: run})
         scored = self._named(name, self._read(run, name), read_again=again)
         try:
             _ = scored.scores
@@ -115,6 +127,10 @@ class LooseRuns:
     def _named(self, name: str, run: Run, **more: Any) -> ScoredRun:
         path = str(given) if isinstance(given := self.runs[name], Path) else ""
         return replace(self.unnamed, system=name, run=run, argument=path, **more)
+
+    @property
+    def _held(self) -> dict[str, Run]:
+        return self.held.by_name if self.held else {}
 
     @cached_property
     def _read(self) -> Callable[[Any, str], Run]:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from harness.assess import loose_runs
+from harness.assess.comparisons import with_comparisons
 from harness.assess.listings import listings
 from harness.assess.loose import score_files
 from harness.core import workers
@@ -13,6 +14,7 @@ from harness.core.workers import prefetch
 from harness.report.render import render
 from harness.scoring.scored_run import RunOnDisk
 from tests.reports import (
+    QUERIES,
     complete_key,
     key_from,
     rankings,
@@ -33,12 +35,12 @@ def by_workers(monkeypatch):
             until_the_workers_end()
             yield finished
 
-    def scored(*given):
+    def scored(*given, **more):
         with monkeypatch.context() as patch:
             patch.setattr(loose_runs, "prefetch", patient)
             patch.setattr(workers, "cores", lambda: 3)
             patch.setattr(workers, "BYTES_PER_WORKER", 1)
-            return score_files(*given)
+            return score_files(*given, **more)
 
     return scored
 
@@ -66,6 +68,18 @@ def test_a_key_that_one_run_gives_away_is_circular_for_a_workers_run_too(workspa
     statuses = [[figure.status for figure in row.figures.values()] for row in report.results]
     assert statuses == [["qualified", "withheld"], ["reported", "withheld"]]
     assert on_disk(report) == [True, False]
+
+
+def test_held_runs_come_back_from_the_workers_and_are_not_read_again(workspace, by_workers):
+    write_files(workspace)
+    write_key(workspace, complete_key(QUERIES[:20]), "first.txt")
+    runs, held = ["old.trec", "new.trec"], loose_runs.HeldRuns(QUERIES)
+    expected = [with_comparisons(score_files(key, runs)) for key in ("first.txt", "qrels.txt")]
+    first = by_workers("first.txt", runs, held=held)
+    for name in runs:
+        workspace.write(name, "no longer a run")
+    second = by_workers("qrels.txt", runs, held=held)
+    assert [with_comparisons(first), with_comparisons(second)] == expected
 
 
 def test_a_run_of_passages_stays_in_memory(workspace, by_workers):
