@@ -1,6 +1,7 @@
 """The lean install and the workflow, with the commands that the docs give."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -43,13 +44,15 @@ def shell(tmp_path):
     return run
 
 
-def test_one_line_installs_a_wheel_without_torch(shell, tmp_path):
+def test_one_line_installs_a_wheel_without_torch_that_gives_the_readmes_table(shell, tmp_path):
     shell(f"{sys.executable} -m hatchling build -t wheel -d {tmp_path}", ROOT)
     (line,) = examples("install.md", "--config-file")
     shell(line, HARNESS=str(next(tmp_path.glob("*.whl"))))
     installed = {line.split("=")[0].split()[0] for line in shell("uv pip freeze").splitlines()}
     assert {"harness", "pyserini"} <= installed and not {"torch", "transformers"} & installed
-    assert shell("harness --help")
+    table = shell("harness init && harness eval configs/rrf.yaml --format markdown")
+    rows = re.findall(r"^\| (?:bm25|dense|rrf) \| [\d*].*", table, re.M)
+    assert len(rows) == 3 and all(row in (ROOT / "README.md").read_text() for row in rows)
 
 
 def test_the_workflow_installs_from_git_and_fails_a_worse_search(shell, tmp_path):

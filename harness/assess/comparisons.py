@@ -179,7 +179,7 @@ def _methods(pairs: Sequence[Quantity], report: Report) -> Iterator[str]:
         yield "Verdicts take the key as complete: an unjudged result counts as not relevant."
     if counts := {pair.sampled for pair in pairs if pair.sampled}:
         said = counts.pop() if len(counts) == 1 else "random grades stand for unjudged results"
-        yield f"In the differences, {said}. The figures count those as zero."
+        yield f"In the differences, {said}. Each run's own figure counts those as zero."
     for dataset, pair in {pair.row.dataset: pair for pair in pairs}.items():
         if line := clusters.described(pair.row.scored, pair.options.cluster_by):
             yield f"{dataset}: {line}" if len(report.datasets) > 1 else line

@@ -11,6 +11,7 @@ from harness.assess.checks.remedies import (
     BY_SUBTOPIC,
     check_command,
     command,
+    lacks_documents,
     larger_sample,
     settle_command,
 )
@@ -81,13 +82,15 @@ def _of_unjudged(conclusion: Conclusion, quantity: Quantity, gate: str) -> Expla
     # A verdict that is settled on its own may still be undecided beside the others.
     others = [row.scored for row in quantity.family if row.scored] or quantity.runs[1:]
     way = settle_command([quantity.runs[0], *others], *asked, *flags)
+    # Only the user knows where a bare key's documents are.
+    given = " (add --dataset for the documents)" * lacks_documents(quantity.runs[0])
     if conclusion.doubt == "unjudged":
         caveat = "unjudged results could change it"
         if (models := quantity.runs[0].key.lineage.models) and not quantity.is_corrected:
             caveat = f"it rests on the grades of {listed(models)}, and {caveat}"
         if reads_subtopics(quantity.runs[0].measures):
             return Explanation(caveat, f"{BY_SUBTOPIC} Or add --unjudged zero.")
-        return Explanation(caveat, f"To grade a few that decide it: {way}")
+        return Explanation(caveat, f"To grade a few that decide it{given}: {way}")
     caveat = "too few of the unjudged results are graded"
     if (kept := conclusion.variance_to_keep()) is None:
         if gate:
@@ -97,7 +100,8 @@ def _of_unjudged(conclusion: Conclusion, quantity: Quantity, gate: str) -> Expla
         return Explanation(remedy=MORE_QUERIES)
     graded, left = quantity.completions.graded, quantity.completions.left
     more = min(10 * ceil(further_draws(graded, left, kept) / 10), left)
-    return Explanation(caveat, f"Roughly {count(more, 'more grade')} would settle it: {way}", more)
+    remedy = f"Roughly {count(more, 'more grade')} would settle it{given}: {way}"
+    return Explanation(caveat, remedy, more)
 
 
 def _of_runs(conclusion: Conclusion, quantity: Quantity, gate: str) -> Explanation:

@@ -205,7 +205,7 @@ def _latency_outcome(
     for each in filter(None, (row, against)):
         if not each.latency or each.latency.recorded == "elsewhere":
             why = "was timed on another kind of machine" if each.latency else "was not timed"
-            remedy = "Have one `harness eval` run every system that the gate reads."
+            remedy = "Run each system in this one `harness eval`. A run file is never timed."
             return replace(found, reason=f"{unchecked} {each.system} {why}.", remedy=remedy)
     assert row.latency
     theirs = against.latency if against else None

@@ -3,8 +3,10 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
+from textwrap import indent
 
 import polars as pl
+import yaml
 
 from harness.cli.key_options import whole_number
 from harness.cli.reading_options import ENCODING, READING, name_pairs
@@ -65,17 +67,16 @@ def run(args: Namespace) -> int:
     found = imported(log, args.size, args.seed, args.keep_private)
     write(found, args.output, args.documents)
     print(terminal.write([Text(found.notes), Text(list(_summary(found, args.output)))]), end="")
+    print(f"Next, in a config:\n{_settings(found, args.output)}", end="")
     return 0
 
 
 def _summary(found: Imported, folder: Path) -> Iterator[str]:
     queries, key = display_path(folder / QUERIES), display_path(folder / KEY)
     bands = listed(f"{(found.queries['band'] == band).sum():,} {band}" for band in BANDS)
-    yield f"{queries}: {count(found.queries.height, 'query')}, of which {bands}."
-    settings = f"`queries: {queries}` under `dataset`, `weight: weight`, `slices: [band]`"
+    yield f"{queries}: {count(found.queries.height, 'query')} ({bands})."
     if found.pairs is None:
         yield "The log has no clicks for them, so there is no key. `harness pool` starts one."
-        yield f"Next, in a config: {settings}"
         return
     graded = found.pairs.drop_nulls("grade")
     covered = found.queries.filter(pl.col("id").is_in(graded["query"].implode()))
@@ -86,4 +87,12 @@ def _summary(found: Imported, folder: Path) -> Iterator[str]:
     )
     if unseen := found.pairs.height - graded.height:
         yield f"Seen too rarely to grade: {count(unseen, 'pair')}."
-    yield f"Next, in a config: {settings}, `qrels: {key}`"
+
+
+def _settings(found: Imported, folder: Path) -> str:
+    """The lines with which a config uses the imported files."""
+    key = {} if found.pairs is None else {"qrels": display_path(folder / KEY)}
+    settings: dict[str, object] = {"dataset": {"queries": display_path(folder / QUERIES)}, **key}
+    settings |= {"weight": "weight", "slices": ["band"]}
+    lines = yaml.safe_dump(settings, default_flow_style=None, sort_keys=False, allow_unicode=True)
+    return indent(lines, "  ")

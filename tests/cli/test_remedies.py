@@ -211,3 +211,21 @@ def test_init_leads_into_the_folder_that_it_made(user, workspace):
     user(go_there)
     assert Path(shlex.split(evaluate)[2]).resolve().is_relative_to(workspace.path / "my folder")
     assert Path(shlex.split(evaluate)[2]).is_file()
+
+
+def test_settle_on_a_bare_key_says_that_it_needs_the_documents(user):
+    user(POOL)
+    user(GRADE)
+    _, said = user(f"harness compare {LOOSE} -m P@5")
+    remedy = command_after("decide it (add --dataset for the documents):", said)
+    assert "P@5 is better" in user(f"{remedy} --dataset 'my old.yaml'")[1]
+
+
+def test_the_settings_that_an_import_prints_make_a_config(user, workspace):
+    rows = (f"{n},query 1,d{d},{d},{int(d == 1)}\n" for n in range(40) for d in (1, 2))
+    workspace.write("log.csv", "search_id,query,doc_id,position,clicked\n" + "".join(rows))
+    settings = user("harness import-log log.csv -o 'my #1, a: b'")[1].partition("in a config:\n")[2]
+    system = "  system: {type: python, function: mine:search}\n"
+    workspace.write("traffic.yaml", settings + system)
+    output = workspace("eval", "traffic.yaml", "-m", "P@1", "--format", "json")
+    assert output.json["results"][0]["queries"]["scored"] == 1

@@ -80,6 +80,12 @@ def by_hand_command(scored: ScoredRun, *options: object) -> str:
     return command("judge", _as_argument(scored.key_argument), *options, *shown)
 
 
+def lacks_documents(scored: ScoredRun) -> bool:
+    """Whether neither a config nor the key says where the documents are."""
+    key = scored.key_argument
+    return not scored.dataset and (not key or bool(by_hand_flags(Path(key))))
+
+
 def queries_command(
     baseline: ScoredRun, scored: ScoredRun, measure: str, rows: Sequence[str] = ()
 ) -> str:

@@ -101,7 +101,8 @@ def remedy(runs: Sequence[ScoredRun], measures: Sequence[Measure]) -> str:
             lines.append(f"{fits}, {declaration(runs[0], 'candidates')}")
         fits = "If no search system chose the key's documents"
         lines.append(f"{fits}, {declaration(runs[0], 'independent')}")
-    lead = "To measure recall, judge a pool of unlike systems' results, or a sample of the corpus:"
+    goal = "To measure recall" if any(m.needs == "relevant" for m in measures) else "For a fair key"
+    lead = f"{goal}, judge a pool of unlike systems' results, or a sample of the corpus:"
     return "\n".join([*lines, lead, sample_command(runs) or command("explain", CODE)])
 
 
@@ -185,7 +186,7 @@ def _evidence(scored: ScoredRun, depth: int, own: bool) -> str:
     if drawn := scored.key.table.height - earlier.height:
         judged += f", other than {drawn:,} that `settle` drew,"
     if others:
-        top = f"the top {depth} of {listed([first, *others])}, which are variants of one system"
+        top = f"the top {depth} of {listed([first, *others])}, which are one system or its variants"
     return f"all {judged} {'are declared to ' if lineage.declared else ''}come from {top}"
 
 
