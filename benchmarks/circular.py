@@ -18,6 +18,7 @@ from pathlib import Path
 from benchmarks import circular_cases as cases
 from benchmarks import contributors
 from benchmarks.circular_cases import Case
+from benchmarks.inputs import add_track_option
 from harness.assess.result import result_of
 from harness.core.files import cache_folder
 from harness.data.datasets.spec import DatasetSpec
@@ -29,7 +30,6 @@ from harness.scoring.scored_run import ScoredRun
 
 COLLECTIONS = ("beir/scifact/test", "cranfield", "vaswani")
 ROOT = Path(__file__).parents[1]
-TRACK = ROOT.parent / "shared" / "data" / "trec-dl-2021.tar.xz"
 SHOPS = ((8, 9, 6), (6, 5, 5), (10, 7, 4))
 HELD_OUT_SHOPS = ((12, 5, 6), (7, 7, 3), (9, 12, 4), (5, 8, 10))
 MEASURES = parse_measures(["R@5", "R@10", "R@20", "R@100"])
@@ -104,12 +104,8 @@ def pool_alarms(name: str) -> list[bool]:
 def main() -> int:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=Path, metavar="FOLDER", help="where the runs are kept")
-    parser.add_argument(
-        "--track", type=Path, default=TRACK, metavar="ARCHIVE", help="holds qrels.txt and runs/"
-    )
+    add_track_option(parser)
     args = parser.parse_args()
-    if not args.track.is_file():
-        parser.error(f"{args.track} is missing; name an archive of a TREC track with --track")
     folder = args.runs or cache_folder("benchmarks", "circular")
     track = cases.read_track(args.track)
     seen = on_collections(folder), cases.track_pools(*track, 0), cases.attribute_cases(SHOPS)

@@ -1,24 +1,21 @@
 """Runs, and the self-built and honest keys that could be made for them."""
 
-import tarfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 import polars as pl
-from pydantic import TypeAdapter
 
+from benchmarks.inputs import kept_run, unpacked
 from harness.core.key import Key, Lineage
 from harness.core.run import Run
 from harness.data.datasets.base import Dataset
 from harness.data.keys.candidates import PAIR
 from harness.formats.keys import read_judgments
-from harness.formats.runs import read_run, write_run
-from harness.systems.base import AnySystem, retrieve
+from harness.formats.runs import read_run
 
 DEPTHS = (5, 10, 20)
 FEW_QUERIES = 50
@@ -57,13 +54,9 @@ def runs_on(dataset: Dataset, folder: Path) -> dict[str, Run]:
     """Each system's run, made once and kept in the folder."""
     runs: dict[str, Run] = {}
     for name in (*SYSTEMS, *FUSIONS):
-        path = folder / f"{name}.trec"
-        if not path.exists():
-            parts = FUSIONS.get(name, ())
-            spec = SYSTEMS.get(name) or {"type": "rrf", "of": [SYSTEMS[part] for part in parts]}
-            system = TypeAdapter(AnySystem).validate_python(spec)
-            write_run(retrieve(system, dataset, tuple(runs[p] for p in parts)).run, path, "run")
-        runs[name] = read_run(path)
+        parts = FUSIONS.get(name, ())
+        system = SYSTEMS.get(name) or {"type": "rrf", "of": [SYSTEMS[part] for part in parts]}
+        runs[name] = kept_run(folder / f"{name}.trec", system, dataset, *map(runs.get, parts))
     return runs
 
 
@@ -85,13 +78,11 @@ def collection_cases(runs: Mapping[str, Run], truth: Key) -> Iterator[Case]:
                 yield Case(f"published, {FEW_QUERIES} queries", "honest", top, key)
 
 
-def read_track(archive: Path) -> tuple[list[Run], Key]:
-    """The official runs and key of a TREC track, from an archive with `qrels.txt` and `runs/`."""
-    with TemporaryDirectory() as folder, tarfile.open(archive) as files:
-        files.extractall(folder, filter="data")
-        (qrels,) = Path(folder).rglob("qrels.txt")
-        paths = sorted(qrels.with_name("runs").iterdir())
-        return list(map(read_run, paths)), read_judgments(qrels)
+def read_track(track: Path) -> tuple[list[Run], Key]:
+    """The official runs and key of a TREC track."""
+    with unpacked(track) as folder:
+        runs = [read_run(path) for path in sorted((folder / "runs").iterdir())]
+        return runs, read_judgments(folder / "qrels.txt")
 
 
 def track_cases(runs: Sequence[Run], official: Key) -> Iterator[Case]:

@@ -10,7 +10,6 @@ grade. The log goes through `import-log`, and the figures and verdicts are `harn
 import io
 import json
 import os
-import tarfile
 from argparse import ArgumentParser
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
@@ -22,7 +21,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from benchmarks.corrected import DEPTH, GRADES, RELEVANT, TRACK, Track
+from benchmarks.corrected import DEPTH, GRADES, RELEVANT, Track
+from benchmarks.inputs import add_track_option, unpacked
 from harness.cli.main import main as harness
 from harness.formats.keys import read_judgments
 
@@ -175,15 +175,12 @@ def row(users: str, outcomes: list[Outcome]) -> str:
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--track", type=Path, default=TRACK, help="the archive, or its folder")
+    add_track_option(parser)
     parser.add_argument("--trials", type=int, default=50, help="for each kind of log")
     args = parser.parse_args()
-    with TemporaryDirectory() as unpacked:
-        os.environ["HARNESS_CACHE"] = unpacked
-        if args.track.is_file():
-            with tarfile.open(args.track) as archive:
-                archive.extractall(unpacked, filter="data")
-        track = Track.read(Path(unpacked, "trec-dl-2021") if args.track.is_file() else args.track)
+    with TemporaryDirectory() as cache, unpacked(args.track) as folder:
+        os.environ["HARNESS_CACHE"] = cache
+        track = Track.read(folder)
         print(f"| {' | '.join(COLUMNS)} |\n|---|{'--:|' * (len(COLUMNS) - 1)}")
         for users in USERS:
             print(row(users, trials(track, users, args.trials)), flush=True)

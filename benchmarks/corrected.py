@@ -6,19 +6,17 @@ Each trial pools the top 10 of some runs, chosen at random, and gives the pool o
 The first two are A and B. NIST's grades stand in for the person, and give the true P(rel=2)@10.
 """
 
-import tarfile
 from argparse import ArgumentParser
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from statistics import fmean, median
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks.inputs import add_track_option, unpacked
 from harness.formats.keys import read_judgments
 from harness.formats.runs import read_run
 from harness.judging.checking import USUAL_MEASURES
@@ -30,7 +28,6 @@ from harness.stats.estimate import Estimate
 from harness.stats.priority import Round, as_far_as_graded, random_numbers, sizes_for
 from harness.stats.regression import Gains
 
-TRACK = Path(__file__).parents[2] / "shared" / "data" / "trec-dl-2021.tar.xz"
 DEPTH, RELEVANT, GRADES = 10, 2, 150
 LARGE_POOL = 10
 STEP = 10
@@ -194,24 +191,12 @@ def print_effort(trials: list[Trial]) -> None:
         print(f"| {name} | {median(grades):.0f} | {fmean(grades):.0f} | {within:.0%} |", flush=True)
 
 
-@contextmanager
-def unpacked(track: Path) -> Iterator[Path]:
-    """The track's folder, given that or its archive."""
-    with TemporaryDirectory() as scratch:
-        if track.is_file():
-            with tarfile.open(track) as archive:
-                archive.extractall(scratch, filter="data")
-        yield Path(scratch, "trec-dl-2021") if track.is_file() else track
-
-
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--track", type=Path, default=TRACK, help="its archive, or that unpacked")
+    add_track_option(parser)
     parser.add_argument("--trials", type=int, default=1000, help="for each model")
     parser.add_argument("--seed", type=int, default=2021)
     args = parser.parse_args()
-    if not args.track.exists():
-        parser.error(f"{args.track} is missing; name the track's files with --track")
     with unpacked(args.track) as folder:
         track = Track.read(folder)
     trials = {model: list(track.trials(model, args.trials, args.seed)) for model in track.models}

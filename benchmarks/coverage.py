@@ -12,20 +12,18 @@ from pathlib import Path
 from statistics import fmean
 
 import polars as pl
-from pydantic import TypeAdapter
 
+from benchmarks.inputs import kept_run
 from harness.core.key import Key, Lineage
 from harness.core.run import Run
 from harness.data.datasets.base import Dataset
 from harness.data.datasets.spec import DatasetSpec
-from harness.formats.runs import read_run, write_run
 from harness.judging.contribution import Contribution
 from harness.judging.selection import fused_ranks
 from harness.scoring.measures import parse_measure
 from harness.scoring.sampled import estimate
 from harness.scoring.scorer import score
 from harness.stats.sampling import draw
-from harness.systems.base import AnySystem, retrieve
 
 COLLECTIONS = ("vaswani", "cranfield", "beir/scifact/test")
 CONTRIBUTOR = "bm25"
@@ -70,14 +68,6 @@ def coverage(
     return found
 
 
-def run_of(system: str, dataset: Dataset, folder: Path) -> Run:
-    path = folder / f"{system}.trec"
-    if not path.exists():
-        built = TypeAdapter(AnySystem).validate_python({"type": system})
-        write_run(retrieve(built, dataset).run, path, system)
-    return read_run(path)
-
-
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("collections", nargs="*", default=COLLECTIONS)
@@ -91,7 +81,8 @@ def main() -> None:
     for name in args.collections:
         spec = DatasetSpec.model_validate(name)
         dataset = spec.open()
-        runs = {s: run_of(s, dataset, args.runs / spec.slug) for s in (CONTRIBUTOR, *args.others)}
+        folder, systems = args.runs / spec.slug, (CONTRIBUTOR, *args.others)
+        runs = {s: kept_run(folder / f"{s}.trec", {"type": s}, dataset) for s in systems}
         for system, c in coverage(dataset, runs, args.budget, args.seeds).items():
             shaped = "yes" if system == CONTRIBUTOR else "no"
             figures = f"{c.truth:.3f} | {c.bias:+.3f} | {c.covered:.1%} | {c.width:.3f}"

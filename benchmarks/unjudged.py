@@ -17,12 +17,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from benchmarks.corrected import TRACK, unpacked
+from benchmarks.inputs import add_track_option, unpacked
 from harness.assess.assessment import assess
 from harness.assess.comparisons import with_comparisons
 from harness.assess.report import Comparison, ComparisonOptions, Report
 from harness.core.key import Assessor, Key, Lineage
 from harness.core.run import Run
+from harness.data.keys.candidates import PAIR
 from harness.data.keys.draws import Draw, numbers, with_draws
 from harness.data.keys.judgment_log import Entry
 from harness.experiment.settling import Settling
@@ -33,7 +34,7 @@ from harness.scoring.measures import parse_measures
 from harness.scoring.scored_run import ScoredRun
 from harness.stats.priority import Round
 
-PAIR, DEPTH, MEASURE = ["query", "doc"], 10, "nDCG@10"
+DEPTH, MEASURE = 10, "nDCG@10"
 POOLS, BUDGET, CHECK = (2, 3, 10, 30), 50, 300
 PERSON, MODEL = Assessor("person", "nist"), Assessor("model", "model")
 CONVENTIONAL = ComparisonOptions(unjudged="zero")
@@ -217,12 +218,10 @@ PARTS = {
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--track", type=Path, default=TRACK, help="its archive, or that unpacked")
+    add_track_option(parser)
     parser.add_argument("--trials", type=int, default=300)
     parser.add_argument("--only", choices=PARTS)
     args = parser.parse_args()
-    if not args.track.exists():
-        parser.error(f"{args.track} is missing; name the track's files with --track")
     with unpacked(args.track) as folder:
         track = Track.read(folder)
     for name, part in PARTS.items():
