@@ -1,6 +1,6 @@
 """A check on a model: pairs are drawn with known chances, and a person grades them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -21,13 +21,13 @@ from harness.data.keys.draws import (
     of_kind,
     unchecked,
 )
-from harness.data.keys.final_grades import PairId, settle
+from harness.data.keys.final_grades import PairId
 from harness.data.keys.judgment_log import Entry
 from harness.data.keys.key_files import judge_command
 from harness.judging.contribution import Contribution
 from harness.judging.grading import NextBatch
 from harness.judging.judges.existing import lists_only_relevant
-from harness.judging.people import Assignment
+from harness.judging.people import ForAPerson
 from harness.judging.store import JudgmentStore, editing, stored
 from harness.scoring.corrected_sums import can_correct, rank_weights
 from harness.scoring.corrections import can_correct_mean
@@ -37,14 +37,11 @@ from harness.stats.priority import Round, sizes_for
 USUAL_MEASURES = ("P@10", "P@20", "RBP")
 
 
-class DrawnPairs(Assignment):
+class DrawnPairs(ForAPerson):
     """A check's pairs in the order of the draw, so that any start is a smaller draw."""
 
     def pairs(self, store: JudgmentStore) -> list[PairId]:
         return in_order(of_kind(store.draws, *CHECKS), list(store.selection.pairs.iter_rows()))
-
-    def is_done(self, history: Collection[Entry]) -> bool:
-        return any(entry.assessor.kind == "person" for entry in settle(history).values())
 
 
 def draw_check(

@@ -72,8 +72,15 @@ class AllPairs(Assignment):
         return _times_graded(history, self.person) > self.rounds
 
 
-class InBatches(Assignment):
-    """The pairs that a caller hands over, a batch at a time. Each needs a person's grade."""
+class ForAPerson(Assignment):
+    """Pairs that wait for a person's grade, whatever other judges gave them."""
+
+    def is_done(self, history: Collection[Entry]) -> bool:
+        return any(entry.assessor.kind == "person" for entry in settle(history).values())
+
+
+class InBatches(ForAPerson):
+    """The pairs that a caller hands over, a batch at a time."""
 
     def __init__(self, person: Assessor, next_batch: NextBatch) -> None:
         super().__init__(person)
@@ -92,9 +99,6 @@ class InBatches(Assignment):
 
     def pairs(self, store: JudgmentStore) -> list[PairId]:
         return [pair for pair in self._handed if pair not in self.skipped]
-
-    def is_done(self, history: Collection[Entry]) -> bool:
-        return any(entry.assessor.kind == "person" for entry in settle(history).values())
 
 
 def token(*ids: str) -> str:

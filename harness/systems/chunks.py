@@ -14,14 +14,12 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from harness.core.errors import SystemFailure
-from harness.core.key import Key
 from harness.core.passages import with_spans
 from harness.core.run import Run
 from harness.core.spans import Span
 from harness.core.spec import Spec, config_error
 from harness.core.words import listed
-from harness.data.datasets.base import Dataset, Document, Query
-from harness.formats.reading import USUAL, Reading
+from harness.data.datasets.base import Dataset, DatasetView, Document, Query
 from harness.systems.base import MAX_DEPTH, Retrieval, System, Task
 from harness.systems.remote.calls import CallFailed
 from harness.systems.usercode.reference import Function
@@ -106,17 +104,17 @@ class Chunking(Spec):
             next(each, None)
 
 
-class PassageView(Dataset):
+class PassageView(DatasetView):
     """A dataset's passages as documents, with their documents' fields and any searched title."""
 
     def __init__(self, whole: Dataset, spans: Iterable[Span]) -> None:
-        self.label, self.conventions, self.download = whole.label, whole.conventions, whole.download
-        self._whole, self._spans = whole, defaultdict[str, list[Span]](list)
+        super().__init__(whole)
+        self._spans = defaultdict[str, list[Span]](list)
         for span in spans:
             self._spans[span.doc].append(span)
 
     def documents(self) -> Iterator[Document]:
-        for document in self._whole.documents():
+        for document in self.whole.documents():
             if spans := self._spans.get(document.id):
                 body = document.body
                 title = document.text.removesuffix(body.strip())
@@ -126,17 +124,8 @@ class PassageView(Dataset):
                     own = dict.fromkeys(document.fields.keys() - others.keys(), text)
                     yield Document(span.id, title + text, others | own)
 
-    def documents_at_hand(self) -> bool:
-        return self._whole.documents_at_hand()
-
     def queries(self) -> Mapping[str, Query]:
-        return self._whole.queries()
-
-    def key(self) -> Key:
-        return self._whole.key()
-
-    def read_key(self, path: Path, reading: Reading = USUAL) -> Key:
-        return self._whole.read_key(path, reading)
+        return self.whole.queries()
 
 
 class Chunked(System):

@@ -12,12 +12,10 @@ from pydantic import model_validator
 
 from harness.core.digests import digest_of
 from harness.core.errors import SystemFailure, nearest
-from harness.core.key import Key
 from harness.core.progress import progress
 from harness.core.run import Run
 from harness.core.spec import config_error
-from harness.data.datasets.base import Dataset, Document, Query
-from harness.formats.reading import USUAL, Reading
+from harness.data.datasets.base import Dataset, DatasetView, Document, Query
 from harness.systems.base import Retrieval, System, Task, retrieve
 from harness.systems.fusion_sums import by_rank
 from harness.systems.remote.calls import CallFailed
@@ -183,12 +181,11 @@ def _fused(runs: Sequence[Run], rewrites: Rewrites, depth: int) -> Run:
     return Run.in_order(pl.concat([single, fused.select(single.columns)], how="vertical_relaxed"))
 
 
-class _RewrittenQueries(Dataset):
+class _RewrittenQueries(DatasetView):
     """A dataset with each query's nth rewrite in its place, under the query's own id."""
 
     def __init__(self, whole: Dataset, rewrites: Rewrites, number: int) -> None:
-        self.label, self.conventions, self.download = whole.label, whole.conventions, whole.download
-        self.whole = whole
+        super().__init__(whole)
         self._queries = {
             id_: replace(query, text=rewrites[id_][number])
             for id_, query in whole.queries().items()
@@ -201,9 +198,6 @@ class _RewrittenQueries(Dataset):
     def documents(self) -> Iterator[Document]:
         return self.whole.documents()
 
-    def documents_at_hand(self) -> bool:
-        return self.whole.documents_at_hand()
-
     def lookup(self, ids: Collection[str]) -> dict[str, Document]:
         return self.whole.lookup(ids)
 
@@ -214,9 +208,3 @@ class _RewrittenQueries(Dataset):
     @property
     def excluded(self) -> pl.DataFrame | None:
         return self.whole.excluded
-
-    def key(self) -> Key:
-        return self.whole.key()
-
-    def read_key(self, path: Path, reading: Reading = USUAL) -> Key:
-        return self.whole.read_key(path, reading)

@@ -200,6 +200,23 @@ class Dataset(ABC):
         return {doc.id: doc for doc in self.documents() if doc.id in wanted}
 
 
+class DatasetView(Dataset):
+    """Another dataset, of which a subclass replaces the documents or the queries."""
+
+    def __init__(self, whole: Dataset) -> None:
+        self.label, self.conventions, self.download = whole.label, whole.conventions, whole.download
+        self.whole = whole
+
+    def documents_at_hand(self) -> bool:
+        return self.whole.documents_at_hand()
+
+    def key(self) -> "Key":
+        return self.whole.key()
+
+    def read_key(self, path: Path, reading: Reading = USUAL) -> "Key":
+        return self.whole.read_key(path, reading)
+
+
 def as_text(value: Any) -> str:
     """A list's items and an object's values are run together."""
     if value is None:

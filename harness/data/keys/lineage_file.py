@@ -39,13 +39,13 @@ class LineageFile:
     """The loose runs that were pooled, relative to the key's folder."""
 
 
+_LISTS_OF_TEXT = ("parts", "dropped_queries", "retired_editions", "run_files")
 _TYPES: dict[str, Any] = {
     **dict.fromkeys(("origin", "name", "kind", "seal"), str),
     **dict.fromkeys(("extends", "copy_of", "key_digest"), str | None),
     **dict.fromkeys(("schema", "depth", "open_pairs"), int),
     **dict.fromkeys(("declared", "recipe", "drop_empty"), bool),
-    **dict.fromkeys(("contributors", "assessors", "pool"), list),
-    **dict.fromkeys(("parts", "dropped_queries", "retired_editions", "run_files"), list),
+    **dict.fromkeys(("contributors", "assessors", "pool", *_LISTS_OF_TEXT), list),
     "dataset": str | dict | None,
     "sample": dict | None,
     **dict.fromkeys(("log_entries", "max_grade"), int | None),
@@ -114,9 +114,8 @@ def _checked(data: Any, known: Collection[str], required: Collection[str] = ()) 
         raise ValueError(f"expected an object with {needs}, not {json.dumps(data):.60}")
     for name, value in data.items():
         _one_of("key", name, known)
-        holds_texts = name in ("parts", "dropped_queries", "retired_editions", "run_files")
         if not isinstance(value, _TYPES[name]) or (
-            holds_texts and not all(isinstance(item, str) for item in value)
+            name in _LISTS_OF_TEXT and not all(isinstance(item, str) for item in value)
         ):
             raise ValueError(f'"{name}" cannot be {json.dumps(value):.60}')
     return {name: tuple(v) if isinstance(v, list) else v for name, v in data.items()}

@@ -24,6 +24,7 @@ from harness.formats.typed_rows import cited
 LEAST_SHARE, LEAST_LETTERS = 0.8, 20
 """How much of a quotation must stand in a place for the two to be one text."""
 
+_VOTE_WIDTH = 100
 _PIECES, _MOST_PLACES, _MOST_TRIED = 30, 1000, 5
 _LONGEST_WORD = 20
 _REST_OF_A_WORD = re.compile(rf"[^\s\u2e80-\u9fff]{{0,{_LONGEST_WORD}}}(?=\s|\Z)")
@@ -155,11 +156,11 @@ def _pieces(letters: str) -> dict[str, int]:
     return {letters[at : at + size]: at for at in offsets}
 
 
-def _likeliest(starts: Mapping[str, list[int]], width: int = 100) -> Iterator[tuple[str, int]]:
-    """The starts that most pieces agree on, to within `width`."""
-    votes = Counter((doc, at // width) for doc, found in starts.items() for at in found)
+def _likeliest(starts: Mapping[str, list[int]]) -> Iterator[tuple[str, int]]:
+    """The starts that most pieces agree on, to within `_VOTE_WIDTH`."""
+    votes = Counter((doc, at // _VOTE_WIDTH) for doc, found in starts.items() for at in found)
     ranked = votes.most_common(_MOST_TRIED)
-    return ((doc, at * width) for (doc, at), n in ranked if n >= ranked[0][1] / 2)
+    return ((doc, at * _VOTE_WIDTH) for (doc, at), n in ranked if n >= ranked[0][1] / 2)
 
 
 def _match(quotation: _Text, doc: str, text: _Text, start: int, is_chunk: bool) -> Match | None:

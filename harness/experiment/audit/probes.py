@@ -13,11 +13,11 @@ from harness.experiment.audit.floors import random_lists
 from harness.experiment.audit.probe_scorer import ProbeScorer, scores_of
 from harness.scoring.measures import Measure
 from harness.scoring.scores import Score
+from harness.stats.claims import ROUNDING
 
 Outcome = Literal["responds", "insensitive", "not-expected", "untested"]
 # On fewer, a measure may stand still by chance.
 FEWEST_QUERIES = 5
-ROUNDING = 1e-9
 USUAL_CUTOFF = 10
 
 

@@ -29,11 +29,11 @@ def find_config(name: str | Path, workspace: Workspace, folder: Path | None = No
     raise HarnessError(f"no config '{name}'; {hint}")
 
 
-def load_config(name: str | Path, workspace: Workspace, dataset: str | None = None) -> Config:
+def load_config(name: str | Path, workspace: Workspace) -> Config:
     file = read_yaml(find_config(name, workspace), workspace)
     if is_suite(file):
         raise file.error(["systems"], "this is a suite, and one system's config is needed here")
-    return config_from(file, dataset)
+    return config_from(file)
 
 
 def is_suite(file: YamlFile) -> bool:
