@@ -23,7 +23,7 @@ from harness.experiment.plan import Experiment, distinct_rows, with_needs
 from harness.experiment.recording import asked_queries
 from harness.experiment.records.documents import CorpusChange, DocumentList
 from harness.experiment.records.git import commit_named
-from harness.experiment.records.store import BrokenRun
+from harness.experiment.records.run_text import BrokenRun
 from harness.experiment.rows import row_of
 from harness.experiment.runner import Outcome, Runner
 from harness.experiment.usage import with_recorded_usage

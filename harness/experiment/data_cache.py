@@ -21,7 +21,7 @@ from harness.experiment.records.judged_text import (
 )
 from harness.experiment.records.key_fixes import key_fixes, read_without
 from harness.experiment.records.rescoring import key_sources
-from harness.experiment.records.store import RunTexts
+from harness.experiment.records.run_text import RunTexts
 from harness.judging.contribution import Contribution
 from harness.judging.key_source import KeyFile, Recipe
 from harness.scoring.measures.subtopics import reads_subtopics
@@ -140,8 +140,7 @@ class DataCache:
 
     def key_sources(self, experiment: Experiment, scored: ScoredRun) -> list[ScoredRun]:
         workspace, file = experiment.config.workspace, experiment.key_file
-        folder = workspace.runs / experiment.config.dataset.slug
-        name = workspace.portable(file) if file else None
+        folder, name = experiment.store.dataset_folder, workspace.portable(file) if file else None
         return self._memo(("sources", scored.key), lambda: key_sources(folder, name, scored))
 
     def changed_text(self, experiment: Experiment, key: Key) -> tuple[Path, list[str], int] | None:

@@ -7,7 +7,7 @@ from typing import Literal
 from harness.core.errors import HarnessError
 from harness.experiment.plan import Experiment
 from harness.experiment.records.record import Disagreement, Record
-from harness.experiment.records.store import BrokenRun, RunTexts
+from harness.experiment.records.run_text import BrokenRun, RunTexts
 
 Action = Literal["record", "check", "reuse", "withhold", "fail"]
 """To `record` takes two runs that agree, unless the system is random or volatile.

@@ -10,7 +10,7 @@ from harness.core.workspace import Workspace
 from harness.experiment.baselines import check_baseline, with_verdicts
 from harness.experiment.decision import Mode
 from harness.experiment.plan import Experiment
-from harness.experiment.records.store import with_stored_copies
+from harness.experiment.records.runs_folder import with_stored_copies
 from harness.experiment.request import DatasetPlan, Request
 from harness.experiment.rows import report_of, row_of
 from harness.experiment.runner import Runner

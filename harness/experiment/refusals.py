@@ -10,7 +10,7 @@ from harness.experiment.plan import Experiment
 from harness.experiment.records.changes import changes
 from harness.experiment.records.difference import run_change
 from harness.experiment.records.files_read import edited_files
-from harness.experiment.records.store import FETCH_LFS, BrokenRun
+from harness.experiment.records.run_text import FETCH_LFS, BrokenRun
 from harness.experiment.reproduction import UNDECLARED, FreshRun, NotEvidence
 
 REPEATABLE = (

@@ -60,6 +60,6 @@ class Renames:
         return store.config_is_gone or bool(own and (same_dataset or experiment.in_suite))
 
     def _is_namesake(self, experiment: Experiment, store: RecordStore) -> bool:
-        slug = store.folder.relative_to(self.workspace.runs).parts[0]
+        slug = store.dataset_folder.name
         named_alike = self._others[store].system == experiment.name
         return experiment.in_suite and named_alike and slug != experiment.config.dataset.slug

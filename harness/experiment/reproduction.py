@@ -16,7 +16,7 @@ from harness.experiment.records.changes import changes
 from harness.experiment.records.difference import Moves, run_change, within_noise
 from harness.experiment.records.files_read import LastRun, digest_like, edited_files, recordable
 from harness.experiment.records.record import Disagreement, Record, SecondRun
-from harness.experiment.records.store import RunText, RunTexts
+from harness.experiment.records.run_text import RunText, RunTexts
 from harness.systems.base import Remark, Retrieval
 from harness.systems.usercode.files import fingerprint
 

@@ -18,12 +18,12 @@ from harness.assess.report import Failure, Report
 from harness.assess.result import Reproduction, Result
 from harness.core.errors import HarnessError, SystemFailure, Unavailable
 from harness.core.figure import Figure, Finding, Status
+from harness.core.git import ignored_by_git
 from harness.core.progress import say
 from harness.core.words import count, listed
 from harness.data.keys.key_files import KeyFiles
 from harness.experiment import recording
 from harness.experiment.plan import Experiment, distinct_rows, with_needs
-from harness.experiment.records.git import ignored_by_git
 from harness.experiment.records.store import RecordStore
 from harness.experiment.reproduction import NotEvidence
 from harness.experiment.runner import Outcome, Runner
@@ -234,12 +234,13 @@ def _changed_text(runner: Runner, experiment: Experiment, outcome: Outcome) -> I
 
 
 def _unshared(experiment: Experiment, outcome: Outcome) -> Iterator[Finding]:
-    store, key = outcome.store, experiment.key_file
+    store, key, workspace = outcome.store, experiment.key_file, experiment.config.workspace
     files = [store.record_path(outcome.record)]
-    if not (experiment.config.workspace.runs / ".gitignore").exists():
+    if not (workspace.runs / ".gitignore").exists():
         files.insert(0, store.run_path(outcome.record.run_sha256))
     files += KeyFiles(key).all if key else []
-    if ignored := ignored_by_git(experiment.config.workspace, files):
+    inside = (workspace.portable(file) for file in files if file.is_relative_to(workspace.root))
+    if ignored := ignored_by_git(workspace, inside):
         message = f"git ignores {listed(ignored)}, so nobody else can check these figures."
         remedy = f"To see the rule that ignores it: git check-ignore -v {shlex.quote(ignored[0])}"
         yield Finding(evidence_not_shared.CODE, experiment.label, message, remedy)

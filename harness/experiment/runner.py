@@ -20,13 +20,9 @@ from harness.experiment.plan import Experiment, distinct_rows, folder_name
 from harness.experiment.records.difference import Moves
 from harness.experiment.records.record import Record, SecondRun
 from harness.experiment.records.rescoring import figure_fault
-from harness.experiment.records.store import (
-    BrokenRun,
-    RecordStore,
-    RunText,
-    RunTexts,
-    locked,
-)
+from harness.experiment.records.run_text import BrokenRun, RunText, RunTexts
+from harness.experiment.records.runs_folder import locked
+from harness.experiment.records.store import RecordStore
 from harness.experiment.renames import Renames
 from harness.experiment.reproduction import ChosenRun, FreshRun, NotEvidence
 from harness.experiment.steps import Stage, Step, ordered_steps, run_steps

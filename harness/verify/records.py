@@ -22,13 +22,9 @@ from harness.experiment.records.judged_text import with_kept_quotations
 from harness.experiment.records.key_fixes import read_without
 from harness.experiment.records.record import Record
 from harness.experiment.records.rescoring import figure_fault
-from harness.experiment.records.store import (
-    BrokenRun,
-    RecordStore,
-    damaged_records,
-    to_restore,
-    with_stored_copies,
-)
+from harness.experiment.records.run_text import BrokenRun
+from harness.experiment.records.runs_folder import damaged_records, with_stored_copies
+from harness.experiment.records.store import RecordStore, to_restore
 from harness.experiment.reproduction import NotEvidence
 from harness.experiment.request import Request
 from harness.experiment.rows import report_of, row_of
@@ -69,7 +65,7 @@ def verify_records(workspace: Workspace, mode: Mode) -> Iterator[Verification]:
             return {}
         return {e.store: e for e in with_needs(Request((config,), dataset).cells(workspace))}
 
-    for path, damage in damaged_records(workspace.runs).items():
+    for path, damage in damaged_records(workspace).items():
         yield Verification(display_path(path), message=str(damage), remedy=to_restore(path))
     with runner.prefetch(stores):
         for store in stores:

@@ -6,8 +6,8 @@ from os.path import normpath
 from pathlib import Path
 
 from harness.core.digests import digest_of_source
+from harness.core.git import git, git_names
 from harness.core.workspace import Workspace
-from harness.experiment.records.git import git, git_names
 
 LARGEST_COPIED = 2**20
 """A larger file that has not changed since the commit is linked."""

@@ -13,7 +13,7 @@ from harness.core.run import Run
 from harness.core.words import count, listed
 from harness.data.datasets.base import Dataset, Document
 from harness.experiment.records.record import Versioned
-from harness.experiment.records.store import packed
+from harness.experiment.records.run_text import packed
 
 
 class DocumentList(Versioned):

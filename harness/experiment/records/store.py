@@ -1,83 +1,22 @@
 """One system's folder under `runs/`: its records, runs and the keys that they were scored on."""
 
-import re
 import shlex
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from hashlib import sha256
 from itertools import takewhile
 from os.path import normpath
 from pathlib import Path
-from typing import Literal
 
-from filelock import FileLock, Timeout
-
-from harness.core.digests import digest_of
 from harness.core.errors import HarnessError, display_path
-from harness.core.files import cache_folder, write_atomic
+from harness.core.files import write_atomic
 from harness.core.key import Key
-from harness.core.progress import say
-from harness.core.run import Run
-from harness.core.workspace import Workspace
 from harness.experiment.records.record import Disagreement, NewerFormat, Record
+from harness.experiment.records.run_text import RunText, RunTexts, packed
 from harness.formats.keys import key_bytes, read_judgments
-from harness.formats.runs import parse_run, run_bytes
-from harness.formats.text import read_bytes
 
 RECORD_FILES = "[0-9][0-9][0-9][0-9]*-????????.json"
-LFS_POINTER, FETCH_LFS = b"version https://git-lfs", "To fetch it: git lfs pull"
 POINTER = "current"
 """The file in which the first release named the current record."""
-
-
-@dataclass(frozen=True)
-class RunText:
-    """A run as its file holds it. What is scored is always read back from these bytes."""
-
-    content: bytes
-    name: Path
-
-    @classmethod
-    def of(cls, run: Run, tag: str, verbatim: bool = False) -> "RunText":
-        return cls(run_bytes(run, tag, verbatim), Path(tag))
-
-    @cached_property
-    def sha256(self) -> str:
-        return sha256(self.content).hexdigest()
-
-    @property
-    def tag(self) -> str:
-        return self.content[: self.content.index(b"\n")].split()[-1].decode()
-
-    @property
-    def hits(self) -> bytes:
-        """Its lines without their tag."""
-        return re.sub(rb" \S+\n", b"\n", self.content)
-
-    @cached_property
-    def run(self) -> Run:
-        return parse_run(self.content, self.name)
-
-
-RunTexts = tuple[RunText, ...]
-"""The runs behind one row: one, or each repeat of a random system."""
-
-
-class BrokenRun(HarnessError):
-    """A record's run is gone, or is no longer the run that was recorded."""
-
-    def __init__(
-        self,
-        state: Literal["missing", "differs"],
-        message: str,
-        remedy: str,
-        found: RunText | None = None,
-    ) -> None:
-        super().__init__(message)
-        self.state, self.remedy, self.found = state, remedy, found
 
 
 @dataclass(frozen=True)
@@ -93,16 +32,16 @@ class RecordStore:
 
     @classmethod
     def all_under(cls, folder: Path) -> list["RecordStore"]:
-        folders = sorted({file.parent for file in folder.rglob(RECORD_FILES)})
-        return [store for each in folders for store in cls._all_in(each)]
+        return [store for each in record_folders(folder) for store in cls._all_in(each)]
 
     @classmethod
     def _all_in(cls, folder: Path) -> list["RecordStore"]:
-        return [*dict.fromkeys(cls(folder, record.origin.config) for record in _readable(folder))]
+        records, _ = read_folder(folder)
+        return [*dict.fromkeys(cls(folder, record.origin.config) for record in records)]
 
     def records(self) -> list[Record]:
         """Oldest first. Where merged branches took the same number, the later ones move up."""
-        records = [r for r in _readable(self.folder) if r.origin.config == self.config]
+        records = [r for r in read_folder(self.folder)[0] if r.origin.config == self.config]
         for at in range(1, len(records)):
             if records[at].number <= (number := records[at - 1].number):
                 records[at] = records[at].model_copy(update={"number": number + 1})
@@ -142,10 +81,8 @@ class RecordStore:
 
     def damage(self) -> tuple[str, str] | None:
         """The cause and the remedy, if a record in this folder cannot be read."""
-        own = (
-            item for item in damaged_records(self.folder).items() if item[0].parent == self.folder
-        )
-        return next(((str(error), to_restore(path)) for path, error in own), None)
+        _, damaged = read_folder(self.folder)
+        return next(((str(error), to_restore(path)) for path, error in damaged.items()), None)
 
     def record_path(self, record: Record) -> Path:
         return self.folder / record.file_name
@@ -155,7 +92,7 @@ class RecordStore:
 
     def documents_path(self, corpus_digest: str) -> Path:
         """The list of a corpus's documents, which the systems of a dataset share."""
-        return self._dataset_folder / f"{corpus_digest[:12]}.documents.json.gz"
+        return self.dataset_folder / f"{corpus_digest[:12]}.documents.json.gz"
 
     def read_runs(self, record: Record) -> RunTexts:
         """The record's run, or all those of a random system, each held to its hash."""
@@ -165,22 +102,7 @@ class RecordStore:
         return self.read_runs(record)[0]
 
     def read_by_hash(self, digest: str) -> RunText:
-        path = self.run_path(digest)
-        name, restore = display_path(path), f"Restore {display_path(self.folder)} from git, "
-        restore += "a backup or a bundle (harness bundle --restore FILE.zip)"
-        if not path.is_file():
-            raise BrokenRun("missing", f"the stored run {name} is gone", restore)
-        with path.open("rb") as stream:
-            if stream.read(len(LFS_POINTER)) == LFS_POINTER:
-                raise BrokenRun("missing", f"the stored run {name} is a Git LFS pointer", FETCH_LFS)
-        try:
-            stored = RunText(read_bytes(path).replace(b"\r\n", b"\n"), path)
-        except HarnessError:
-            stored = None
-        if stored is None or stored.sha256 != digest:
-            message = f"the stored run {name} no longer has its recorded SHA-256 hash"
-            raise BrokenRun("differs", message, restore, stored)
-        return stored
+        return RunText.stored(self.run_path(digest), digest)
 
     def read_key(self, digest: str) -> Key | None:
         try:
@@ -238,7 +160,7 @@ class RecordStore:
             return []
         if damage := self.damage():  # Nothing says which files a damaged record needs.
             raise HarnessError("\n".join(damage))
-        others = [r for r in _readable(self.folder) if r.origin.config != self.config]
+        others = [r for r in read_folder(self.folder)[0] if r.origin.config != self.config]
         kept = [current, *others]
         needed = {self.run_path(digest) for record in kept for digest in record.runs}
         needed |= {self._key_path(r.made_from.key.sha256) for r in kept if r.made_from.key}
@@ -250,16 +172,17 @@ class RecordStore:
             files += sorted(self.folder.glob("differing/*.gz"))
         for path in files:
             path.unlink()
-        stores = self.all_under(self._dataset_folder)
+        stores = self.all_under(self.dataset_folder)
         corpora = (record.made_from.corpus for store in stores for record in store.records())
         needed = {self.documents_path(corpus.sha256) for corpus in corpora if corpus}
-        for path in sorted(set(self._dataset_folder.glob("*.documents.json.gz")) - needed):
+        for path in sorted(set(self.dataset_folder.glob("*.documents.json.gz")) - needed):
             path.unlink()
             files.append(path)
         return files
 
     @property
-    def _dataset_folder(self) -> Path:
+    def dataset_folder(self) -> Path:
+        """The folder in `runs/` that holds this one, which for an input is two levels up."""
         return next(folder for folder in self.folder.parents if folder.parent.name == "runs")
 
     def is_reverted(self, record: Record) -> bool:
@@ -275,62 +198,23 @@ class RecordStore:
         return self.folder / "differing" / f"{retrieval_id[:12]}.why"
 
 
-def damaged_records(folder: Path) -> dict[Path, HarnessError]:
-    """The records under a folder that cannot be read, and so are in no store, with the cause."""
-    found = {}
-    for path in sorted(folder.rglob(RECORD_FILES)):
-        try:
-            Record.read(path)
-        except HarnessError as error:
-            found[path] = error
-    return found
-
-
 def to_restore(path: Path) -> str:
     name = shlex.quote(display_path(path))
     return f"To restore it: git checkout HEAD -- {name}\nIf no commit has it whole: rm {name}"
 
 
-def _readable(folder: Path) -> list[Record]:
-    """The folder's records, oldest first. A damaged one fails only where it is needed."""
-    records = []
+def read_folder(folder: Path) -> tuple[list[Record], dict[Path, HarnessError]]:
+    """The folder's records, oldest first, and why each of the others cannot be read."""
+    records, damaged = [], {}
     for path in sorted(folder.glob(RECORD_FILES)):
         try:
             records.append(Record.read(path))
         except NewerFormat:
             raise
-        except HarnessError:
-            continue
-    return sorted(records, key=lambda record: (record.number, record.recorded_at))
+        except HarnessError as error:
+            damaged[path] = error
+    return sorted(records, key=lambda record: (record.number, record.recorded_at)), damaged
 
 
-@contextmanager
-def locked(workspace: Workspace, stores: Sequence[RecordStore]) -> Iterator[None]:
-    """Two `eval`s on one dataset take turns. The locks are in the cache, to keep the tree clean."""
-    with ExitStack() as held:
-        for slug in sorted({store.folder.relative_to(workspace.runs).parts[0] for store in stores}):
-            name = digest_of([workspace.root, slug])[:16]
-            lock = FileLock(cache_folder("locks") / f"{name}.lock")
-            try:
-                lock.acquire(timeout=0.5)
-            except Timeout:
-                say(f"waiting for another harness that is writing to runs/{slug}")
-                lock.acquire()
-            held.callback(lock.release)
-        for store in stores:
-            store.remove_drafts()
-        yield
-
-
-def with_stored_copies(workspace: Workspace) -> Workspace:
-    """The workspace for re-scoring, in which a run file that is gone has its stored copy."""
-    records = (store.current() for store in RecordStore.all_under(workspace.runs))
-    systems = [record.made_from.config["system"] for record in records if record]
-    names = frozenset(system["path"] for system in systems if system["type"] == "run")
-    return Workspace(workspace.root, names)
-
-
-def packed(content: bytes) -> bytes:
-    """Gzip, with the strategy that suits columns of digits: these files get committed."""
-    packer = zlib.compressobj(wbits=zlib.MAX_WBITS | 16, strategy=zlib.Z_FILTERED)
-    return packer.compress(content) + packer.flush()
+def record_folders(top: Path) -> list[Path]:
+    return sorted({file.parent for file in top.rglob(RECORD_FILES)})

@@ -2,13 +2,13 @@
 
 import os
 import re
-import subprocess
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from pathlib import Path
 
 from harness.core.digests import digest_of, digest_of_source
 from harness.core.files import cache_folder, write_atomic
+from harness.core.git import ignored_by_git
 from harness.core.workspace import Workspace
 
 LARGEST_DIGESTED = 16 * 2**20
@@ -80,28 +80,5 @@ def shareable(files: Mapping[Path, str], workspace: Workspace) -> dict[Path, str
         if path.is_relative_to(workspace.root) and "@" not in known
     }
     public = {name for name in names if not suggests_a_secret(name)}
-    kept = public - _ignored_by_git(public, workspace)
+    kept = public - set(ignored_by_git(workspace, public))
     return {names[name]: files[names[name]] for name in sorted(kept)}
-
-
-def _ignored_by_git(names: Collection[str], workspace: Workspace) -> set[str]:
-    if not names:
-        return set()
-    # git refuses the whole list for one path that leads through a link, so ask about the link.
-    asked = {name: _up_to_link(name, workspace.root) for name in names}
-    try:
-        answer = subprocess.run(
-            ["git", "check-ignore", "--stdin", "-z"],
-            input="\0".join(asked.values()).encode(errors="surrogateescape"),
-            capture_output=True,
-            cwd=workspace.root,
-        )
-    except OSError:
-        return set()
-    ignored = set(answer.stdout.decode(errors="surrogateescape").split("\0"))
-    return {name for name in names if asked[name] in ignored}
-
-
-def _up_to_link(name: str, root: Path) -> str:
-    links = (folder for folder in Path(name).parents[-2::-1] if (root / folder).is_symlink())
-    return next(links, Path(name)).as_posix()

@@ -25,7 +25,8 @@ from harness.experiment.decision import Mode
 from harness.experiment.evaluation import workspace_for
 from harness.experiment.plan import folder_name
 from harness.experiment.records.record import Record
-from harness.experiment.records.store import RecordStore, RunText
+from harness.experiment.records.run_text import RunText
+from harness.experiment.records.store import RecordStore
 from harness.experiment.rows import report_of
 from harness.experiment.runner import Runner
 from harness.formats.keys import key_bytes

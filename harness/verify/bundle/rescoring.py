@@ -20,7 +20,8 @@ from harness.data.keys.lineage import read_key
 from harness.experiment.data_cache import Memo
 from harness.experiment.records.record import Record
 from harness.experiment.records.rescoring import figure_fault
-from harness.experiment.records.store import RecordStore, RunText
+from harness.experiment.records.run_text import RunText
+from harness.experiment.records.store import RecordStore
 from harness.experiment.suites.averages import with_averages
 from harness.formats.text import read_bytes
 from harness.scoring.measures import parse_measures

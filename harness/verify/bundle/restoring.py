@@ -5,7 +5,8 @@ from pathlib import Path
 
 from harness.core.files import write_atomic
 from harness.core.workspace import Workspace
-from harness.experiment.records.store import BrokenRun, RecordStore, RunText
+from harness.experiment.records.run_text import BrokenRun, RunText
+from harness.experiment.records.store import RecordStore
 from harness.formats.text import read_bytes
 from harness.verify.bundle.archive import unpacked
 
