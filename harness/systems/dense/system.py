@@ -45,6 +45,7 @@ _FIRST_DEFAULTS = {
 """What the first release ran every model with, and so left out of its records' ids."""
 _SENTENCES = Fix("sentence-chunks", "a chunk of sentences keeps its spacing and its title")
 _EMPTY = Fix("empty-documents", "an endpoint is not sent empty documents")
+_REPEATS = Fix("own-vectors", "each repeat has vectors of its own")
 _FOR_A_MODEL = ("model", "revision", "runtime", "trust_remote_code", "pooling", "max_tokens")
 
 
@@ -102,16 +103,17 @@ class Dense(Chunked):
         return not (self.vectors and self.vectors.queries)
 
     def fixes(self) -> tuple[Fix, ...]:
-        chunking = (_SENTENCES,) if self.chunks and self.chunks.sentences else ()
+        shared = [_SENTENCES] * bool(self.chunks and self.chunks.sentences)
+        shared += [_REPEATS] * bool(self.repeats and self.endpoint)
         if self.endpoint and not self.vectors:
-            return (_EMPTY, *chunking)
+            return (_EMPTY, *shared)
         if self.vectors or self._source().is_minilm:
-            return chunking
+            return tuple(shared)
         # No id shows these overrides, so the code does: adding one then makes a new record.
         overrides = [name for name, old in _FIRST_DEFAULTS.items() if getattr(self, name) == old]
         but = f", except the config's {listed(overrides)}" if overrides else ""
         code = "+".join(["model-settings", *overrides])
-        return (Fix(code, f"a model runs with its own settings{but}"), *chunking)
+        return (Fix(code, f"a model runs with its own settings{but}"), *shared)
 
     def components(self) -> tuple[str, ...]:
         if self.endpoint:
