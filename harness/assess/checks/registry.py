@@ -4,7 +4,8 @@ Other packages add theirs through entry points.
 A finding's module has a `CODE`, its page as its docstring, and a `check(scored)` if it is raised
 on every eval and score. One whose messages hold a measure's value sets `QUOTES_VALUES = True`: it
 runs last, and is shown only the measures that are not withheld. One whose remedy names the systems
-has a `remedy(runs, measures)`, so that many runs get one command.
+has a `remedy(runs, measures)`, so that many runs get one command. One with no `check` that is
+raised anew whenever the key changes, as by `settle`, sets `FOLLOWS_FROM_KEY = True`.
 
 `ON_DIFFERENCE` says what becomes of a verdict or a gate on a figure that the finding lowers:
 `none`, `range` (the estimate allows for it), `caveat: WHY` or `no verdict: WHY`. WHY may name
@@ -87,7 +88,7 @@ def with_remedies(rows: Sequence[tuple[ScoredRun, Sequence[Finding]]]) -> list[t
 
 @cache
 def on_difference(code: str) -> OnDifference:
-    module = next((module for module in _modules() if code == module.CODE), None)
+    module = _module(code)
     # harness cannot tell what another package's check means for a difference, so it says so.
     declared = getattr(module, "ON_DIFFERENCE", f"caveat: {code} qualifies the figure")
     effect, _, why = declared.partition(": ")
@@ -98,14 +99,17 @@ def on_difference(code: str) -> OnDifference:
 
 def follows_from_key(code: str) -> bool:
     """Whether scoring the run again would raise this finding again, unlike one from a record."""
-    return any(
-        code == m.CODE and (hasattr(m, "check") or hasattr(m, "findings")) for m in _modules()
-    ) or code in ("gate-missed", "hidden-loss")
+    module = _module(code)
+    return hasattr(module, "check") or getattr(module, "FOLLOWS_FROM_KEY", False)
 
 
 def pages() -> dict[str, str]:
     """Each finding's page, in Markdown, by code."""
     return {module.CODE: cleandoc(module.__doc__ or "") for module in _modules()}
+
+
+def _module(code: str) -> ModuleType | None:
+    return next((module for module in _modules() if code == module.CODE), None)
 
 
 @cache

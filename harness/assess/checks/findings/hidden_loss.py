@@ -11,3 +11,4 @@ Effect on a figure: unchanged.
 
 CODE = "hidden-loss"
 ON_DIFFERENCE = "none"
+FOLLOWS_FROM_KEY = True

@@ -20,6 +20,7 @@ from harness.scoring.scored_run import ScoredRun
 
 CODE = "unequal-text"
 ON_DIFFERENCE = "caveat: it rests on unequal amounts of text"
+FOLLOWS_FROM_KEY = True
 LEAST_RATIO = 1.5
 
 
