@@ -29,6 +29,7 @@ _RANKLIB = re.compile(r"\s*(\S+)\s+qid:(\S+)[^#]*(?:#\s*(?:docid\s*=\s*)?(\S+))?
 _RANKLIB_QUERY = re.compile(r"#\s*qid:([^\s:]+):\s*(.*\S)")
 _NUMBERED = re.compile(r"\s*(\d+):(.*)")
 _WITH_PRIORITY = re.compile(r"\s*(\d+):[1-4]:(.*)")
+_BOTH_QUOTED = re.compile(r'"([^"\t]*)"\t"(.*)"\s*')
 _CLOCK = re.compile(r"\s*\d\d?:[0-5]\d\b")
 
 
@@ -43,7 +44,7 @@ def layout_rows(head: Sequence[str], lines: Lines, places: Places, wanted: Wante
     if wanted.pairs or not head:
         return None
     asked = wanted.name == QUERIES.name
-    first = head[0].split("\t")
+    first = head[0].rstrip().split("\t")
     has_id = len(first) == 2 and re.fullmatch(r"\S*\d\S*", first[0]) and not wanted.known(first)
     numbered = _WITH_PRIORITY if all(map(_WITH_PRIORITY.match, head)) else _NUMBERED
     is_numbered = all(map(numbered.match, head)) and not all(map(_CLOCK.match, head))
@@ -86,10 +87,12 @@ def _numbered(form: re.Pattern[str], lines: Lines, places: Places) -> Records:
 
 
 def _id_and_text(lines: Lines, places: Places) -> Records:
-    """MS MARCO's layout: no header, and no quoting."""
+    """MS MARCO's layout, with no header. A quote is text, unless the id is in quotes too."""
     for line, text in lines:
         if text.strip():
             name, tab, rest = text.partition("\t")
+            if both := _BOTH_QUOTED.fullmatch(text):
+                name, rest = both[1], both[2].replace('""', '"')
             if not tab:
                 raise places.error(line, "expected an id, a tab and a text")
             yield line, {"id": name.strip(), "text": rest.strip()}

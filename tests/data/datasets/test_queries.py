@@ -35,6 +35,8 @@ XML = """<?xml version="1.0"?>
         ("q.csv", "Query ID,Query\n01,red shoes\n", {"01": "red shoes"}),
         ("q.csv", 'query\n"red, blue"\ngreen\n', {"red, blue": "red, blue", "green": "green"}),
         ("q.tsv", "1048\twhat is a query\n", {"1048": "what is a query"}),
+        ("q.tsv", '1\t"red hat"\t\n2\ttan, or not\t\n', {"1": '"red hat"', "2": "tan, or not"}),
+        ("q.tsv", '"1"\t"a ""red"" hat"\n"2"\t"tan"\n', {"1": 'a "red" hat', "2": "tan"}),
         ("q.txt", "red, blue\n\ngreen\n", {"red, blue": "red, blue", "green": "green"}),
         ("q.jsonl", '{"_id": 3, "text": "a", "metadata": {}}', {"3": "a"}),
         ("q.json", '{"q1": "a", "q2": "b"}', {"q1": "a", "q2": "b"}),
