@@ -52,7 +52,8 @@ def quoted(names: Iterable[str]) -> str:
     return listed((f"'{name[:40]}'" for name in names), most=8)
 
 
-def _column(what: str, *groups: str) -> Column:
+def called(what: str, *groups: str) -> Column:
+    """A column by its groups of names, each with spaces between."""
     return Column(what, [group.split() for group in groups])
 
 
@@ -73,11 +74,11 @@ _DOCS = "doc_ids document_ids product_ids passage_ids chunk_ids docs documents"
 _GRADE = "grade rating relevance label rel relevant judgment judgement score"
 
 # Of a key or a run.
-QUERY_ID = _column("query's id", _QUERY_ID)
-QUERY_TEXT = _column("query", _QUERY_TEXT, *_RARE_QUERY)
+QUERY_ID = called("query's id", _QUERY_ID)
+QUERY_TEXT = called("query", _QUERY_TEXT, *_RARE_QUERY)
 QUERY = Column("query", [*QUERY_ID.names, *QUERY_TEXT.names])
-ROW_ID = _column("id", "id")
-DOC = _column(
+ROW_ID = called("id", "id")
+DOC = called(
     "document",
     "docno",  # PyTerrier's `docid` beside it is a position in the index.
     f"{_DOC_ID} did",
@@ -86,42 +87,42 @@ DOC = _column(
     _FILE,
     "source",
 )
-PLAIN_DOC = _column("document", f"{_DOC_ID} did doc document sku {_FILE}")
+PLAIN_DOC = called("document", f"{_DOC_ID} did doc document sku {_FILE}")
 """The names that no file of queries has for anything else."""
-RELEVANT = _column("list of documents", _RELEVANT)
-JUDGED = _column("list of documents", _RELEVANT, f"ratings judgments judgements {_DOCS}")
-EXCLUDED = _column("list of documents to leave out", "excluded_ids excluded_docs excluded_doc_ids")
-RETRIEVED = _column("list of documents", _RETRIEVED, _DOCS)
-GRADE = _column(
+RELEVANT = called("list of documents", _RELEVANT)
+JUDGED = called("list of documents", _RELEVANT, f"ratings judgments judgements {_DOCS}")
+EXCLUDED = called("list of documents to leave out", "excluded_ids excluded_docs excluded_doc_ids")
+RETRIEVED = called("list of documents", _RETRIEVED, _DOCS)
+GRADE = called(
     "grade",
     _GRADE,
     "esci_label relevance_grade relevance_label relevance_score is_relevant",
     "grades labels relevances scores",
 )
-SCORE = _column("score", "score similarity", "scores")
-RANK = _column("rank", "rank position", "doc_position result_position pos")
-TENANT = _column("tenant", "tenant tenant_id")
-MAYBE_TENANT = _column("tenant", "locale market site shop store customer user_id")
+SCORE = called("score", "score similarity", "scores")
+RANK = called("rank", "rank position", "doc_position result_position pos")
+TENANT = called("tenant", "tenant tenant_id")
+MAYBE_TENANT = called("tenant", "locale market site shop store customer user_id")
 """Among judgments these could as well describe the document or the judge."""
-SUBTOPIC = _column("subtopic", "subtopic subtopic_id intent iteration")
+SUBTOPIC = called("subtopic", "subtopic subtopic_id intent iteration")
 
 # Of a key of passages.
-QUOTATION = _column("quotation", "quotation quotations quote quotes reference_contexts", "excerpt")
-PASSAGES = _column("list of passages", f"references passages spans excerpts quotes {_RELEVANT}")
-START = _column("start", "start start_index start_char start_offset char_start start_char_idx")
-END = _column("end", "end end_index end_char end_offset char_end end_char_idx")
-PASSAGE_GRADE = _column("grade", "grade relevance rel")
+QUOTATION = called("quotation", "quotation quotations quote quotes reference_contexts", "excerpt")
+PASSAGES = called("list of passages", f"references passages spans excerpts quotes {_RELEVANT}")
+START = called("start", "start start_index start_char start_offset char_start start_char_idx")
+END = called("end", "end end_index end_char end_offset char_end end_char_idx")
+PASSAGE_GRADE = called("grade", "grade relevance rel")
 
 # Of a file of queries.
-TOPIC_ID = _column("query's id", _QUERY_ID, "id num number")
-TOPIC_TEXT = _column(
+TOPIC_ID = called("query's id", _QUERY_ID, "id num number")
+TOPIC_TEXT = called(
     "query", "query query_text", f"{_QUERY_TEXT} text", "title", "topic", *_RARE_QUERY
 )
 
 # Of a file of documents.
-DOCUMENT_ID = _column("id", f"id {_DOC_ID}", "sku asin uid uuid key slug")
-TITLE = _column("title", "title", "name product_name product_title headline")
-BODY = _column(
+DOCUMENT_ID = called("id", f"id {_DOC_ID}", "sku asin uid uuid key slug")
+TITLE = called("title", "title", "name product_name product_title headline")
+BODY = called(
     "text",
     "text body content contents page_content passage document description product_description"
     " abstract summary overview plot",

@@ -13,7 +13,7 @@ import polars as pl
 
 from harness.core.errors import HarnessError, nearest
 from harness.formats import columns
-from harness.formats.columns import Column, quoted, spelled
+from harness.formats.columns import Column, called, quoted, spelled
 from harness.formats.reader import read_rows
 from harness.formats.rows import Places, Record, Wanted
 from harness.formats.typed_rows import cited, column_of, first_where, kind_of
@@ -21,19 +21,15 @@ from harness.formats.typed_rows import cited, column_of, first_where, kind_of
 BATCH_ROWS = 50_000
 
 
-def _names(what: str, *groups: str) -> Column:
-    return Column(what, [group.split() for group in groups])
-
-
 COLUMNS = {
-    "query": _names(
+    "query": called(
         "query",
         "user_query",  # User Behavior Insights keeps the request's body in `query` beside it.
         "query query_text search_query search_term",
         "question keyword keywords search_terms top_queries term search q",
     ),
-    "search": _names("search's id", "search_id", "request_id serp_id"),
-    "doc": _names(
+    "search": called("search's id", "search_id", "request_id serp_id"),
+    "doc": called(
         "document",
         "doc_id document_id docno product_id item_id object_id result_id",
         "clicked_doc_id clicked_doc clicked_id clicked_url click_url",
@@ -41,15 +37,15 @@ COLUMNS = {
         "product item url page",
     ),
     "position": Column("position", [*columns.RANK.names, ["avg_position", "item_rank", "ordinal"]]),
-    "clicked": _names("click", "clicked click is_clicked is_click was_clicked"),
-    "clicks": _names("number of clicks", "clicks click_count num_clicks n_clicks"),
-    "impressions": _names("number of impressions", "impressions impression_count", "views shown"),
-    "count": _names("number of searches", "searches search_count", "count frequency freq volume"),
-    "action": _names("kind of event", "action_name", "action event_type event"),
-    "user": _names("user", "user_id user anon_id visitor_id customer_id"),
+    "clicked": called("click", "clicked click is_clicked is_click was_clicked"),
+    "clicks": called("number of clicks", "clicks click_count num_clicks n_clicks"),
+    "impressions": called("number of impressions", "impressions impression_count", "views shown"),
+    "count": called("number of searches", "searches search_count", "count frequency freq volume"),
+    "action": called("kind of event", "action_name", "action event_type event"),
+    "user": called("user", "user_id user anon_id visitor_id customer_id"),
 }
 """What `--columns` can name."""
-_ALSO_A_PERSON = _names("", "client_id", "ip ip_address client_ip", "session_id session")
+_ALSO_A_PERSON = called("", "client_id", "ip ip_address client_ip", "session_id session")
 _WANTED = Wanted("log", list(COLUMNS.values()), ("searches", "clicks"))
 
 _BULK_ACTIONS = ({"index"}, {"create"})

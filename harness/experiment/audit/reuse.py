@@ -18,7 +18,7 @@ from harness.assess.report import Report
 from harness.core.errors import HarnessError
 from harness.core.words import listed
 from harness.experiment.audit.uniques import Shift, Teams, leave_out_uniques, near_copies
-from harness.formats.columns import Column
+from harness.formats.columns import called
 from harness.formats.reader import read_rows
 from harness.formats.rows import Wanted
 from harness.judging.contribution import Contribution
@@ -32,8 +32,8 @@ WHOLLY_JUDGED = 0.95
 _TEAMS = Wanted(
     "table of teams",
     [
-        Column("run", [["run", "run_id", "run_tag", "run_name", "system"]]),
-        Column("team", [["team", "group", "participant", "pid"]]),
+        called("run", "run run_id run_tag run_name system"),
+        called("team", "team group participant pid"),
     ],
 )
 
