@@ -9,7 +9,7 @@ from harness.core.words import count
 from harness.core.workspace import Workspace
 from harness.experiment.config.load import dataset_named
 from harness.experiment.records.git import is_shallow
-from harness.experiment.records.store import locked
+from harness.experiment.records.runs_folder import locked
 from harness.report.history import FORMATS, render
 from harness.verify.history import history, stores_of
 

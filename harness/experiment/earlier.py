@@ -21,7 +21,9 @@ from harness.experiment.records.documents import DocumentList
 from harness.experiment.records.files_read import edited_files
 from harness.experiment.records.git import commit_named, former_names
 from harness.experiment.records.record import Content, Record
-from harness.experiment.records.store import BrokenRun, RecordStore, with_stored_copies
+from harness.experiment.records.run_text import BrokenRun
+from harness.experiment.records.runs_folder import with_stored_copies
+from harness.experiment.records.store import RecordStore
 from harness.experiment.request import DatasetPlan, Request
 from harness.experiment.runner import Outcome, Runner
 from harness.experiment.suites.tuning import TUNED, Grid, tuned

@@ -18,7 +18,8 @@ from harness.experiment.records.changes import changes
 from harness.experiment.records.git import first_commits
 from harness.experiment.records.record import Record
 from harness.experiment.records.rescoring import figure_fault, key_sources
-from harness.experiment.records.store import BrokenRun, RecordStore
+from harness.experiment.records.run_text import BrokenRun
+from harness.experiment.records.store import RecordStore
 from harness.report.history import HistoryRow
 from harness.scoring.scored_run import ScoredRun
 from harness.verify.records import from_own_account
@@ -104,8 +105,7 @@ def _figures(
         if fault_ := figure_fault(record, scored, store, lambda: record.made_from):
             return figures, fault_
         if (file := then.file if then else None) not in sources:
-            dataset_folder = workspace.runs / store.folder.relative_to(workspace.runs).parts[0]
-            sources[file] = key_sources(dataset_folder, file, scored)
+            sources[file] = key_sources(store.dataset_folder, file, scored)
         suspects = [
             replace(scored, system=s.system, run=s.run, repeats=(), parts=s.parts)
             for s in sources[file]
