@@ -36,8 +36,8 @@ def _layout(reuse: Reuse) -> Iterator[Block]:
         ]
         if not reuse.teams_named:
             lines.append(
-                "Each run and its near-copies were taken as a team. Real teams lose more: name "
-                "them with --teams FILE."
+                "A run and its near-copies count as a team. Real teams lose more: name them with "
+                "--teams FILE."
             )
         yield Text([*lines, *sentences.notes(reuse.report)])
     yield from sentences.notices(reuse.report)
