@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks.speed import TRACK
+from benchmarks.speed.comparisons import slices, verdicts
 from benchmarks.speed.keys import grade, pool
 from benchmarks.speed.peers import MEASURES, TREC_NAMES
 from benchmarks.speed.quotations import quotations
@@ -183,10 +184,12 @@ PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     part.__name__: part
     for part in (
         track,
+        verdicts,
         start,
         large,
         many,
         growth,
+        slices,
         pool,
         grade,
         quotations,
