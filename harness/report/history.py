@@ -122,9 +122,10 @@ def _csv(entries: Sequence[HistoryRow]) -> str:
 
 
 def _html(histories: Sequence[History]) -> str:
+    from harness.report.html.charts import line_chart
     from harness.report.html.page import fill
     from harness.report.html.panels import Panel, Plot, point_notes
-    from harness.report.html.plots import PENS, line_chart
+    from harness.report.html.plots import PENS
 
     def panel(history: History) -> Panel:
         numbers = [entry.number for entry in history]
@@ -133,10 +134,7 @@ def _html(histories: Sequence[History]) -> str:
             m: {e.number: e.figures[m] for e in history if m in e.figures}
             for m in _measures(history)
         }
-        plots = [
-            Plot(m, line_chart({PENS[2]: line}, "record", xticks=ticks))
-            for m, line in lines.items()
-        ]
+        plots = [Plot(m, line_chart({PENS[2]: line}, "record", ticks)) for m, line in lines.items()]
         notes = point_notes([figure for entry in history for figure in entry.figures.values()])
         return Panel("By record", "each on the key of its own day", plots, notes=notes)
 

@@ -14,6 +14,7 @@ from harness.core.figure import Figure
 from harness.core.words import count, listed
 from harness.report.comparisons import signed
 from harness.report.html import plots
+from harness.report.html.charts import Point, line_chart, scatter
 from harness.report.html.plots import PENS, Pen
 from harness.report.tables import measures_of
 from harness.scoring.measures import Measure, parse_measure
@@ -111,12 +112,12 @@ def _trade_offs(results: Sequence[Result]) -> Panel:
         if len(own) < 2:
             continue
         points = [
-            plots.Point(pen, places[id(row)][0], row.figures[measure], bool(betters[id(row)]))
+            Point(pen, places[id(row)][0], row.figures[measure], bool(betters[id(row)]))
             for pen, row in own.items()
         ]
         beaten = [f"{r.system} by {listed(betters[id(r)], 2)}" for r in rows if betters[id(r)]]
         said = f"Beaten on both: {'; '.join(beaten)}." if beaten else "None is beaten on both."
-        drawn.append(Plot(f"{measure} against {what}", plots.scatter(points, unit), said))
+        drawn.append(Plot(f"{measure} against {what}", scatter(points, unit), said))
         shown |= own
     if drawn:
         notes.append("A cross: another system's figures are better on both, which may be chance.")
@@ -191,8 +192,6 @@ def _curve_panel(results: Sequence[Result], curves: _Curves, like: Measure) -> P
     found = {pen: lines for pen, result in rows.items() if (lines := curves.of(result, like))}
     charts = [dict(zip(found, lines, strict=True)) for lines in zip(*found.values(), strict=True)]
     ticks = sorted({x for lines in found.values() for x in lines[0]})
-    labels = [f"{x:,}" for x in ticks]
-    axes = {"xscale": "log", "ylim": (0, 1.04), "xticks": ticks, "xticklabels": labels}
     points = [figure for lines in found.values() for line in lines for figure in line.values()]
     notes = []
     if any(figure.interval for figure in points):
@@ -204,7 +203,7 @@ def _curve_panel(results: Sequence[Result], curves: _Curves, like: Measure) -> P
         )
     if absent := [result.system for pen, result in rows.items() if pen not in found]:
         notes.append(f"Left out, as they would give away a withheld figure: {listed(absent)}.")
-    drawn = (plots.line_chart(chart, curves.xlabel, **axes) for chart in charts)
+    drawn = (line_chart(chart, curves.xlabel, ticks, of_shares=True) for chart in charts)
     levels = {like.lowest_grade(row.scored.relevance_level) for row in results if row.scored}
     hint = "higher is better"
     if len(levels) == 1 and (like.rel or levels != {1}):

@@ -22,7 +22,7 @@ def test_a_query_opens_into_its_chunks_and_qualified_points_are_hollow(workspace
     with chromium.new_page() as page:
         page.set_content(workspace("eval", "my.yaml", "--format", "html", *measures).out)
         assert "Hollow points are qualified (not-run-twice)." in page.inner_text(".keyed")
-        assert page.locator(".chart use[style*='fill: var(--paper)']").count() == 8
+        assert page.locator(".chart .hollow").count() == 8
         page.locator("tr.query", has_text="refund").click()
         assert page.locator(".side > .entry .text").all_inner_texts() == chunks
         assert page.locator(".side > .relevant").count() == 0

@@ -41,7 +41,7 @@ LAYOUT_FAULTS = """() => {
   if (document.documentElement.scrollWidth > edge) faults.push("the page scrolls sideways");
   return faults;
 }"""
-POINTS = ".chart use[style*=fill]"
+POINTS = ".chart .point"
 
 
 def plotted(chart):
@@ -51,11 +51,9 @@ def plotted(chart):
         box = part.bounding_box()
         return box["y"] + box["height"] / 2
 
-    rules = chart.locator("[id^=ytick] path").all()
+    rules = chart.locator(".level").all()
     zero, one = height(rules[0]), height(rules[-1])
-    return [
-        (height(point) - zero) / (one - zero) for point in chart.locator("use[style*=fill]").all()
-    ]
+    return [(height(point) - zero) / (one - zero) for point in chart.locator(".point").all()]
 
 
 @cache

@@ -63,7 +63,8 @@ def test_ten_systems_are_told_apart_and_no_measure_is_dropped(browse):
     assert page.locator(".key li").all_inner_texts() == TEN
     colours = [line.get_attribute("stroke") for line in page.locator(".key path").all()]
     assert len(set(colours)) == 10
-    assert all(f"stroke: {colour}" in page.inner_html(".keyed figure") for colour in colours)
+    lines = page.locator(".keyed .chart").first.locator("g").all()
+    assert [line.get_attribute("color") for line in lines] == colours
     titles = page.locator("figure:has(.bars) figcaption").all_inner_texts()
     assert [title.split("\n")[0] for title in titles] == [
         f"{system}, {measure}" for system in TEN[1:] for measure in MEASURES
@@ -198,8 +199,8 @@ def test_quality_is_plotted_against_latency_and_cost_and_the_beaten_are_marked(b
         "AP against usd None is beaten on both.",
     ]
     assert panel.locator(".key li").all_inner_texts() == ["quick", "slow", "best"]
-    quick, slow, _ = points = panel.locator("figure").first.locator(samples.POINTS).all()
-    assert quick.get_attribute("xlink:href") != slow.get_attribute("xlink:href")
+    points = panel.locator("figure").first.locator(samples.POINTS).all()
+    assert ["beaten" in point.get_attribute("class") for point in points] == [False, True, False]
     xs, ys = ([point.bounding_box()[axis] for point in points] for axis in "xy")
     assert (xs[1] - xs[0]) / (xs[2] - xs[0]) == pytest.approx(0.5, abs=0.02)
     assert (ys[1] - ys[0]) / (ys[2] - ys[0]) == pytest.approx(-0.5, abs=0.02)
