@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from pydantic import TypeAdapter
 
-from harness.data.datasets.base import Query
+from harness.core.query import Query
 from harness.systems.base import AnySystem, Task
 
 AWKWARD = [

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from harness.core.errors import HarnessError, nearest
+from harness.core.query import Query
 from harness.core.words import count, listed
-from harness.data.datasets.base import Query, as_text
+from harness.data.datasets.base import as_text
 from harness.formats.columns import spelled
 from harness.formats.pairs.query_ids import as_seen
 from harness.formats.typed_rows import with_decimal_points

@@ -12,8 +12,9 @@ import polars as pl
 
 from harness.core.errors import HarnessError
 from harness.core.key import Key
+from harness.core.query import Query
 from harness.core.run import Run
-from harness.data.datasets.base import Dataset, Query
+from harness.data.datasets.base import Dataset
 from harness.scoring.corrected_sums import can_correct, corrected_sum
 from harness.scoring.corrections import Correction, can_correct_mean, corrected_mean
 from harness.scoring.graded_rankings import Grading, tallies

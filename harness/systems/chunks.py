@@ -15,11 +15,12 @@ from pydantic import Field, model_validator
 
 from harness.core.errors import SystemFailure
 from harness.core.passages import with_spans
+from harness.core.query import Query
 from harness.core.run import Run
 from harness.core.spans import Span
 from harness.core.spec import Spec, config_error
 from harness.core.words import listed
-from harness.data.datasets.base import Dataset, DatasetView, Document, Query
+from harness.data.datasets.base import Dataset, DatasetView, Document
 from harness.systems.base import MAX_DEPTH, Retrieval, System, Task
 from harness.systems.remote.calls import CallFailed
 from harness.systems.usercode.reference import Function

@@ -11,11 +11,12 @@ from pydantic import Field, model_validator
 
 from harness.core.errors import HarnessError, SystemFailure
 from harness.core.progress import progress
+from harness.core.query import Query
 from harness.core.run import Run
 from harness.core.spans import Span
 from harness.core.spec import config_error
 from harness.core.words import count, listed
-from harness.data.datasets.base import Dataset, Document, Query
+from harness.data.datasets.base import Dataset, Document
 from harness.systems.base import MAX_DEPTH, Remark, Retrieval, Task
 from harness.systems.chunks import PassageView
 from harness.systems.dense.hub import ModelName, model_name

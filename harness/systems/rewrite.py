@@ -13,9 +13,10 @@ from pydantic import model_validator
 from harness.core.digests import digest_of
 from harness.core.errors import SystemFailure, nearest
 from harness.core.progress import progress
+from harness.core.query import Query
 from harness.core.run import Run
 from harness.core.spec import config_error
-from harness.data.datasets.base import Dataset, DatasetView, Document, Query
+from harness.data.datasets.base import Dataset, DatasetView, Document
 from harness.systems.base import Retrieval, System, Task, retrieve
 from harness.systems.fusion_sums import by_rank
 from harness.systems.remote.calls import CallFailed

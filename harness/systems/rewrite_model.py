@@ -9,9 +9,9 @@ from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo
 
 from harness.core.digests import digest_of_source
 from harness.core.errors import SystemFailure, nearest
+from harness.core.query import Query
 from harness.core.spec import Context, config_error, portable
 from harness.core.words import count, listed
-from harness.data.datasets.base import Query
 from harness.formats.text import read_text
 from harness.systems.remote.calls import CallFailed
 from harness.systems.remote.chat import Chat, ChatModel, after_reasoning

@@ -15,7 +15,7 @@ import harness
 from harness.assess.comparisons import with_comparisons
 from harness.assess.report import Report
 from harness.core.figure import Figure, Finding
-from harness.data.datasets.base import Query
+from harness.core.query import Query
 from harness.scoring import query_fields
 from harness.scoring.query_fields import Slice, Weighting
 from tests import reports

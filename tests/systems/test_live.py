@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from harness.core.errors import HarnessError, SystemFailure
-from harness.data.datasets.base import Query
+from harness.core.query import Query
 from harness.systems.base import Task, retrieve
 from harness.systems.external.live import LiveSystem
 from tests.corpora import corpus

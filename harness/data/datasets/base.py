@@ -3,16 +3,17 @@
 import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from harness.core.digests import digest_of_items
 from harness.core.fixes import Fix
+from harness.core.query import Query
 from harness.formats.reading import USUAL, Reading
 
-if TYPE_CHECKING:  # A user's process imports this module, and should not wait for polars.
+if TYPE_CHECKING:  # A reranker's process imports this module, and should not wait for polars.
     import polars as pl
 
     from harness.core.key import Key
@@ -47,16 +48,6 @@ class Document:
         untitled = self.text.removeprefix(f"{self.title.strip()}\n")
         written = {value.strip(): value for value in self.fields.values() if isinstance(value, str)}
         return written.get(self.text) or written.get(untitled, untitled)
-
-
-@dataclass(frozen=True)
-class Query:
-    id: str
-    text: str
-    fields: Mapping[str, Any] = field(default_factory=dict)
-    """The query's other columns, such as a tenant or a narrative."""
-    decimal_comma: bool = field(default=False, repr=False, compare=False)
-    """Whether its file has semicolons, so that a number among its fields may be written 0,75."""
 
 
 @dataclass(frozen=True)

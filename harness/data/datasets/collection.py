@@ -19,13 +19,13 @@ from harness.core.digests import digest_of
 from harness.core.errors import HarnessError, Unavailable, install_command, nearest
 from harness.core.files import cache_folder, write_atomic
 from harness.core.key import JUDGMENTS, Key, Lineage
+from harness.core.query import Query
 from harness.core.subtopics import BY_SUBTOPIC, SubtopicKey
 from harness.data.datasets.base import (
     TO_JUDGE,
     Conventions,
     Dataset,
     Document,
-    Query,
     as_text,
     joined,
     to_write_questions,

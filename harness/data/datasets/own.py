@@ -10,14 +10,8 @@ import polars as pl
 from harness.core.errors import HarnessError, display_path
 from harness.core.fixes import EXCLUDED_IDS, QUERY_FIELDS, TOTALS_ROW, Fix
 from harness.core.key import EXCLUDED, Key, Lineage
-from harness.data.datasets.base import (
-    TO_JUDGE,
-    Conventions,
-    Dataset,
-    Document,
-    Query,
-    to_write_questions,
-)
+from harness.core.query import Query
+from harness.data.datasets.base import TO_JUDGE, Conventions, Dataset, Document, to_write_questions
 from harness.data.datasets.documents import DocumentFiles
 from harness.data.datasets.passage_keys import passage_key, read_passage_key
 from harness.data.datasets.queries import QueryFile

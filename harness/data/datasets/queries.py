@@ -7,8 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from harness.core.query import Query
 from harness.core.words import count
-from harness.data.datasets.base import InMemory, Query, as_text
+from harness.data.datasets.base import InMemory, as_text
 from harness.data.datasets.row_source import RowSource
 from harness.formats import columns
 from harness.formats.columns import Column, quoted, spelled

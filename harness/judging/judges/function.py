@@ -9,8 +9,8 @@ from harness.core.digests import digest_of
 from harness.core.errors import HarnessError
 from harness.core.files import cache_folder
 from harness.core.key import Assessor
+from harness.core.query import Query
 from harness.core.workspace import Workspace
-from harness.data.datasets.base import Query
 from harness.data.keys.judgment_log import is_grade
 from harness.data.keys.key_files import KeyFiles
 from harness.judging.judges.base import Judge, Pair

@@ -12,9 +12,9 @@ from time import perf_counter
 from harness.core.digests import digest_of
 from harness.core.errors import SystemFailure
 from harness.core.progress import progress
+from harness.core.query import Query
 from harness.core.run import Run
 from harness.core.words import count, listed
-from harness.data.datasets.base import Query
 from harness.systems.base import Remark, Retrieval, System, Task
 from harness.systems.chunks import Parent, to_parents
 from harness.systems.external.hits import Answer, Answers, Hits

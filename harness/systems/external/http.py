@@ -11,6 +11,7 @@ import httpx
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from harness.core.errors import SystemFailure
+from harness.core.query import Query
 from harness.core.spec import (
     Concurrency,
     Context,
@@ -21,7 +22,6 @@ from harness.core.spec import (
     config_error,
 )
 from harness.core.words import count
-from harness.data.datasets.base import Query
 from harness.systems.base import Remark
 from harness.systems.external.base import ExternalSystem, Workload
 from harness.systems.external.hits import Answer, Answers, Hits

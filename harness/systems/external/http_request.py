@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.core.errors import nearest
-from harness.data.datasets.base import Query
+from harness.core.query import Query
 from harness.systems.remote.calls import CallFailed
 from harness.systems.remote.client import Request
 from harness.systems.remote.secrets import Secrets

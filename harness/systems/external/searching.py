@@ -8,8 +8,8 @@ from itertools import islice
 from typing import Any
 
 from harness.core.errors import SystemFailure
+from harness.core.query import Query
 from harness.core.words import count
-from harness.data.datasets.base import Query
 from harness.systems.external.hits import Answer, Answers, checked_hits
 from harness.systems.remote.calls import CallFailed, each, within
 from harness.systems.usercode.calling import Caller, explained

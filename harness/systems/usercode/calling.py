@@ -19,7 +19,7 @@ from threading import Lock, Thread
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from harness.core.errors import display_path
-from harness.data.datasets.base import Query
+from harness.core.query import Query
 from harness.systems.remote.calls import CallFailed
 from harness.systems.remote.secrets import Secrets
 from harness.systems.usercode.cost import Meter, metered

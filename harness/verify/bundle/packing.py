@@ -14,9 +14,10 @@ from harness.assess.result import Result
 from harness.core.digests import digest_of
 from harness.core.errors import HarnessError, file_error
 from harness.core.key import Key
+from harness.core.query import Query
 from harness.core.words import count
 from harness.core.workspace import Workspace
-from harness.data.datasets.base import Dataset, Document, Query
+from harness.data.datasets.base import Dataset, Document
 from harness.data.datasets.collection import Collection
 from harness.data.keys.key_files import KeyFiles
 from harness.data.keys.lineage import read_key

@@ -12,8 +12,9 @@ from harness.assess.assessment import assess
 from harness.assess.comparisons import with_comparisons
 from harness.core.errors import HarnessError, Unavailable, display_path
 from harness.core.key import Key, Lineage
+from harness.core.query import Query
 from harness.core.run import Run
-from harness.data.datasets.base import Conventions, Dataset, Query
+from harness.data.datasets.base import Conventions, Dataset
 from harness.data.datasets.published import unknown_collection
 from harness.data.datasets.spec import DatasetSpec
 from harness.data.keys.lineage import read_key

@@ -1,0 +1,15 @@
+"""A query. Every run of a user's code imports this module, so it stays small."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Query:
+    id: str
+    text: str
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    """The query's other columns, such as a tenant or a narrative."""
+    decimal_comma: bool = field(default=False, repr=False, compare=False)
+    """Whether its file has semicolons, so that a number among its fields may be written 0,75."""
