@@ -115,7 +115,8 @@ def settled(track: Track, count: int) -> tuple[tuple[int, int, float], float, fl
         with TemporaryDirectory() as folder, chdir(folder):
             report, grades = with_comparisons(assess(track.scored(pair, Key(pool)))), 0
             settling = Settling(report, Path("k.qrels"), [MEASURE], budget=BUDGET, seed=len(rows))
-            if settling.begin():
+            if settling.open_questions():
+                settling.begin()
                 while pairs := settling.next_batch().pairs:
                     grades += len(
                         record(settling.path, (Entry(*p, nist.get(p, 0), PERSON) for p in pairs))

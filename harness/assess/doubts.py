@@ -24,6 +24,7 @@ from harness.stats.claims import Conclusion
 from harness.stats.estimate import critical, further_draws
 from harness.stats.repeats import MAX_REPEATS
 
+UNCHECKED = "too few of the model's grades are checked"
 USUAL_REPEATS = 10
 MORE_QUERIES = "It needs more queries: more grades are unlikely to settle it."
 
@@ -47,6 +48,8 @@ def explained(conclusion: Conclusion, parts: Sequence[Quantity], gate: str = "")
         return _of_unjudged(conclusion, quantity, gate)
     if source == "grades":
         return _of_grades(conclusion, quantity)
+    if source == "model":
+        return Explanation(UNCHECKED, "To go on with the check, run the same command again.")
     if source == "runs":
         return _of_runs(conclusion, quantity, gate)
     if source == "ties":

@@ -166,7 +166,7 @@ def _outcome(
         return replace(found, reason=reason, remedy=remedy)
     against = baseline if gate.relative else None
     quantity = Quantity(row, name, against, options)
-    estimate = quantity.estimate.given_queries()
+    estimate = quantity.on_these_queries
     (conclusion,) = conclude([Claim(estimate, gate.threshold)])
     said = explained(conclusion, [quantity], str(gate))
     found = replace(found, measure=name, conclusion=conclusion)

@@ -14,7 +14,7 @@ from harness.assess.result import Result
 from harness.assess.unjudged import Part, Unjudged, unjudged_parts
 from harness.scoring.completed import Completions
 from harness.scoring.corrected_sums import nearest_sum
-from harness.scoring.corrections import Correction, shares_of
+from harness.scoring.corrections import Correction, can_correct_mean, shares_of
 from harness.scoring.measures import Measure, parse_measure
 from harness.scoring.sampled import difference_interval
 from harness.scoring.scored_run import ScoredRun
@@ -105,6 +105,16 @@ class Quantity:
             labels = (groups.get(query, (query,)) for query in self.queries)
             sample = sample.grouped(np.array([numbers.setdefault(x, len(numbers)) for x in labels]))
         return Estimate(sample.mean, doubts, (sample,))
+
+    @property
+    def on_these_queries(self) -> Estimate:
+        """The estimate as a gate reads it. While a check is awaited, the figure may be anything."""
+        if not (self.options.awaits_check and is_unchecked(self.row, self.measure)):
+            return self.estimate.given_queries()
+        figures = (row.figures[self.name].value or 0 for _, row in self.signed)
+        top = min(self.measure.highest, max(1, *(2 * figure for figure in figures)))
+        below = self._value + (top if self.baseline else 0)
+        return Estimate(self._value, (Doubt("model", below=below, above=top - self._value),))
 
     @cached_property
     def checked(self) -> Checked | None:
@@ -247,6 +257,13 @@ class Quantity:
         setting = ours.key, self.measure, ours.relevance_level, ours.scope, ours.weights
         low, high = difference_interval([ours.run, theirs.run], *setting)
         return max(self._value - low, 0), max(high - self._value, 0)
+
+
+def is_unchecked(row: Result, measure: Measure) -> bool:
+    """Whether a figure rests on a model's grades that a check could correct, and has not yet."""
+    if not (row.scored and row.scored.key.lineage.models and row.scored.key.sample is None):
+        return False
+    return measure.name not in row.scored.corrected and can_correct_mean(measure)
 
 
 def _scored_by(scored: ScoredRun, measure: Measure) -> ScoredRun:

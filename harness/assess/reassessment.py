@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from harness.assess.assessment import assess
+from harness.assess.checks.findings import gate_missed
 from harness.assess.checks.registry import follows_from_key
 from harness.assess.comparisons import with_comparisons
 from harness.assess.gates import gated, parse_gate, with_outcomes
@@ -35,20 +36,32 @@ def on_key(report: Report, key: Key, argument: str) -> Report:
         made.append(
             with_comparisons(Report((rows[name], *others)), replace(options, baseline=None))
         )
-    for old in report.results:
-        for gate in old.gates:
-            row, base = rows[old.system], rows.get(gate.baseline or "")
-            if gate.conclusion is None:
-                rows[old.system] = with_outcomes(row, [gate])
-            else:
-                paired = base and _beside(row, base)
-                rows[old.system] = gated(row, [parse_gate(gate.gate)], base, options, paired)
-    return replace(
+    renewed = replace(
         report,
         results=tuple(rows.values()),
         comparisons=tuple(c for part in made for c in part.comparisons),
         methods=tuple(dict.fromkeys(line for part in made for line in part.methods)),
     )
+    return gated_again(renewed)
+
+
+def gated_again(report: Report) -> Report:
+    """The report with each gate on a figure decided anew, by its present rows and options."""
+    rows = {row.system: row for row in report.results}
+
+    def again(old: Result) -> Result:
+        findings = tuple(finding for finding in old.findings if finding.code != gate_missed.CODE)
+        row = replace(old, gates=(), findings=findings)
+        for gate in old.gates:
+            if gate.conclusion is None:
+                row = with_outcomes(row, [gate])
+            else:
+                base = rows.get(gate.baseline or "")
+                paired = base and _beside(row, base)
+                row = gated(row, [parse_gate(gate.gate)], base, report.options, paired)
+        return row
+
+    return replace(report, results=tuple(map(again, report.results)))
 
 
 def _renewed(old: Result, new: Result) -> Result:
@@ -56,7 +69,7 @@ def _renewed(old: Result, new: Result) -> Result:
     fields = {name: getattr(new, name) for name in ("queries", "figures", "findings", "scored")}
     kept = (finding for finding in old.findings if not follows_from_key(finding.code))
     # The record holds the figures on the key as it was.
-    return replace(old, **fields, gates=(), record=None).with_findings(kept)
+    return replace(old, **fields, record=None).with_findings(kept)
 
 
 def _beside(row: Result, baseline: Result) -> Result:

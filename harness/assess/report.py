@@ -78,6 +78,8 @@ class ComparisonOptions:
     """`zero` takes the key as complete. By default, unjudged results are a range."""
     flags: tuple[str, ...] = field(default=(), compare=False)
     """Those with which loose files were read and scored, for a remedy to repeat."""
+    awaits_check: bool = field(default=False, compare=False)
+    """A person is checking a model's grades, which until then decide no gate."""
 
     def __post_init__(self) -> None:
         if self.test == "randomization":

@@ -74,7 +74,7 @@ def run(args: Namespace) -> int:
     if settling.open_questions():
         closing = _judged(settling, args, spec) or closing
         settling.follow()
-    report, notes = settling.report, [closing]
+    notes = [closing]
     if settling.is_apart and settling.has_key:
         key = display_path(settling.path)
         use = (
@@ -82,10 +82,12 @@ def run(args: Namespace) -> int:
             if of_configs
             else f"give it in place of {args.sources[0]}"
         )
+        level = next(row.scored.relevance_level for row in report.results if row.scored)
+        use += f", with --relevance-level {level}" * (level != 1 and not of_configs)
         notes.append(f"The grades are in {key}. To go on using them, {use}.")
     elif settling.has_key and of_configs:
-        report = _evaluated(args)
-    report = settling.without_unchecked_passes(report)
+        settling.take(_evaluated(args))
+    report = settling.report
     return output.show(replace(report, notes=(*report.notes, *notes)), args)
 
 

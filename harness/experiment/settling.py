@@ -10,16 +10,19 @@ import polars as pl
 
 from harness.assess.checks.inference.lineage import Inferred
 from harness.assess.checks.remedies import BY_SUBTOPIC
-from harness.assess.gates import FigureGate, parse_gate, with_outcomes
-from harness.assess.reassessment import on_key
+from harness.assess.doubts import UNCHECKED
+from harness.assess.gates import FigureGate, parse_gate
+from harness.assess.quantity import is_unchecked
+from harness.assess.reassessment import gated_again, on_key
 from harness.assess.report import Report
-from harness.assess.result import GateOutcome, Result
+from harness.assess.result import Result
 from harness.assess.unjudged import Unjudged
 from harness.core.errors import HarnessError, display_path
 from harness.core.files import is_yaml
 from harness.core.key import Lineage
 from harness.core.words import count, listed
 from harness.data.datasets.spec import DatasetSpec
+from harness.data.keys.candidates import PAIR
 from harness.data.keys.draws import CHECKS, in_order, of_kind
 from harness.data.keys.final_grades import PairId
 from harness.judging.checking import add_draw, draw_check
@@ -27,9 +30,8 @@ from harness.judging.contribution import Contribution
 from harness.judging.grading import Batch
 from harness.judging.growing import begin_from, is_owned, pool, require_continuation
 from harness.judging.store import editing, stored
-from harness.scoring.completed import PAIR
 from harness.scoring.corrected_sums import can_correct, rank_weights
-from harness.scoring.corrections import can_correct_mean, grades_for
+from harness.scoring.corrections import grades_for
 from harness.scoring.measures import Measure, parse_measure
 from harness.scoring.measures.subtopics import reads_subtopics
 from harness.scoring.scored_run import ScoredRun
@@ -45,7 +47,6 @@ LEAST_CHANCE = 0.05
 FIRST_QUERIES = 8
 DEEPEST = 100
 """How far down the rankings are pooled for a measure with no cutoff."""
-UNCHECKED = "is undecided, as too few of the model's grades are checked"
 
 
 class Question(NamedTuple):
@@ -59,11 +60,7 @@ class Question(NamedTuple):
 
     @property
     def is_unchecked(self) -> bool:
-        """Whether it rests on a model's grades that a check could correct, and has not yet."""
-        scored = self.rows[-1].scored
-        if not (scored and scored.key.lineage.models and scored.key.sample is None):
-            return False
-        return self.measure.name not in scored.corrected and can_correct_mean(self.measure)
+        return is_unchecked(self.rows[-1], self.measure)
 
     def described(self) -> str:
         low, high = self.conclusion.claim.estimate.interval
@@ -94,16 +91,7 @@ class Settling:
         self._handed: set[PairId] = set()
         self._pooled: set[object] = set()
         source = Path(self._first.key_argument or self._first.dataset_argument or "key")
-        name = (
-            source.name.partition(".")[0]
-            if source.exists()
-            else source.as_posix().replace("/", "-")
-        )
-        if self._first.dataset and not self._first.key_argument:
-            name = self._first.dataset.label.replace("/", "-")
-        self.path = self.output or (
-            source if is_owned(source) else Path("qrels", f"{name}-settled.qrels")
-        )
+        self.path = self.output or (source if is_owned(source) else _copy_path(source, self._first))
         self.is_apart = self.path.resolve() != source.resolve()
         self.has_key = self.path.exists()
         if self.has_key:
@@ -111,16 +99,23 @@ class Settling:
             self.follow()
         key = next(row.scored.key for row in self.report.results if row.scored)
         self.checks_model = self.by_person and bool(key.lineage.models)
+        self.take(self.report)
 
-    def begin(self) -> bool:
-        """Make the key if grades are needed, and say whether they are."""
-        if (needed := bool(self.open_questions())) and not self.has_key:
+    def take(self, report: Report) -> None:
+        """Go on with this report, in which a model's grades decide no gate before their check."""
+        self.report = report
+        if self.checks_model:
+            options = replace(report.options, awaits_check=True)
+            self.report = gated_again(replace(report, options=options))
+
+    def begin(self) -> None:
+        """Make the key, unless it is there."""
+        if not self.has_key:
             key = self._first.key
             # What was inferred of its origin is no record, and will be inferred again.
             key = replace(key, lineage=Lineage()) if isinstance(key.lineage, Inferred) else key
             begin_from(self.path, key, self._first.key_argument or self._first.dataset_argument)
             self.has_key = True
-        return needed
 
     def open_questions(self) -> list[Question]:
         return [question for question in self.questions() if self._needs_grades(question)]
@@ -132,8 +127,8 @@ class Settling:
                 own = [rows[name] for name in (gate.baseline, gate.system) if name]
                 if isinstance(parsed := parse_gate(gate.gate), FigureGate) and parsed.slice:
                     own = [row.slices[parsed.slice] for row in own]
-                measure = parse_measure(gate.measure)
-                yield Question(_named(gate), gate.outcome, own, measure, gate.conclusion)
+                name, measure = f"the gate '{gate.gate}'", parse_measure(gate.measure)
+                yield Question(name, gate.outcome, own, measure, gate.conclusion)
         for whole in (c for c in self.report.comparisons if c.measure in self.measures):
             parts = ((s, part) for s, part in whole.slices.items() if s.field in self.fields)
             for slice_, c in ((None, whole), *parts):
@@ -146,7 +141,8 @@ class Settling:
 
     def follow(self) -> None:
         """Bring the report up to the grades that the key has now."""
-        self.report = on_key(self.report, stored(self.path).key(), display_path(self.path))
+        self._store = stored(self.path)
+        self.report = on_key(self.report, self._store.key(), display_path(self.path))
 
     def next_batch(self, ungraded: frozenset[PairId] = frozenset()) -> Batch:
         self.follow()
@@ -173,20 +169,6 @@ class Settling:
         questions.sort(key=self._is_undecided, reverse=True)
         return f"{lead}, {listed(map(self._described, questions), 3)}.{end}"
 
-    def without_unchecked_passes(self, report: Report) -> Report:
-        """The report in which no gate is met by the model's grades that were to be checked."""
-        waiting = {(q.name, q.rows[-1].system) for q in self.questions() if self._awaits_check(q)}
-
-        def held_back(row: Result) -> Result:
-            met = [g for g in row.gates if g.outcome == "met" and (_named(g), g.system) in waiting]
-            undecided = [
-                replace(g, outcome="undecided", reason=f"{_named(g)} {UNCHECKED}.") for g in met
-            ]
-            others = tuple(gate for gate in row.gates if gate not in met)
-            return with_outcomes(replace(row, gates=others), undecided) if met else row
-
-        return replace(report, results=tuple(map(held_back, report.results)))
-
     def _awaits_check(self, question: Question) -> bool:
         return self.checks_model and question.is_unchecked
 
@@ -194,9 +176,9 @@ class Settling:
         return question.conclusion.outcome == "undecided" or self._awaits_check(question)
 
     def _described(self, question: Question) -> str:
-        return (
-            f"{question.name} {UNCHECKED}" if self._awaits_check(question) else question.described()
-        )
+        if self._awaits_check(question):
+            return f"{question.name} is undecided, as {UNCHECKED}"
+        return question.described()
 
     def _needs_grades(self, question: Question) -> bool:
         conclusion, scored = question.conclusion, question.rows[-1].scored
@@ -221,19 +203,19 @@ class Settling:
         depth = measure.depth or (TOP if self.checks_model else DEEPEST)
         if (pooling := (depth, *(top.name for top in tops))) not in self._pooled:
             self._pooled.add(pooling)
-            pool(self.path, tops, depth, self.dataset)
-        if not self._waiting(runs):
-            size = (
-                max(LEAST_BATCH, round(GROWTH * len(self._handed))) if self._handed else FIRST_BATCH
-            )
-            if self.checks_model:
-                self._draw_check(measure, tops, size, most)
-            else:
-                self._draw_unjudged(question, depth, min(size, most or size))
+            self._store = pool(self.path, tops, depth, self.dataset)
+        if waiting := self._waiting(runs):
+            return waiting[:most]
+        size = max(LEAST_BATCH, round(GROWTH * len(self._handed))) if self._handed else FIRST_BATCH
+        size = min(size, most or size)
+        if self.checks_model:
+            self._draw_check(measure, tops, size)
+        else:
+            self._draw_unjudged(question, depth, size)
         return self._waiting(runs)[:most]
 
     def _waiting(self, runs: Sequence[ScoredRun]) -> list[PairId]:
-        store = stored(self.path)
+        store = self._store
         pairs, verdicts = store.selection.pairs, store.verdicts()
         if self.checks_model:
             drawn = in_order(of_kind(store.draws, *CHECKS), pairs.rows())
@@ -243,16 +225,14 @@ class Settling:
             drawn, done = in_order(of_kind(store.draws, "unjudged"), returned.rows()), set(verdicts)
         return [pair for pair in drawn if pair not in done and pair not in self._handed]
 
-    def _draw_check(
-        self, measure: Measure, tops: Sequence[Contribution], size: int, most: int | None
-    ) -> None:
-        key = stored(self.path).key()
+    def _draw_check(self, measure: Measure, tops: Sequence[Contribution], size: int) -> None:
+        key = self._store.key()
         asked, queries = (key.check.asked, len(key.check.queries)) if key.check else (0, 0)
-        size = min(size, most or size)
         if not can_correct(measure):
             # The budget may end inside a query. What is drawn beyond it waits for next time.
             size = grades_for(max(FIRST_QUERIES - queries, 2, round(GROWTH * queries)), key.table)
         draw_check(self.path, asked + size, self.seed, tops, [measure.name])
+        self._store = stored(self.path)
 
     def _draw_unjudged(self, question: Question, depth: int, more: int) -> None:
         """A result's chance goes with how far its grade can move the figure, or the difference."""
@@ -276,12 +256,18 @@ class Settling:
             drawable = {
                 pair: (None, size) for pair, size in zip(pairs.rows(), relative, strict=True)
             }
+            slice_ = row.slice and str(row.slice)
             with editing(self.path) as store:
-                add_draw(store, "unjudged", drawable, more, self.seed, row.slice and str(row.slice))
+                add_draw(store, "unjudged", drawable, more, self.seed, slice_)
+            self._store = store
 
 
-def _named(gate: GateOutcome) -> str:
-    return f"the gate '{gate.gate}'"
+def _copy_path(source: Path, scored: ScoredRun) -> Path:
+    """The usual place for the copy of a key that is not harness's to change."""
+    name = source.name.partition(".")[0] if source.exists() else source.as_posix()
+    if scored.dataset and not scored.key_argument:
+        name = scored.dataset.label
+    return Path("qrels", f"{name.replace('/', '-')}-settled.qrels")
 
 
 def _rank_weights(measure: Measure, ranks: Integers) -> Floats:

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.core.subtopics import with_grades
-from harness.data.keys.candidates import PAIR as PAIR
 from harness.scoring.array_measures import Formula, Hits, Tallies, formula_of
 from harness.scoring.imputed_grades import ImputedGrades
 from harness.scoring.measures import Measure

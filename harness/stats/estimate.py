@@ -10,9 +10,10 @@ import numpy as np
 
 from harness.stats.paired import ALPHA, Sample
 
-Source = Literal["queries", "grades", "runs", "unjudged", "ties", "missing"]
+Source = Literal["queries", "grades", "runs", "unjudged", "ties", "missing", "model"]
 """Which queries were asked, which pairs were drawn for grading, and which runs were seen; then
-the grades that nobody gave, the order of ties, and the queries that a run lacks."""
+the grades that nobody gave, the order of ties, the queries that a run lacks, and a model's grades
+that wait for their check."""
 
 
 @dataclass(frozen=True)

@@ -153,6 +153,8 @@ def test_settle_passes_no_gate_on_the_models_grades_and_a_small_budget_adds_up(l
         found = labelled("settle", KEY, *asked, "--budget", 7)
         assert (found.status, found.json["gates"][0]["outcome"]) == (1, "undecided")
         assert "The budget is spent" in found.json["notes"][-1]
+        (finding,) = (f for f in found.json["findings"] if f["code"] == "gate-missed")
+        assert "it could be 0.0000 to 1.0000, and too few of the model's" in finding["message"]
         assert sum(e.assessor.kind == "person" for e in stored(KEY).verdicts().values()) == given
     assert labelled("settle", KEY, *asked).json["gates"][0]["outcome"] == "missed"
 

@@ -99,6 +99,13 @@ def test_a_settled_key_keeps_its_subtopics(shop):
     assert {*AGREED, "q1 ? d02 0"} < set(lines())
 
 
+def test_a_settled_copy_is_offered_with_the_relevance_level_that_it_was_settled_on(shop):
+    shop.write("old.txt", "q1 0 d00 2\nq1 0 d01 0\nq2 0 d01 2\nq2 0 d00 0\n")
+    gate = "--gate", "P@5 >= 0.3", "--from-qrels", "truth.qrels", "--relevance-level", 2
+    notes = shop("settle", "old.txt", "a.trec", *gate, "--format", "json").json["notes"]
+    assert notes[-1].endswith("in place of old.txt, with --relevance-level 2.")
+
+
 def test_a_key_of_passages_is_never_rewritten_as_one_of_documents(shop):
     key = shop.write("k.qrels", "q1 0 d00#char=0,9 1\n")
     refused = shop("pool", "a.trec", "-o", "k.qrels")

@@ -18,4 +18,3 @@ Effect on a figure: unchanged; exit 1.
 
 CODE = "gate-missed"
 ON_DIFFERENCE = "none"
-FOLLOWS_FROM_KEY = True
