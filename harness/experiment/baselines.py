@@ -93,7 +93,7 @@ def _unchecked_gates(file: YamlFile, row: Result) -> Iterator[GateOutcome]:
     why = "the suite changes that config's dataset, key or settings"
     remedy = (
         f"To check it: {shlex.join(['harness', 'eval', name])}\n"
-        "To do without it here, give the suite `gates` of its own, or `gates: []`."
+        "To skip it in this suite, give the suite `gates` of its own, or `gates: []`."
     )
     for gate in map(parse_gate, [written] if isinstance(written, str) else written):
         reason = f"the gate '{gate}' of {name} cannot be checked, because {why}."
@@ -271,7 +271,7 @@ def _on_shared_documents(
     if len(emptied) > len(queries) / 4:  # They would count as ties, whatever the system did.
         raise NoBaseline(
             f"cannot be compared with {earlier.what}: for {len(emptied):,} of "
-            f"{count(len(queries), 'query')}, too few results are documents that both corpora had",
+            f"{count(len(queries), 'query')}, too few results are in both the old and new corpus",
             "It can be checked once the baseline is recorded on today's documents.",
         )
     return _on_shared(change, then, now), _on_shared(change, now, then), [said]

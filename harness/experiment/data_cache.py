@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from harness.core.errors import HarnessError, display_path
 from harness.core.key import Key
-from harness.data.datasets.base import Dataset
+from harness.data.datasets.base import Dataset, NoKey
 from harness.data.datasets.resolve import numbered_as
 from harness.data.keys.lineage import read_key
 from harness.experiment.decision import Mode
@@ -85,7 +85,12 @@ class DataCache:
             return with_kept_quotations(key, dataset, folder, self._mode.writes)
 
         source = path if isinstance(qrels, Recipe) else repr(qrels)
-        today = self._memo(("key", dataset, source), load)
+        try:
+            today = self._memo(("key", dataset, source), load)
+        except NoKey as error:
+            pool = experiment.command("-o", "qrels/pool.qrels", verb="pool")
+            remedy = f"To make a key, collect results to judge: {pool}"
+            raise HarnessError(f"{error}\n  {remedy}") from None
         if not (self._mode.read_only and (record := experiment.store.current())):
             return today
         # A record is held to the key as its own release read it.

@@ -166,7 +166,7 @@ def _notes(outcome: Outcome) -> Iterator[str]:
     if outcome.agreed and (tolerance := experiment.tolerance) is not None:
         yield f"its figures may move by the declared tolerance of {tolerance:g} between runs"
     elif outcome.agreed == "same-figures":
-        yield "two of its runs differ, but only where none of these measures looks"
+        yield "two of its runs differ, but in no way that changes these figures"
     elif outcome.agreed == "within-noise":
         yield "a fresh run differs only by floating-point noise; the stored run is scored"
     if chosen.unchecked_because:
@@ -188,7 +188,7 @@ def _findings(runner: Runner, experiment: Experiment, row: Result) -> Iterator[F
         remedy = f"To run it again: {experiment.command(*['--rerun'] * experiment.in_suite)}"
         yield Finding(not_run_twice.CODE, row.system, message, remedy, qualified)
     if unchecked := _beyond_agreement(own):
-        message = f"its runs differ, and were seen to agree only on {listed(own.record.figures)}."
+        message = f"its runs differ, and were compared only on {listed(own.record.figures)}."
         flags = [word for name in unchecked for word in ("-m", name)]
         remedy = f"To run it again: {experiment.command(*flags, '--rerun')}"
         effects: dict[str, Status] = dict.fromkeys(unchecked, "qualified")

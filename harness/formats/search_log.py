@@ -89,7 +89,7 @@ class SearchLog:
                 raise rows.places.error(rows.header, "the log has no rows")
             self.notes += [note.removesuffix(" is left out") for note in rows.notes]
             if "doc" not in chosen and chosen.keys() & {"clicked", "clicks"}:
-                self.notes.append("the clicks, until --columns doc=NAME names their documents")
+                self.notes.append("the clicks (name their documents with --columns doc=NAME)")
 
     def _chosen(self, names: list[str], places: Places, line: int) -> dict[str, str]:
         """The file's name for each column that it has."""
@@ -116,7 +116,7 @@ class SearchLog:
             doubt = f"none of {quoted(names)} is plainly the query"
             raise places.error(line, f"{doubt}; say which with --columns query=NAME")
         if "doc" not in chosen and {"clicked", "position"} <= chosen.keys():
-            doubt = f"none of {quoted(names)} is plainly the document"
+            doubt = f"none of {quoted(names)} is plainly the document's id"
             raise places.error(line, f"{doubt}; say which with --columns doc=NAME")
         return chosen | ({"is_hit": "is_hit"} if "is_hit" in names else {})
 

@@ -70,7 +70,7 @@ def draw_check(
             kind: Kind = "pairs"
             sizes = sizes_for(weights, rejected, verdict=len(systems) > 1)
         elif other := [measure.name for measure in chosen if not can_correct_mean(measure)]:
-            raise HarnessError(f"a check cannot correct {other[0]}, which is no mean of grades")
+            raise HarnessError(f"a check cannot correct {other[0]}; draw for nDCG@10 or P@10")
         else:
             kind, sizes = "queries", np.ones(len(pairs))
         drawable = {

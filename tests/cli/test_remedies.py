@@ -106,6 +106,9 @@ CASES = {
         "To run it again:",
         "P@5",
     ),
+    "no key": Case(
+        "sed -i /qrels/d 'my old.yaml'", RECORD, "results to judge:", "60 judgments needed", False
+    ),
     "no record": Case("", f"{RECORD} --rescore", "To record it:", "recorded"),
     "no history": Case("", "harness history 'my old.yaml'", "To record it:", "recorded"),
     "an edit that is not recorded": Case(

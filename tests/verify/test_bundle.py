@@ -250,7 +250,7 @@ def test_such_judgments_stay_out_and_are_checked_by_their_digest(
     workspace.write("dl.yaml", f"dataset: {name}\nsystem: {{type: run, path: run.trec}}\n")
     workspace("eval", "dl.yaml")
     output = workspace("bundle", "-o", "a.zip")
-    assert "its terms keep its 9,260 judgments out, so only their digest is in" in output.out
+    assert "its terms forbid sharing its 9,260 judgments, so only a digest is packed" in output.out
     assert not [file for file in files_of("a.zip") if "qrels" in file]
     assert workspace("verify", "a.zip").status == 0
 

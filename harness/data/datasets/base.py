@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from harness.core.digests import digest_of_items
+from harness.core.errors import HarnessError
 from harness.core.fixes import Fix
 from harness.core.query import Query
 from harness.formats.reading import USUAL, Reading
@@ -19,7 +20,9 @@ if TYPE_CHECKING:  # A reranker's process imports this module, and should not wa
     from harness.core.key import Key
     from harness.core.run import Run
 
-TO_JUDGE = "To make a key, collect results to judge: harness pool CONFIG -o qrels/pool.qrels"
+
+class NoKey(HarnessError):
+    """A dataset has queries and no judgments, so a key can be pooled for it."""
 
 
 class InMemory:

@@ -22,10 +22,10 @@ from harness.core.key import JUDGMENTS, Key, Lineage
 from harness.core.query import Query
 from harness.core.subtopics import BY_SUBTOPIC, SubtopicKey
 from harness.data.datasets.base import (
-    TO_JUDGE,
     Conventions,
     Dataset,
     Document,
+    NoKey,
     as_text,
     joined,
     to_write_questions,
@@ -194,7 +194,9 @@ class Collection(Dataset):
         others = [name for name in below if ir_datasets.load(name).has(part)]
         hint = f"; these have: {', '.join(others[:12])}" if others else ""
         if not others and part in ("queries", "qrels"):
-            hint = f"\n  {TO_JUDGE if source.has('queries') else to_write_questions(self.id)}"
+            if source.has("queries"):
+                raise NoKey(f"{self.id} has no qrels")
+            hint = f"\n  {to_write_questions(self.id)}"
         raise HarnessError(f"{self.id} has no {part}{hint}")
 
     def _stream(self, start: Callable[[], Iterable[Any]], download: bool) -> Iterator[Any]:

@@ -11,7 +11,7 @@ from harness.core.errors import HarnessError, display_path
 from harness.core.fixes import EXCLUDED_IDS, QUERY_FIELDS, TOTALS_ROW, Fix
 from harness.core.key import EXCLUDED, Key, Lineage
 from harness.core.query import Query
-from harness.data.datasets.base import TO_JUDGE, Conventions, Dataset, Document, to_write_questions
+from harness.data.datasets.base import Conventions, Dataset, Document, NoKey, to_write_questions
 from harness.data.datasets.documents import DocumentFiles
 from harness.data.datasets.passage_keys import passage_key, read_passage_key
 from harness.data.datasets.queries import QueryFile
@@ -113,7 +113,7 @@ class OwnFiles(Dataset):
             raise self._no_queries()
         if not (self.query_file and self.query_file.is_key):
             cause = f"{self.label} has no judgments of its own; name a file in `qrels`"
-            raise HarnessError(f"{cause}\n  {TO_JUDGE}" if self.query_file else cause)
+            raise NoKey(cause) if self.query_file else HarnessError(cause)
         table, reading = self.query_file.table, self.query_file.key_reading
         if isinstance(table.source, Path) and not self.built_in:
             return self.read_key(table.source, reading)

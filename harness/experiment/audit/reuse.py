@@ -97,7 +97,7 @@ def reuse(report: Report, teams: Any = None, depth: int | None = None) -> Reuse:
     rows = [row.scored for row in report.results if row.scored]
     key = rows[0].key
     if key.sample is not None or key.passages:
-        raise HarnessError("the key is no pool of documents, so no team's can be left out of it")
+        raise HarnessError("this audit needs a key that is a pool of documents")
     if depth is not None and depth < 1:
         raise HarnessError(f"the pool's depth must be 1 or more, not {depth}")
     runs = {scored.system: scored.run.on_queries(key.queries) for scored in rows}
@@ -105,7 +105,7 @@ def reuse(report: Report, teams: Any = None, depth: int | None = None) -> Reuse:
     pool = Selection().with_pool([Contribution(name, run) for name, run in runs.items()], depth)
     members = near_copies(pool.lineage.contributors) if teams is None else _members(teams, [*runs])
     if len(members) < 2:
-        raise HarnessError("the runs are one team's, or near-copies; give all that fed the pool")
+        raise HarnessError("the runs are one team's, or near-copies; give every run in the pool")
     figures = (item for row in report.results for item in row.figures.items())
     withheld = {name for name, figure in figures if figure.status == "withheld"}
     measures = (m for m in rows[0].measures if m.name not in withheld and reads_relevance(m))

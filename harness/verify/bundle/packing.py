@@ -222,7 +222,7 @@ class Packer:
         key, dataset = scored.key, scored.dataset
         judgments = count(key.table.height, "judgment")
         if not file and isinstance(dataset, Collection) and dataset.restricts_judgments():
-            why = f"{label}: its terms keep its {judgments} out, so only their digest is in"
+            why = f"{label}: its terms forbid sharing its {judgments}, so only a digest is packed"
             self.contents.append(("digest", why))
             return PackedKey(sha256=key.digest, collection=dataset.id)
         self.contents.append(("key", f"{file or label}: {judgments}"))
