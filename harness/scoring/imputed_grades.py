@@ -30,7 +30,8 @@ class Ranked(NamedTuple):
     run: Integers
 
     def where(self, kept: Flags) -> "Ranked":
-        return Ranked(*(column[kept] for column in self))
+        rows = np.flatnonzero(kept)
+        return Ranked(*(column[rows] for column in self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,14 +60,12 @@ class ImputedGrades:
     @cached_property
     def unjudged(self) -> Ranked:
         """Each unjudged pair at its best rank, in the pool's order."""
-        pairs, pair = self.pool.pairs, self._best.pair
-        return self._best.where((pairs.grade[pair] == UNJUDGED) & ~pairs.checked[pair])
+        return self._at_best_rank(self.pool.pairs.unjudged)
 
     @cached_property
     def drawn(self) -> Ranked:
         """The runs' results that were drawn at random and graded."""
-        pairs, pair = self.pool.pairs, self._best.pair
-        return self._best.where(pairs.drawn[pair] & (pairs.grade[pair] != UNJUDGED))
+        return self._at_best_rank(self.pool.pairs.drawn)
 
     @cached_property
     def sampled(self) -> Flags:
@@ -100,13 +99,12 @@ class ImputedGrades:
         each = zip(ratios, steps, strict=True)
         return np.vstack([imputation.imputed(odds * r[classes], numbers, at) for r, at in each])
 
-    @cached_property
-    def _best(self) -> Ranked:
-        """Each pair that counts, with its best rank and the first run that has it there."""
-        pair, rank, run = self.results
+    def _at_best_rank(self, wanted: Flags) -> Ranked:
+        """The wanted pairs that are returned, each at its best rank in the first run with that."""
+        pair, rank, run = (every := self.results).where(wanted[every.pair])
         runs = len(self.runs)
         places = (self.depth + 1) * runs
-        codes = np.sort((pair * places + rank * runs + run)[self.pool.pairs.counted[pair]])
+        codes = np.sort(pair * places + rank * runs + run)
         pair, place = np.divmod(codes[np.diff(codes // places, prepend=-1) > 0], places)
         return Ranked(pair, *np.divmod(place, runs))
 
@@ -121,7 +119,7 @@ class ImputedGrades:
         np.add.at(in_key, (tallies.query, self._on_scale(tallies.grade)), tallies.size)
         np.add.at(in_key, (pairs.query[drawn], self._on_scale(pairs.grade[drawn])), -1)
         top = (every := self.results).where(every.rank <= imputation.TOP)
-        top = top.where((pairs.grade[top.pair] != UNJUDGED) & ~np.isin(top.pair, drawn))
+        top = top.where((pairs.grade[top.pair] != UNJUDGED) & ~pairs.drawn[top.pair])
         np.add.at(own, (top.run, pairs.query[top.pair], self._on_scale(pairs.grade[top.pair])), 1)
         at_top = imputation.top_chances(own, imputation.shares(in_key))
         return imputation.chances(at_top[ranked.run, pairs.query[ranked.pair]], ranked.rank)

@@ -36,11 +36,10 @@ class Pairs(NamedTuple):
     query: Integers
     """A place in the key's queries."""
     grade: Integers
-    counted: Flags
-    """Whether the document is within the runs' scope."""
-    checked: Flags
-    """Whether a check on a model stands in for its grade."""
+    unjudged: Flags
+    """Whether it is within the runs' scope and has no grade, nor a check that stands in for one."""
     drawn: Flags
+    """Whether it is within their scope, and was drawn at random and graded."""
     stratum: Integers
     """Of the draws that `settle` could take it in; below 0 if there were none."""
 
@@ -111,13 +110,13 @@ class ResultPool:
 
         key, scope = self.key, self.runs[0].scope
         checked = key.check.table if key.check and key.check.corrects else None
-        counted = np.ones(ids.height, bool) if scope is None else ids["doc"].is_in(list(scope))
+        counted = True if scope is None else ids["doc"].is_in(list(scope)).to_numpy()
+        grade = looked_up(self.judged, pl.col("grade"), UNJUDGED)
         return Pairs(
             ids,
             query=ids.select(self._query_number.cast(pl.Int64)).to_series().to_numpy(),
-            grade=looked_up(self.judged, pl.col("grade"), UNJUDGED),
-            counted=np.asarray(counted),
-            checked=looked_up(checked, pl.lit(1), 0) > 0,
-            drawn=looked_up(key.drawable, pl.col("drawn"), 0) > 0,
+            grade=grade,
+            unjudged=counted & (grade == UNJUDGED) & (looked_up(checked, pl.lit(1), 0) == 0),
+            drawn=counted & (grade != UNJUDGED) & (looked_up(key.drawable, pl.col("drawn"), 0) > 0),
             stratum=looked_up(key.drawable, pl.col("stratum"), -1),
         )
