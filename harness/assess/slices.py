@@ -21,7 +21,8 @@ class Weight:
 def weight_of(scored: ScoredRun, queries: Collection[str]) -> Weight | None:
     if scored.weighting is None:
         return None
-    weights = [(scored.weights or {}).get(query, 0.0) for query in queries]
+    # Sorted, so that the sums do not depend on the order of a set.
+    weights = sorted((scored.weights or {}).get(query, 0.0) for query in queries)
     return Weight(scored.weighting.field, effective_number(weights))
 
 

@@ -14,6 +14,7 @@ from scipy import stats
 import harness
 from harness.assess.comparisons import with_comparisons
 from harness.assess.report import Report
+from harness.assess.slices import weight_of
 from harness.core.figure import Figure, Finding
 from harness.core.query import Query
 from harness.scoring import query_fields
@@ -163,6 +164,12 @@ def test_a_withheld_figure_is_withheld_in_each_slice():
 def test_a_gate_names_a_slice(compare, gate, status, said):
     output = compare("--queries", "queries.csv", "--gate", gate)
     assert output.status == status and said in " ".join(output.out.split())
+
+
+def test_the_effective_number_is_the_same_to_the_last_bit_in_any_order():
+    scored = assessed("run", rankings(0.3), weighting=Weighting("traffic", TRAFFIC)).scored
+    orders = (random.Random(seed).sample(QUERIES, len(QUERIES)) for seed in range(20))
+    assert len({weight_of(scored, order) for order in orders}) == 1
 
 
 def test_every_format_shows_the_slices_and_the_effective_number(compare):
