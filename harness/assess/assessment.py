@@ -68,8 +68,7 @@ def _inferred(key: Key, runs: Sequence[ScoredRun]) -> Key:
         return key
     if not depths and (is_circular(key) or isinstance(key.lineage, Inferred)):
         # A name is not enough: an edited system keeps it, and has results that nobody judged.
-        pooled = (contributor.depth for contributor in key.lineage.contributors)
-        depth = key.lineage.cliff.depth if isinstance(key.lineage, Inferred) else max(pooled)
+        depth = key.lineage.cliff.depth if isinstance(key.lineage, Inferred) else key.lineage.depth
         within = {run: run.hits.filter(pl.col("rank") <= depth).height for run in runs}
         # Any good run has most of a small pool somewhere in its top hundred.
         fed = (run for run in runs if within[run] >= OWN_SHARE * key.table.height)

@@ -8,7 +8,6 @@ from harness.assess.checks.registry import on_difference
 from harness.assess.result import Result
 from harness.core.words import listed
 from harness.scoring.measures import parse_measure
-from harness.scoring.scored_run import ScoredRun
 
 
 def unfair(baseline: Result, result: Result) -> str | None:
@@ -26,7 +25,7 @@ def unfair(baseline: Result, result: Result) -> str | None:
         return "their keys were checked by different draws"
     if ours.relevance_level != theirs.relevance_level:
         return "they were scored at different relevance levels"
-    if _scope(ours) != _scope(theirs):
+    if ours.scope != theirs.scope:
         return "they were scored within different scopes"
     if ours.weighting != theirs.weighting:
         return "their queries were weighted differently"
@@ -37,7 +36,7 @@ def unfair_by_query(baseline: Result, result: Result) -> str | None:
     """Why their gains and losses would mislead. Unlike a verdict, those allow for no range."""
     runs = [row.scored for row in (baseline, result) if row.scored and is_circular(row.scored.key)]
     if runs and not is_reference(runs[0].key):
-        depth = max(contributor.depth for contributor in runs[0].key.lineage.contributors)
+        depth = runs[0].key.lineage.depth
         if len(own := [run.system for run in runs if is_behind_key(run, depth)]) == 1 < len(runs):
             return f"the key was built from the results of {own[0]} and not of the other"
     return unfair(baseline, result)
@@ -59,7 +58,3 @@ def reasons(effect: str, rows: Sequence[Result], measure: str | None = None) -> 
         models = listed(row.scored.key.lineage.models) if row.scored else "a model"
         said.append(rule.why.replace("{system}", row.system).replace("{models}", models))
     return list(dict.fromkeys(said))
-
-
-def _scope(scored: ScoredRun) -> frozenset[str] | None:
-    return None if scored.scope is None else frozenset(scored.scope)

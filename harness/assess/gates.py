@@ -79,9 +79,13 @@ def parse_gate(text: str) -> Gate:
     return FigureGate(measure, threshold, not match["least"], slice_)
 
 
+def measures_of(gates: Iterable[Gate]) -> list[str]:
+    return [gate.measure.name for gate in gates if isinstance(gate, FigureGate)]
+
+
 def gated_measures(measures: Sequence[str], gates: Iterable[Gate]) -> list[str]:
     """The measures to score: those asked for, and those that the gates need."""
-    needed = [gate.measure.name for gate in gates if isinstance(gate, FigureGate)]
+    needed = measures_of(gates)
     return [*(measures or DEFAULT_MEASURES), *needed] if needed else list(measures)
 
 

@@ -97,11 +97,10 @@ def _returned(
         rows = _graded_passages(scored.run.passages.filter(shown), scored.key.passages.table)
     else:
         rows = top_slots(scored, depth).filter(shown).with_columns(id="doc", before=None)
-    scope = None if scored.scope is None else frozenset(scored.scope)
     top = defaultdict(list)
     rows = rows.sort("rank")["query", "doc", "id", "rank", "grade", "before"]
     for query, doc, id_, rank, grade, before in rows.iter_rows():
-        outside = scope is not None and doc not in scope
+        outside = scored.scope is not None and doc not in scored.scope
         top[query].append(ListedDocument(id_, rank, grade, before, outside))
     return {query: top[query] for query in chosen}
 

@@ -38,6 +38,7 @@ from harness.judging.sheet import export_sheet, import_sheet
 from harness.judging.store import JudgmentStore, stored
 from harness.report import terminal
 from harness.report.blocks import Block, Column, Table, Text
+from harness.report.key_agreement import decimal
 
 EXAMPLES = [
     "harness judge qrels/pool.qrels",
@@ -219,11 +220,11 @@ def _dataset(args: Namespace, store: JudgmentStore) -> Dataset | None:
     if args.config or args.dataset:
         spec = dataset_in(args.config) if args.config else dataset_of(args.dataset)
         return spec.open()
-    named = store.dataset_spec()
+    named = store.dataset()
     if named is None and store.about.dataset and not (args.from_qrels or args.sheet):
         cause = "its dataset cannot be found from this folder; add --dataset or --config"
         raise file_error(args.key, None, cause)
-    return named.open() if named else None
+    return named
 
 
 def person_of(args: Namespace) -> Assessor:
@@ -260,9 +261,7 @@ def _status(args: Namespace, store: JudgmentStore, dataset: Dataset | None) -> l
 
 
 def _agreement(store: JudgmentStore, asked: bool) -> list[Block]:
-    spec = store.dataset_spec()
-    level = spec.open().conventions.relevance_level if spec else 1
-    rows = agreements([*store.log, *store.pending], level)
+    rows = agreements([*store.log, *store.pending], store.relevance_level())
     if not rows:
         return [Text(["No pair has grades from two judges; --again gets them."])] if asked else []
     columns = [
@@ -270,12 +269,8 @@ def _agreement(store: JudgmentStore, asked: bool) -> list[Block]:
         Column.of("against", [row.second for row in rows], numeric=False),
         Column.of("pairs", [f"{row.pairs:,}" for row in rows]),
         Column.of("same", [f"{row.same:.0%}" for row in rows]),
-        Column.of("kappa", [_kappa(row.kappa) for row in rows]),
-        Column.of("binary kappa", [_kappa(row.binary_kappa) for row in rows]),
+        Column.of("kappa", [decimal(row.kappa) for row in rows]),
+        Column.of("binary kappa", [decimal(row.binary_kappa) for row in rows]),
     ]
     rule = "Where grades differ, a person's counts before any other judge's, and then the latest."
     return [Table(columns), Text([rule])]
-
-
-def _kappa(value: float | None) -> str:
-    return "–" if value is None else f"{value:.2f}"

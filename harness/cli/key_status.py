@@ -76,8 +76,7 @@ def _for_figures(store: JudgmentStore, key: Key) -> str:
     if not runs:
         return "For figures, give this key and your runs to `harness score`."
     words = [*map(display_path, [path, *runs[:RUNS_NAMED]])]
-    spec = store.dataset_spec()
-    if (level := spec.open().conventions.relevance_level if spec else 1) != 1:
+    if (level := store.relevance_level()) != 1:
         words += ["--relevance-level", str(level)]
     only_sums = key.check and not key.check.by_queries
     measure = " -m MicroR@20" if key.sample is not None else " -m P@10" if only_sums else ""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.api import compare, evaluate, score
-from harness.assess.gates import FigureGate, parse_gate
+from harness.assess.gates import measures_of, parse_gate
 from harness.assess.report import Report
 from harness.cli import output
 from harness.cli.judge import add_judge_options, automatic_judge, person_of
@@ -99,8 +99,7 @@ def _compared(args: Namespace) -> Report:
     qrels, first, *others = args.sources
     options = scoring_options(args)
     # A default measure that nobody asked for could be withheld, and fail a gate that is met.
-    gated = (gate for gate in map(parse_gate, args.gates) if isinstance(gate, FigureGate))
-    options["measures"] = args.measures or [gate.measure.name for gate in gated]
+    options["measures"] = args.measures or measures_of(map(parse_gate, args.gates))
     if not others:
         return score(qrels, first, **options)
     return compare(qrels, first, others, **output.verdict_options(args), **options)

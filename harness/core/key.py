@@ -87,6 +87,11 @@ class Lineage:
         return self.origin != "unknown" and not self.declared
 
     @property
+    def depth(self) -> int:
+        """How far down its deepest contributor was pooled; 1 if it has none."""
+        return max((contributor.depth for contributor in self.contributors), default=1)
+
+    @property
     def models(self) -> tuple[str, ...]:
         """The language models that graded some of its pairs, which a person can check."""
         if self.origin == "generated":

@@ -1,7 +1,7 @@
 """The base of every config class, and the field types that they share."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -73,6 +73,12 @@ class Recordable(BaseModel):
         return self.model_dump(mode="json", exclude_defaults=declared, context=workspace)
 
 
+def refuse_unknown(settings: Iterable[str], known: Collection[str]) -> None:
+    for name in settings:
+        if name not in known:
+            raise config_error(f"unknown setting '{name}'; {nearest(name, known)}", name)
+
+
 class Spec(Recordable):
     """Checked, immutable settings. Their JSON dump goes into records, so it holds no secret."""
 
@@ -81,11 +87,7 @@ class Spec(Recordable):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_settings(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
-                raise config_error(
-                    f"unknown setting '{key}'; {nearest(key, cls.model_fields)}", key
-                )
+        refuse_unknown(data if isinstance(data, dict) else (), cls.model_fields)
         return data
 
 

@@ -157,7 +157,7 @@ class DataCache:
         changed = self._memo((file, dataset), lambda: then.changed_in(dataset))
         return file, changed, len(then.phrases)
 
-    def _scope(self, experiment: Experiment) -> Collection[str] | None:
+    def _scope(self, experiment: Experiment) -> frozenset[str] | None:
         scope, dataset = experiment.config.scope, self.dataset(experiment)
         if scope is None:
             return None

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import product
 
-from harness.assess.gates import FigureGate, Gate, gated_slices, parse_gate
+from harness.assess.gates import Gate, gated_slices, measures_of, parse_gate
 from harness.assess.report import ComparisonOptions, TableStyle
 from harness.core.errors import HarnessError
 from harness.core.workspace import Workspace
@@ -101,7 +101,7 @@ class Request:
         included = [config for config in own if config.gates and not config.dataset_argument]
         gates = self._gates(included)
         measures = [*self._measures([setting]), *filter(None, [tuned_on])]
-        measures += [gate.measure.name for gate in gates if isinstance(gate, FigureGate)]
+        measures += measures_of(gates)
         slices = gated_slices(self._slices([setting], setting), gates)
         planner = Planner(setting, measures, True, slices)
         groups = [(name, tuple(map(planner.add, inputs))) for name, inputs in part.systems]
@@ -123,8 +123,7 @@ class Request:
 
     def _measures(self, configs: Sequence[Config]) -> list[str]:
         named = self.measures or (name for config in configs for name in config.measures)
-        gates = (gate for gate in self._gates(configs) if isinstance(gate, FigureGate))
-        return [*named, *(gate.measure.name for gate in gates)]
+        return [*named, *measures_of(self._gates(configs))]
 
     def _slices(self, configs: Sequence[Config], own: Config) -> list[str]:
         """The fields to slice by, from the configs that share the dataset of `own`."""

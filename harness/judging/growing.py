@@ -15,7 +15,6 @@ from harness.core.key import Key
 from harness.core.progress import say
 from harness.core.words import count
 from harness.core.workspace import Workspace
-from harness.data.datasets.base import Dataset
 from harness.data.datasets.keys import open_key
 from harness.data.datasets.spec import DatasetSpec
 from harness.data.keys.candidates import EARLIER, PAIR
@@ -107,19 +106,15 @@ def _growing(
             raise file_error(path, None, f"is a key for {named.id}, not for {spec.id}")
         store.name_dataset(spec, Workspace())
         yield store
-        if (dataset := _dataset_of(store)) and dataset.most_dropped:
+        if (dataset := store.dataset()) and dataset.most_dropped:
             met = [store.selection.pairs, *(each.run.table.select(PAIR) for each in runs)]
             store.exclude(dataset.dropped(pl.concat(met)), dataset.label)
         _keep_runs(store, runs)
 
 
-def _dataset_of(store: JudgmentStore) -> Dataset | None:
-    return spec.open() if (spec := store.dataset_spec()) else None
-
-
 def _eligible(store: JudgmentStore, runs: Sequence[Contribution]) -> list[Contribution]:
     """The runs without what the key or its dataset excludes, which takes no place in a top."""
-    key, dataset = store.key(), _dataset_of(store)
+    key, dataset = store.key(), store.dataset()
     kept = (dataset.eligible(each.run) if dataset else each.run for each in runs)
     return [replace(c, run=without_excluded(run, key)) for c, run in zip(runs, kept, strict=True)]
 

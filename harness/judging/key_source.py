@@ -17,9 +17,9 @@ from pydantic import (
     model_validator,
 )
 
-from harness.core.errors import HarnessError, file_error, nearest
+from harness.core.errors import HarnessError, file_error
 from harness.core.key import DECLARABLE, Contributor, Key, Lineage
-from harness.core.spec import Context, File, Spec, SpecInWorkspace, config_error
+from harness.core.spec import Context, File, Spec, SpecInWorkspace, config_error, refuse_unknown
 from harness.data.datasets.base import Dataset, InMemory
 from harness.data.datasets.passage_keys import holds_passages
 from harness.data.datasets.published import unknown_collection
@@ -290,10 +290,7 @@ def _source(data: Any, info: ValidationInfo) -> Any:
         data = {"path": str(data)}
     if not isinstance(data, dict):
         raise config_error("qrels is `dataset`, a file, an id, or a recipe with `pool` or `sample`")
-    known = {"dataset", *KeyFile.model_fields, *Recipe.model_fields}
-    for name in data:
-        if name not in known:
-            raise config_error(f"unknown setting '{name}'; {nearest(name, known)}", name)
+    refuse_unknown(data, {"dataset", *KeyFile.model_fields, *Recipe.model_fields})
     kinds = OwnKey, KeyFile, CollectionKey
     kind = next((k for k in kinds if data.keys() <= k.model_fields.keys()), Recipe)
     return kind.model_validate(data, context=info.context)

@@ -14,6 +14,7 @@ from harness.core.key import EXCLUDED, Assessor, Key
 from harness.core.progress import say
 from harness.core.words import count
 from harness.core.workspace import Workspace
+from harness.data.datasets.base import Dataset
 from harness.data.datasets.spec import DatasetSpec
 from harness.data.keys.candidates import EARLIER, LEFT_OUT, PAIR, candidates_bytes
 from harness.data.keys.conflicts import keep_both_in_merges, merge_remedy, require_no_markers
@@ -74,6 +75,12 @@ class JudgmentStore:
             return DatasetSpec.model_validate(self.about.dataset) if self.about.dataset else None
         except ValidationError:
             return None
+
+    def dataset(self) -> Dataset | None:
+        return spec.open() if (spec := self.dataset_spec()) else None
+
+    def relevance_level(self) -> int:
+        return dataset.conventions.relevance_level if (dataset := self.dataset()) else 1
 
     def name_dataset(self, spec: DatasetSpec | None, workspace: Workspace) -> None:
         """Note the key's dataset, in the fewest words that a config would need."""

@@ -1,6 +1,6 @@
 """What a check looks at."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Set
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -37,7 +37,7 @@ class ScoredRun:
     key: Key = field(repr=False)
     measures: tuple[Measure, ...]
     relevance_level: int = 1
-    scope: Collection[str] | None = field(default=None, repr=False)
+    scope: Set[str] | None = field(default=None, repr=False)
     """The documents whose slots count; None for all."""
     dataset: Dataset | None = None
     parts: tuple[str, ...] = ()

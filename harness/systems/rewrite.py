@@ -11,11 +11,11 @@ import polars as pl
 from pydantic import model_validator
 
 from harness.core.digests import digest_of
-from harness.core.errors import SystemFailure, nearest
+from harness.core.errors import SystemFailure
 from harness.core.progress import progress
 from harness.core.query import Query
 from harness.core.run import Run
-from harness.core.spec import config_error
+from harness.core.spec import config_error, refuse_unknown
 from harness.data.datasets.base import Dataset, DatasetView, Document
 from harness.systems.base import Retrieval, System, Task, retrieve
 from harness.systems.fusion_sums import by_rank
@@ -45,9 +45,7 @@ class Rewrite(Stage):
         """They stand beside `model`, as a judge's do."""
         if not (isinstance(data, dict) and (model := data.get("model"))):
             return data
-        known = {*cls.model_fields, *RewriteModel.model_fields}
-        for name in sorted(data.keys() - known):
-            raise config_error(f"unknown setting '{name}'; {nearest(name, known)}", name)
+        refuse_unknown(data, {*cls.model_fields, *RewriteModel.model_fields})
         beside = {name: data[name] for name in data.keys() & RewriteModel.model_fields.keys()}
         if not isinstance(model, str):
             del beside["model"]

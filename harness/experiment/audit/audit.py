@@ -1,6 +1,6 @@
 """All of `harness audit`: evaluate a config, then experiment on its measures."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
 from harness.assess.checks.findings import deep_cutoff, insensitive_measure, lenient_judge
@@ -76,7 +76,7 @@ def _grid(scorer: ProbeScorer, variants: Variants) -> list[Cell]:
         return []
     judges = {name: judge for name, judge in variants.judges.items() if scorer.may_ask(judge)}
     keys = {name: _key(scorer, name, judge) for name, judge in judges.items()}
-    scopes: dict[str, Collection[str] | None] = {
+    scopes: dict[str, Set[str] | None] = {
         name: condition.select(scorer.dataset) if condition else None
         for name, condition in variants.scopes.items()
     }

@@ -83,8 +83,7 @@ def favours(winner: ScoredRun, loser: ScoredRun, measure: Measure) -> bool:
     """A system that wins on another's key has won against the odds, and `settle` evens them."""
     if not is_circular(winner.key):
         return True
-    depth = max(contributor.depth for contributor in winner.key.lineage.contributors)
-    return winner.key.drawable is None and is_behind_key(winner, depth)
+    return winner.key.drawable is None and is_behind_key(winner, winner.key.lineage.depth)
 
 
 def remedy(runs: Sequence[ScoredRun], measures: Sequence[Measure]) -> str:
@@ -127,7 +126,7 @@ def _in_doubt(scored: ScoredRun, lineage: Inferred) -> Iterator[Finding]:
 
 
 def _circular(scored: ScoredRun) -> Finding:
-    depth = max(contributor.depth for contributor in scored.key.lineage.contributors)
+    depth = scored.key.lineage.depth
     own = is_behind_key(scored, depth)
     statuses = {m.name: _status(scored, m, depth, own) for m in scored.measures}
     effects = {name: status for name, status in statuses.items() if status != "reported"}

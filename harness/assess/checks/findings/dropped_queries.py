@@ -55,5 +55,4 @@ def check(scored: ScoredRun) -> Iterator[Finding]:
 
 def _chose_them(scored: ScoredRun) -> bool:
     """Another system's results for those queries were never judged, so zero would be a guess."""
-    depths = (contributor.depth for contributor in scored.key.lineage.contributors)
-    return is_behind_key(scored, max(depths, default=1))
+    return is_behind_key(scored, scored.key.lineage.depth)

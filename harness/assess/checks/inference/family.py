@@ -39,7 +39,7 @@ def is_reference(key: Key) -> bool:
     """
     if not is_circular(key) or key.lineage.assessors or len(key.queries) < FEWEST_PERFECT:
         return False
-    depth = max(contributor.depth for contributor in key.lineage.contributors)
+    depth = key.lineage.depth
     whole = key.table.group_by("query").agg((pl.len() == depth) & (pl.col("grade") > 0).all())
     return bool(whole["len"].all())
 
