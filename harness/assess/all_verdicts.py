@@ -15,9 +15,10 @@ from harness.assess.comparisons import Testable
 from harness.assess.quantity import Quantity
 from harness.assess.report import ComparisonOptions, Verdict
 from harness.assess.result import Result
+from harness.core.arrays import Floats
 from harness.stats import paired
 from harness.stats.claims import Claim, safe_p, safe_p_of_rows
-from harness.stats.paired import Floats, differences
+from harness.stats.paired import differences
 
 _CELLS_AT_ONCE = 1 << 18
 

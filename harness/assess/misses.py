@@ -13,6 +13,7 @@ from harness.assess import texts
 from harness.assess.checks.judged import corpus_ids
 from harness.assess.curves import further_figures
 from harness.assess.result import Result
+from harness.core.arrays import Integers
 from harness.core.key import Key
 from harness.core.passages import PASSAGE_ID
 from harness.core.words import listed
@@ -23,7 +24,6 @@ from harness.scoring.measures import Measure
 from harness.scoring.measures.sets import Recall
 from harness.scoring.measures.spans import SpanMeasure
 from harness.scoring.scored_run import ScoredRun
-from harness.stats.imputation import Integers
 
 Cause = Literal["not-in-corpus", "not-retrieved", "below-cutoff", "demoted"]
 OVERLAPPING = (pl.col("start") < pl.col("end_right")) & (pl.col("start_right") < pl.col("end"))

@@ -12,6 +12,7 @@ from harness.assess.clusters import clusters
 from harness.assess.report import ComparisonOptions
 from harness.assess.result import Result
 from harness.assess.unjudged import Part, Unjudged, unjudged_parts
+from harness.core.arrays import Floats
 from harness.scoring.completed import Completions
 from harness.scoring.corrected_sums import nearest_sum
 from harness.scoring.corrections import Correction, can_correct_mean, shares_of
@@ -19,7 +20,7 @@ from harness.scoring.measures import Measure, parse_measure
 from harness.scoring.sampled import difference_interval
 from harness.scoring.scored_run import ScoredRun
 from harness.stats.estimate import Doubt, Estimate, Source, critical
-from harness.stats.paired import Floats, Sample, differences
+from harness.stats.paired import Sample, differences
 
 Ends = Mapping[str, tuple[float, float]]
 """The least and the most that each of some queries could score."""

@@ -11,6 +11,7 @@ from harness.assess.checks.inference.family import is_reference
 from harness.assess.checks.judged import reads_relevance, shows_unjudged
 from harness.assess.fairness import unfair
 from harness.assess.result import Result
+from harness.core.arrays import Floats
 from harness.core.key import Key
 from harness.scoring.completed import Completions, Scored
 from harness.scoring.imputed_grades import ImputedGrades
@@ -19,7 +20,7 @@ from harness.scoring.query_fields import Slice
 from harness.scoring.result_pool import ResultPool
 from harness.scoring.scored_run import ScoredRun
 from harness.stats.estimate import Doubt, critical
-from harness.stats.paired import Floats, differences
+from harness.stats.paired import differences
 
 MISFIT = 1.2
 """The variance is raised by this much, since real grades follow no model of them exactly."""

@@ -17,6 +17,7 @@ from harness.assess.reassessment import gated_again, on_key
 from harness.assess.report import Report
 from harness.assess.result import Result
 from harness.assess.unjudged import Unjudged
+from harness.core.arrays import Floats, Integers
 from harness.core.errors import HarnessError, display_path
 from harness.core.files import is_yaml
 from harness.core.key import Lineage
@@ -36,8 +37,7 @@ from harness.scoring.measures import Measure, parse_measure
 from harness.scoring.measures.subtopics import reads_subtopics
 from harness.scoring.scored_run import ScoredRun
 from harness.stats.claims import Conclusion
-from harness.stats.imputation import TOP, Integers
-from harness.stats.paired import Floats
+from harness.stats.imputation import TOP
 
 FIRST_BATCH, LEAST_BATCH, GROWTH = 20, 10, 0.25
 EARLY_P = 0.005

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from harness.core.arrays import Flags
+
 BATCH_ROWS = 125_000
 """Small enough that the temporary columns of a large run cost little memory."""
 
-Flags = NDArray[np.bool_]
 Lengths = NDArray[np.uint32]
 
 

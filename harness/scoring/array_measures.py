@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from harness.core.arrays import Floats, Integers
 from harness.core.key import Key
 from harness.scoring.graded_rankings import tallies
 from harness.scoring.measures.base import MAX_CUTOFF, Measure
 from harness.scoring.measures.gains import NormalisedDCG
 from harness.scoring.measures.ranks import AveragePrecision, ReciprocalRank
 from harness.scoring.measures.sets import Precision, Recall, Success
-from harness.stats.imputation import Integers
-from harness.stats.paired import Floats
 
 
 class Hits(NamedTuple):

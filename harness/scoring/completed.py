@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from harness.core.arrays import Flags, Floats, Integers
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.core.subtopics import with_grades
@@ -21,9 +22,6 @@ from harness.scoring.imputed_grades import ImputedGrades
 from harness.scoring.measures import Measure
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scorer import score
-from harness.stats.imputation import Integers
-from harness.stats.paired import Floats
-from harness.stats.priority import Flags
 
 Scored = Mapping[ScoredRun, Floats | float]
 """For a mean, a row for each draw and a column for each of the key's queries. For any other

@@ -9,8 +9,8 @@ from typing import TypeGuard
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from harness.core.arrays import Floats, Integers
 from harness.core.key import Check, Key
 from harness.core.run import Run
 from harness.scoring.corrections import Correction, Shares
@@ -18,7 +18,6 @@ from harness.scoring.graded_rankings import Grading
 from harness.scoring.measures import parse_measure
 from harness.scoring.measures.base import Measure, WeightedSum
 from harness.stats.estimate import Doubt
-from harness.stats.priority import Floats
 from harness.stats.regression import Gains
 
 
@@ -65,7 +64,7 @@ def nearest_sum(measure: Measure) -> Measure:
     return parse_measure(f"{family}@{min(measure.cutoff or 10, 20)}")
 
 
-def rank_weights(measure: WeightedSum, ranks: NDArray[np.int64]) -> Floats:
+def rank_weights(measure: WeightedSum, ranks: Integers) -> Floats:
     """The weight of each rank, where 0 stands for a document that was not returned."""
     last = int(ranks.max(initial=0))
     by_rank = np.zeros(last + 1)

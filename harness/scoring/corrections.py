@@ -9,13 +9,13 @@ from math import ceil, fsum, inf
 import numpy as np
 import polars as pl
 
+from harness.core.arrays import Floats
 from harness.core.key import FEWEST_GRADES, KNOWN, Check, Key
 from harness.core.run import Run
 from harness.scoring.measures.base import Measure, WeightedSum, Weights
 from harness.scoring.scorer import score
 from harness.scoring.scores import Score
 from harness.stats.estimate import Doubt, Estimate, further_draws
-from harness.stats.paired import Floats
 
 USUAL_CHECK = 150
 USUAL_QUERIES = 15

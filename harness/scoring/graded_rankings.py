@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from harness.core.arrays import Integers
 from harness.core.key import Key
 
-Integers = NDArray[np.integer[Any]]
 Tally = tuple[tuple[int, int], ...]
 """Grades from the best down, each with its number of documents."""
 

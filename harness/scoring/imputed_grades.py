@@ -9,13 +9,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from harness.core.arrays import Flags, Floats, Integers
 from harness.core.key import FEWEST_GRADES
 from harness.scoring.result_pool import UNJUDGED, ResultPool, Slots
 from harness.scoring.scored_run import ScoredRun
 from harness.stats import imputation
-from harness.stats.imputation import Integers
-from harness.stats.paired import Floats
-from harness.stats.priority import Flags
 
 DRAWS, DRAWS_FOR_VARIANCE = 8, 40
 MOST_GRADES = 12

@@ -11,11 +11,12 @@ from typing import ClassVar, Literal, NamedTuple, Protocol
 import numpy as np
 import polars as pl
 
+from harness.core.arrays import Integers
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.formats.query_groups import numbers, query_run_lengths
 from harness.scoring import trec
-from harness.scoring.graded_rankings import GradedRanking, Grading, Integers, Tally, tallies
+from harness.scoring.graded_rankings import GradedRanking, Grading, Tally, tallies
 
 Needs = Literal["returned", "ideal", "relevant"]
 _Reading = tuple[int | None, Grading]

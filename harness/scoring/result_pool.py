@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from harness.core.arrays import Flags, Floats, Integers
 from harness.core.key import JUDGMENTS, Key
 from harness.data.keys.candidates import PAIR
 from harness.scoring.array_measures import Tallies
 from harness.scoring.scored_run import ScoredRun
-from harness.stats.imputation import Integers
-from harness.stats.paired import Floats
-from harness.stats.priority import Flags, random_numbers
+from harness.stats.priority import random_numbers
 
 UNJUDGED = -1
 

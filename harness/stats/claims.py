@@ -8,9 +8,10 @@ from typing import Literal
 
 import numpy as np
 
+from harness.core.arrays import Floats
 from harness.stats import paired
 from harness.stats.estimate import Estimate, Source, critical
-from harness.stats.paired import ALPHA, POWER, Floats
+from harness.stats.paired import ALPHA, POWER
 
 TESTS = ("t", "randomisation")
 # A mean of exactly 0.7 can come out as 0.6999999999999998.

@@ -5,9 +5,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.stats.paired import Floats
-
-Integers = NDArray[np.int64]
+from harness.core.arrays import Floats, Integers
 
 TOP = 10
 """A run's judged results to this rank show how good it is. Below it, chances fall as 1/rank."""

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from harness.core.arrays import Floats
 
 ALPHA = 0.05
 POWER = 0.8

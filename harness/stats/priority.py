@@ -13,8 +13,7 @@ from hashlib import blake2b
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
+from harness.core.arrays import Flags, Floats
 
 SPARE = 0.1
 """Of the mean size, added to each, so that a system which nobody aimed at has its chances too."""

@@ -12,8 +12,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.core.arrays import Flags, Floats
 from harness.stats.estimate import Doubt
-from harness.stats.priority import SPARE, Flags, Floats
+from harness.stats.priority import SPARE
 
 Groups = NDArray[np.int64]
 """A number from 0 for each pair."""

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from harness.core.arrays import Floats
 from harness.stats.estimate import Doubt, Estimate
-from harness.stats.paired import Floats
 
 MAX_REPEATS = 100
 

@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from harness.assess.checks.judged import once_per_run, reads_relevance, rescored, rows_of
+from harness.core.arrays import Floats
 from harness.core.figure import TieRange
 from harness.core.run import Run
 from harness.formats.query_groups import float32, query_run_lengths
@@ -18,7 +19,6 @@ from harness.scoring.array_measures import Hits, array_values, formula_of
 from harness.scoring.measures.base import Measure
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scores import Score
-from harness.stats.paired import Floats
 
 Numbers = NDArray[np.int64]
 

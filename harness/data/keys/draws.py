@@ -14,13 +14,14 @@ from typing import Literal, get_args
 import numpy as np
 import polars as pl
 
+from harness.core.arrays import Floats
 from harness.core.errors import file_error
 from harness.core.files import write_atomic
 from harness.core.key import CHECKED, Check, Contributor, Key
 from harness.data.keys.candidates import PAIR, POOLED, pairs_of
 from harness.data.keys.final_grades import PairId
 from harness.data.keys.judgment_log import Entry
-from harness.stats.priority import Floats, Round, as_far_as_graded, orders, random_numbers
+from harness.stats.priority import Round, as_far_as_graded, orders, random_numbers
 
 SCHEMA = 2
 """It added `kind` and `slice`. A draw of single pairs is still written as version 1."""

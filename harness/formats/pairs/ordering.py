@@ -11,12 +11,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from harness.core.arrays import Flags
 from harness.core.parallel import side_by_side
 from harness.core.run import HITS, Run
 from harness.formats.pairs.query_ids import as_seen
 from harness.formats.query_groups import (
     Batch,
-    Flags,
     Lengths,
     float32,
     numbers,

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from harness.core.arrays import Floats
 
 CUTS = (0.2, 0.4, 0.7)
 """The shares of a well-liked result's appeal from which the grades are 1, 2 and 3."""

@@ -15,6 +15,7 @@ import polars as pl
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from harness.core.arrays import Integers
 from harness.core.errors import SystemFailure
 from harness.core.parallel import cores
 from harness.core.run import Run
@@ -31,7 +32,6 @@ PAIR_COST = 30
 """Scoring one pair alone costs about as much as float32 saves on this many."""
 
 Exact = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 _TO_MILLIONTHS = MILLIONTHS / GRID**2
 _NO_HIT = -(2**62)

@@ -12,9 +12,9 @@ from math import erfc, sqrt
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from harness.assess.checks.judged import JUDGED, lists_non_relevant, once_per_run
+from harness.core.arrays import Floats
 from harness.scoring.scored_run import ScoredRun
 
 USUAL = 10
@@ -34,8 +34,6 @@ SHARP = 0.5
 """The share of the whole decline that lies between two adjacent ranks, where a drop is sharp."""
 MOST_MISFIT = 2.0
 """How many times worse than a smooth cubic the step may fit the rates."""
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
