@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.report.history import FORMATS
+from tests.built import built_once
 from tests.lab import messages, values
 from tests.pages import run_page
 
@@ -26,13 +27,18 @@ def commit():
     git("commit -qm work")
 
 
-@pytest.fixture
-def lab(lab):
-    """`main` has a record of `mine`, whose P@5 is 0.4."""
+@built_once
+def record_on_main(lab):
     git("init -qb main")
     lab.write(".gitignore", "calls.log\n")
     lab.eval("mine", "--message", "the first try")
     commit()
+
+
+@pytest.fixture
+def lab(lab):
+    """`main` has a record of `mine`, whose P@5 is 0.4."""
+    record_on_main(lab)
     return lab
 
 

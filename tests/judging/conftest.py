@@ -3,6 +3,7 @@ from threading import Thread
 import pytest
 
 from harness.judging.page.server import PageServer
+from tests.built import built_once
 from tests.judging.pages import KEY, launch, sit
 from tests.judging.shop import done, open_shop
 
@@ -13,16 +14,26 @@ def shop(workspace):
     return workspace
 
 
+@built_once
+def pool(shop):
+    done(shop, "pool", "a.trec", "b.trec", "--depth", 5, "--dataset", "a.yaml", "-o", "k.qrels")
+
+
 @pytest.fixture
 def pooled(shop):
     """k.qrels holds 18 open pairs: for each query d00 to d04, and d36 to d39."""
-    done(shop, "pool", "a.trec", "b.trec", "--depth", 5, "--dataset", "a.yaml", "-o", "k.qrels")
+    pool(shop)
     return shop
+
+
+@built_once
+def judge(pooled):
+    done(pooled, "judge", "k.qrels", "--from-qrels", "truth.qrels")
 
 
 @pytest.fixture
 def judged(pooled):
-    done(pooled, "judge", "k.qrels", "--from-qrels", "truth.qrels")
+    judge(pooled)
     return pooled
 
 

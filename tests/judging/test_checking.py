@@ -15,6 +15,7 @@ from harness.data.keys.lineage import read_key
 from harness.judging.checking import DrawnPairs
 from harness.judging.page.session import JudgingSession
 from harness.judging.store import record, refresh, stored
+from tests.built import built_once
 from tests.judging.pages import give
 from tests.judging.shop import done, scored, snapshot
 from tests.judging.test_merging import merge
@@ -41,8 +42,8 @@ def qrels(grades):
     return "".join(f"{query} 0 {doc} {grade}\n" for (query, doc), grade in grades.items())
 
 
-@pytest.fixture
-def labelled(workspace):
+@built_once
+def label_by_model(workspace):
     workspace.write("docs.csv", "id,text\n" + "".join(f"d{n},text {n}\n" for n in range(30)))
     rows = (f"{q},ask {q},{'rare' if n < 5 else 'usual'},{n + 1}\n" for n, q in enumerate(QUERIES))
     workspace.write("queries.csv", "id,query,kind,asked\n" + "".join(rows))
@@ -56,6 +57,11 @@ def labelled(workspace):
     workspace.write("data.yaml", f"{DATASET}qrels: truth.qrels\n{system}")
     done(workspace, "pool", "a.trec", "b.trec", "--dataset", "data.yaml", "-o", KEY)
     done(workspace, "judge", KEY, "--from-qrels", "model.qrels", "--model", "llm")
+
+
+@pytest.fixture
+def labelled(workspace):
+    label_by_model(workspace)
     return workspace
 
 

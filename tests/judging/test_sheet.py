@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from openpyxl import load_workbook
 
+from tests.built import built_once
 from tests.judging.shop import done, grades, log, open_shop
 
 IDS = ["010", "10", "1e3", "3-4", "=A1", "é"]
@@ -23,13 +24,18 @@ def save(table, above="", **dialect):
         writer.writerows(table)
 
 
-@pytest.fixture
-def exported(workspace):
+@built_once
+def export(workspace):
     documents = [{"id": i, "description": text} for i, text in zip(IDS, TEXTS, strict=True)]
     open_shop(workspace, documents)
     workspace.write("a.trec", "".join(f"q1 Q0 {i} {n} {-n} a\n" for n, i in enumerate(IDS, 1)))
     done(workspace, "pool", "a.trec", "--dataset", "a.yaml", "-o", "k.qrels")
     done(workspace, "judge", "k.qrels", "--export", "s.csv")
+
+
+@pytest.fixture
+def exported(workspace):
+    export(workspace)
     return workspace
 
 

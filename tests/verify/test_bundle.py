@@ -11,6 +11,7 @@ import yaml
 
 from harness.data.datasets.spec import DatasetSpec
 from harness.verify.bundle import archive
+from tests.built import built_once
 from tests.bundles import edit, files_of, write_zip
 
 MANIFEST = "bundle.json"
@@ -37,13 +38,18 @@ def as_reviewer(tmp_path, monkeypatch):
     return move
 
 
-@pytest.fixture
-def packed(lab):
+@built_once
+def pack_paper(lab):
     lab.write("paper.tex", "An unpublished sentence.\n")
     lab.run("eval", "fused", "--all-pairs", "--into", "paper.tex")
     output = lab.run("bundle", "paper.tex", "-o", "evidence.zip")
     assert output.status == 0, output.out + output.err
     return output
+
+
+@pytest.fixture
+def packed(lab):
+    return pack_paper(lab)
 
 
 def test_a_bundle_verifies_with_none_of_the_authors_files(lab, packed, as_reviewer):

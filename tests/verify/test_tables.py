@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from harness.verify import markers
+from tests.built import built_once
 
 
 @pytest.fixture
@@ -14,12 +15,17 @@ def lab(quick_lab):
     return quick_lab
 
 
-@pytest.fixture
-def page(lab):
+@built_once
+def write_page(lab):
     path = lab.write("page.md", "# Results\n\nBefore.\n")
     assert lab.run("eval", "fused", "--into", "page.md").status == 0
     path.write_text(path.read_text() + "\nAfter.\n")
-    return path
+
+
+@pytest.fixture
+def page(lab):
+    write_page(lab)
+    return lab.path / "page.md"
 
 
 def test_a_table_is_replaced_in_place_and_another_request_adds_its_own(lab, page):

@@ -8,6 +8,7 @@ import pytest
 
 from harness.assess.report import Report
 from harness.report.render import render
+from tests.built import built_once
 from tests.reports import row
 
 PAPER = r"""\documentclass{article}
@@ -25,11 +26,16 @@ def lab(quick_lab):
     return quick_lab
 
 
+@built_once
+def write_paper(lab):
+    lab.write("paper.tex", PAPER)
+    assert lab.run("eval", "fused", *FLAGS, "--into", "paper.tex").status == 0
+
+
 @pytest.fixture
 def paper(lab):
-    path = lab.write("paper.tex", PAPER)
-    assert lab.run("eval", "fused", *FLAGS, "--into", "paper.tex").status == 0
-    return path
+    write_paper(lab)
+    return lab.path / "paper.tex"
 
 
 def test_the_remedy_refreshes_each_table_as_its_marker_says(lab, paper):
