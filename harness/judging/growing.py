@@ -53,7 +53,7 @@ def pool(
                     f"with the rest of {display_path(path)}"
                 )
             queries.update(contribution.run.queries)
-        store.selection = store.selection.with_pool(_eligible(store, runs), depth)
+        store.selection = store.selection.with_pool(_eligible(store, runs, spec), depth)
         if spec and asked_all:
             store.selection = store.selection.within(spec.open())
     return store
@@ -64,7 +64,7 @@ def sample(
 ) -> JudgmentStore:
     with _growing(path, runs, spec) as store:
         judged = store.key().table
-        drawn = store.selection.with_sample(_eligible(store, runs), spec.open(), budget, seed)
+        drawn = store.selection.with_sample(_eligible(store, runs, spec), spec.open(), budget, seed)
         store.selection = drawn.keeping(judged, EARLIER)
         store.about = replace(store.about, drop_empty=False)
     return store
@@ -106,15 +106,17 @@ def _growing(
             raise file_error(path, None, f"is a key for {named.id}, not for {spec.id}")
         store.name_dataset(spec, Workspace())
         yield store
-        if (dataset := store.dataset()) and dataset.most_dropped:
+        if (dataset := spec.open() if spec else store.dataset()) and dataset.most_dropped:
             met = [store.selection.pairs, *(each.run.table.select(PAIR) for each in runs)]
             store.exclude(dataset.dropped(pl.concat(met)), dataset.label)
         _keep_runs(store, runs)
 
 
-def _eligible(store: JudgmentStore, runs: Sequence[Contribution]) -> list[Contribution]:
+def _eligible(
+    store: JudgmentStore, runs: Sequence[Contribution], spec: DatasetSpec | None
+) -> list[Contribution]:
     """The runs without what the key or its dataset excludes, which takes no place in a top."""
-    key, dataset = store.key(), store.dataset()
+    key, dataset = store.key(), spec.open() if spec else store.dataset()
     kept = (dataset.eligible(each.run) if dataset else each.run for each in runs)
     return [replace(c, run=without_excluded(run, key)) for c, run in zip(runs, kept, strict=True)]
 
@@ -148,7 +150,8 @@ def _start_from(store: JudgmentStore, start: str, reading: Reading) -> None:
         key, collection = open_key(start, reading)
         store.adopt(key, Path(start).name if files.key.exists() else start, files.key, reading)
         passages = bool(key.passages)
-        if collection and not store.about.dataset:
+        # Its conventions, such as a relevance level, are part of what its judgments mean.
+        if collection and collection.conventions.described() and not store.about.dataset:
             store.name_dataset(DatasetSpec.model_validate(start), Workspace())
     if passages:
         say(f"The new key judges whole documents. The passages stay in {start}.")

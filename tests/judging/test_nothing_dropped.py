@@ -9,7 +9,7 @@ import pytest
 from harness.core.key import EXCLUDED
 from harness.judging.store import stored
 from tests.corpora import registered
-from tests.judging.shop import done, grades, scored, write_run
+from tests.judging.shop import done, grades, lineage, scored, write_run
 
 DIVERSE = ["q1 1 d00 0", "q1 2 d00 2", "q1 1 d07 1", "q1 2 d07 1"]
 AGREED = ["q1 2 d00 2", "q1 1 d07 1", "q1 2 d07 1"]
@@ -43,6 +43,15 @@ def test_a_collections_subtopics_are_kept_too(shop, monkeypatch):
     registered(monkeypatch, "diverse", {"d00": "x", "d01": "y"}, {"q1": "z"}, rows)
     done(shop, "pool", "a.trec", "--extend", "diverse", "-o", "k.qrels")
     assert lines() == ["q1 big␣cat d00 1", "q1 car d00 0", "q1 car d01 1"]
+
+
+def test_an_extended_collection_is_scored_at_its_own_relevance_level(shop, collection):
+    shop.write("new.trec", "19335 Q0 new 1 1 r\n")
+    shop.write("new.qrels", "19335 0 new 1\n")
+    track = collection("msmarco-passage/trec-dl-2019")
+    done(shop, "pool", "new.trec", "--extend", track, "-o", "k.qrels")
+    said = done(shop, "judge", "k.qrels", "--from-qrels", "new.qrels").out
+    assert said.endswith("harness score k.qrels new.trec --relevance-level 2\n")
 
 
 def test_raters_whose_median_was_asked_for_become_one_line(shop):
@@ -147,6 +156,15 @@ def test_a_new_pool_of_loose_runs_leaves_out_what_the_dataset_excludes(twin):
     done(twin, "judge", "k.qrels", "--from-qrels", "all.qrels", "--again")
     assert grades() == {("d00", "d00"): EXCLUDED, ("d00", "d01"): 1}
     assert scored(twin, "c.trec", "P@1")[0]["P@1"]["value"] == 1
+
+
+def test_exclusions_hold_for_a_dataset_outside_the_workspace_and_credit_no_judge(twin, monkeypatch):
+    (twin.path / "below").mkdir()
+    monkeypatch.chdir("below")
+    done(twin, "pool", "../c.trec", "--depth", 1, "--dataset", "../c.yaml", "-o", "k.qrels")
+    done(twin, "judge", "k.qrels", "--from-qrels", "../all.qrels", "--model", "llm")
+    assert grades() == {("d00", "d00"): EXCLUDED, ("d00", "d01"): 1}
+    assert lineage()["assessors"] == [{"kind": "model", "name": "llm"}]
 
 
 @pytest.mark.parametrize("recipe", [False, True])

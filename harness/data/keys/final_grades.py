@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import polars as pl
 
-from harness.core.key import JUDGMENTS, Assessor, Key, Lineage
+from harness.core.key import EXCLUDED, JUDGMENTS, Assessor, Key, Lineage
 from harness.data.keys.candidates import PAIR, pairs_of, sample_design
 from harness.data.keys.judgment_log import Entry
 
@@ -61,7 +61,7 @@ def key_of(
         empty = (pl.col("grade").fill_null(1) <= 0).all().over("query")
         dropped.update(table.filter(empty)["query"])
         table = table.filter(~empty)
-    assessors = {entry.assessor for entry in entries if entry}
+    assessors = {entry.assessor for entry in entries if entry and entry.grade != EXCLUDED}
     lineage = replace(
         lineage,
         assessors=tuple(sorted(assessors, key=lambda a: (a.kind, a.name))),

@@ -38,16 +38,18 @@ def read_key(path: Path, reading: Reading = USUAL) -> Key:
         candidates = read_candidates_of(files, about)
         log = [] if about.log_entries is None or candidates.is_empty() else read_log(files.log)
         draws = read_draws(files.draws)
+    subtopics = subtopics_of(key) if about.key_digest else pl.DataFrame()
+    key = Key(key.table) if len(subtopics) else key
     if log:
-        logged = _as_logged(KeyState(about, candidates, log).reconciled(key), draws)
-        if reading.subtopics and len(subtopics := subtopics_of(key)):
-            logged = with_subtopics(logged, subtopics)
-        return require_judged(logged, path)
-    lineage = about.lineage
-    if about.key_digest not in (None, key.digest, Key(key.table).digest):
-        lineage = _after_an_edit(lineage, key, candidates)
-    sample = sample_design(candidates) if lineage.origin == "sample" else None
-    return require_judged(replace(key, lineage=lineage, sample=sample), path)
+        key = _as_logged(KeyState(about, candidates, log).reconciled(key), draws)
+    else:
+        edited = about.key_digest not in (None, key.digest)
+        lineage = _after_an_edit(about.lineage, key, candidates) if edited else about.lineage
+        sample = sample_design(candidates) if lineage.origin == "sample" else None
+        key = replace(key, lineage=lineage, sample=sample)
+    if reading.subtopics and len(subtopics):
+        key = with_subtopics(key, subtopics)
+    return require_judged(key, path)
 
 
 def _read_alone(path: Path, files: KeyFiles, reading: Reading) -> Key:
