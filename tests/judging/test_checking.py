@@ -284,7 +284,8 @@ def test_a_key_that_was_not_pooled_is_checked_for_the_run_that_needs_it(labelled
     done(labelled, "judge", "model.qrels", "--check", 60, "--from-qrels", "truth.qrels")
     remedy = scored(labelled, "c.trec", "P@10", key="model.qrels")[1]["wide-interval"]["remedy"]
     assert "--for c.trec" in remedy
-    follow(labelled, remedy)
+    # The key names no dataset, so a person would get a sheet. Here a file gives the grades.
+    follow(labelled, remedy.replace(" --export model.qrels.csv", ""))
     assert width(figure(labelled, "c.trec", key="model.qrels")) == pytest.approx(0.15, abs=0.04)
 
 
