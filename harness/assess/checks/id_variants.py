@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -28,7 +29,9 @@ class IdVariants:
     in_key: str
 
     def described(self) -> str:
-        return f"the run has {self.in_run!r} where the key has {self.in_key!r}"
+        # Two ways to write an accent print alike.
+        shown = ascii if normalize("NFC", self.in_run) == normalize("NFC", self.in_key) else repr
+        return f"the run has {shown(self.in_run)} where the key has {shown(self.in_key)}"
 
 
 @once_per_run
@@ -53,7 +56,7 @@ def shapes(ids: pl.Series) -> pl.Series:
 
 def _variants(scored: ScoredRun, results: pl.DataFrame) -> pl.DataFrame:
     """Each query with the run's id and the key's. An id that the key lists is another document."""
-    ours = _spellings(results.lazy().select("query", "doc"))
+    ours = _spellings(results["query", "doc"])
     alike = ours.join(_relevant(scored.key).lazy(), on=["query", "spelling"], suffix="_key")
     both = alike.filter(pl.col("whole") | pl.col("whole_key")).collect()
     if both.is_empty():
@@ -81,17 +84,20 @@ def _variants(scored: ScoredRun, results: pl.DataFrame) -> pl.DataFrame:
 @lru_cache(maxsize=2)
 def _relevant(key: Key) -> pl.DataFrame:
     """The spellings of the relevant ids, and of each id in a cell such as `28, 35`."""
-    pairs = key.table.lazy().filter(pl.col("grade") > 0).select("query", "doc")
-    cells = pairs.filter(pl.col("doc").str.contains(_SEVERAL_IDS))
+    pairs = key.table.filter(key.table["grade"] > 0)["query", "doc"]
+    cells = pairs.lazy().filter(pl.col("doc").str.contains(_SEVERAL_IDS))
     each = pl.col("doc").str.to_lowercase().str.extract_all(_ONE_ID)
     parts = cells.with_columns(spelling=each, whole=False).explode("spelling")
     return pl.concat([_spellings(pairs), parts]).collect()
 
 
-def _spellings(pairs: pl.LazyFrame) -> pl.LazyFrame:
+def _spellings(table: pl.DataFrame) -> pl.LazyFrame:
     """Each id without case, `.0`, leading zeros or a URL's scheme: whole, and less each affix."""
-    plain = pl.col("doc").str.strip_chars().str.to_lowercase().str.replace_all(_UNSPOKEN, "$1")
-    pairs = pairs.with_columns(spelling=plain.str.replace_all(r"(^|\D)0+(\d)", "$1$2"))
+    plain, ids = pl.col("doc"), table["doc"]
+    if (ids.str.len_bytes() != ids.str.len_chars()).any():  # Slow, and so spared plain ASCII.
+        plain = plain.str.normalize("NFC")
+    plain = plain.str.strip_chars().str.to_lowercase().str.replace_all(_UNSPOKEN, "$1")
+    pairs = table.lazy().with_columns(spelling=plain.str.replace_all(r"(^|\D)0+(\d)", "$1$2"))
     cut = (pl.col("spelling").str.replace(affix, "") for affix in _AFFIXES)
     parts = pl.concat(pairs.with_columns(part, whole=False) for part in cut)
     return pl.concat([pairs.with_columns(whole=True), parts.filter(pl.col("spelling") != "")])

@@ -66,6 +66,14 @@ def test_ids_in_another_form_are_withheld_and_shown_side_by_side(ask, judged, re
     )
 
 
+def test_an_accent_that_is_written_in_another_way_is_shown_by_its_code(ask):
+    write_key({"1": {"caf\xe9": 1}})
+    write_run({"1": ["cafe\u0301"]})
+    report = ask("score key.qrels run.trec -m P@1")
+    assert report["P@1"] == ("withheld", None)
+    assert r"'cafe\u0301' where the key has 'caf\xe9'" in report.found["id-mismatch"]["message"]
+
+
 def test_figures_are_qualified_when_only_some_ids_are_in_another_form(ask):
     write_key({"1": {"00533": 1}, "2": {"12345": 1}})
     write_run({"1": ["533"], "2": ["12345"]})

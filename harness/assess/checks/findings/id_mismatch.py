@@ -14,6 +14,7 @@ harness does not guess which id is meant, so write the same text in both files. 
 
 - A spreadsheet or a data frame read the ids as numbers.
 - One side adds a prefix.
+- One side has file names from macOS, which may store an accent as a character of its own.
 - Chunks are not mapped to their documents.
 - Several ids share one cell, and need a row each.
 
