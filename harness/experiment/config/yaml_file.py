@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -74,8 +74,11 @@ def read_yaml(path: Path, workspace: Workspace) -> YamlFile:
         raise file_error(path, 1, f"a config may have at most {MAX_BYTES:,} bytes")
     text = read_text(path)
     try:
-        _refuse_deep_nesting(path, text)
-        root = yaml.compose(text, yaml.BaseLoader)
+        root = _composed(text)
+    except _TooDeep as error:
+        raise file_error(
+            path, error.args[0], f"nested more than {MAX_NESTING} levels deep"
+        ) from None
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         cause = ", ".join(filter(None, (error.context, error.problem)))
@@ -98,14 +101,20 @@ def load_spec(path: Path, kind: Any, workspace: Workspace) -> Any:
     return file.check(kind, file.data, Context(path.absolute().parent, workspace))
 
 
-def _refuse_deep_nesting(path: Path, text: str) -> None:
+class _TooDeep(Exception):
+    """Holds the line at which a file's nesting passes the limit."""
+
+
+@lru_cache(maxsize=64)  # A config is read again by each one that names it.
+def _composed(text: str) -> yaml.Node | None:
     depth = 0
     for event in yaml.parse(text, yaml.BaseLoader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_NESTING and event.start_mark:
-            line = event.start_mark.line + 1
-            raise file_error(path, line, f"nested more than {MAX_NESTING} levels deep")
+            raise _TooDeep(event.start_mark.line + 1)
+    root: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
+    return root
 
 
 class _Builder:

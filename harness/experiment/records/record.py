@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -12,7 +13,8 @@ from harness.core.digests import digest_of
 from harness.core.errors import HarnessError, file_error
 from harness.core.figure import Finding, Status
 from harness.core.fixes import KEY_FIXES, READING_FIXES
-from harness.formats.text import read_json
+from harness.formats.containers.json_text import parse_json
+from harness.formats.text import read_text
 from harness.systems.base import Remark
 
 FORMAT = 1
@@ -49,7 +51,11 @@ class Versioned(Part):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        data = read_json(path)
+        return cls.parse(read_text(path), path)
+
+    @classmethod
+    def parse(cls, text: str, path: Path) -> Self:
+        data = parse_json(text, path)
         found = data.get("format") if isinstance(data, dict) else None
         if isinstance(found, int) and found > FORMAT:
             cause = f"format {found} is from a newer harness than this one, which reads {FORMAT}"
@@ -180,8 +186,9 @@ class Record(Versioned):
         return self._file_name or f"{self.number:04}-{digest[:8]}.json"
 
     @classmethod
-    def read(cls, path: Path) -> Self:
-        record = super().read(path)
+    @lru_cache(maxsize=512)  # One command asks for the same records many times.
+    def parse(cls, text: str, path: Path) -> Self:
+        record = super().parse(text, path)
         record._file_name = path.name
         return record
 
