@@ -7,7 +7,7 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
-from harness.assess.checks.judged import once_per_run, top_slots
+from harness.assess.checks.judged import corpus_ids, once_per_run, top_slots
 from harness.core.key import Key
 from harness.scoring.scored_run import ScoredRun
 
@@ -40,7 +40,9 @@ def id_variants(scored: ScoredRun) -> IdVariants | None:
     top = top[np.flatnonzero(top["grade"].is_null().to_numpy())[:LOOKED_AT]]
     if top.is_empty():
         return None
-    if not scored.hits.is_empty() and _variants(scored, top).is_empty():
+    if not scored.hits.is_empty() and (
+        _in_corpus(scored, top) or _variants(scored, top).is_empty()
+    ):
         return None
     found = _variants(scored, scored.run.table)
     return IdVariants(found.height, *found.row(0)[1:]) if found.height else None
@@ -52,6 +54,12 @@ def shapes(ids: pl.Series) -> pl.Series:
     return ids.str.replace_all(r"[\w\s]+", "a").zip_with(
         unnumbered, ids.str.replace_all(r"\d+", "9")
     )
+
+
+def _in_corpus(scored: ScoredRun, results: pl.DataFrame) -> bool:
+    """Whether the corpus has all these ids and the key's, so that each names its own document."""
+    corpus, tables = corpus_ids(scored), (results, scored.key.table)
+    return bool(corpus) and all(corpus.issuperset(table["doc"].to_list()) for table in tables)
 
 
 def _variants(scored: ScoredRun, results: pl.DataFrame) -> pl.DataFrame:
