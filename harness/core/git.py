@@ -27,14 +27,14 @@ def git_names(
     return [name for name in output.decode(errors="surrogateescape").split("\0") if name]
 
 
-def ignored_by_git(workspace: Workspace, names: Iterable[str]) -> list[str]:
-    """Those of these paths in the workspace that git ignores."""
+def ignored_by_git(workspace: Workspace, names: Iterable[str]) -> dict[str, str]:
+    """Those of these paths in the workspace that git ignores, each with the path that it knows."""
     # git refuses the whole list for one path that leads through a link, so ask about the link.
     if not (asked := {name: _up_to_link(name, workspace.root) for name in names}):
-        return []
+        return {}
     given = "\0".join(asked.values())
     ignored = set(git_names(workspace, "check-ignore", "--stdin", "-z", stdin=given))
-    return [name for name in asked if asked[name] in ignored]
+    return {name: known for name, known in asked.items() if known in ignored}
 
 
 def _up_to_link(name: str, root: Path) -> str:

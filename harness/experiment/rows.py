@@ -242,7 +242,8 @@ def _unshared(experiment: Experiment, outcome: Outcome) -> Iterator[Finding]:
     inside = (workspace.portable(file) for file in files if file.is_relative_to(workspace.root))
     if ignored := ignored_by_git(workspace, inside):
         message = f"git ignores {listed(ignored)}, so nobody else can check these figures."
-        remedy = f"To see the rule that ignores it: git check-ignore -v {shlex.quote(ignored[0])}"
+        first = shlex.quote(next(iter(ignored.values())))
+        remedy = f"To see the rule that ignores it: git check-ignore -v {first}"
         yield Finding(evidence_not_shared.CODE, experiment.label, message, remedy)
 
 

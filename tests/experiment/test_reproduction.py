@@ -206,6 +206,16 @@ def test_evidence_that_git_ignores_draws_a_note(lab, ignored):
     assert (output.status, values(output)["P@5"]) == (0, pytest.approx(0.4))
 
 
+def test_evidence_behind_a_link_that_git_ignores_draws_the_note_too(lab, tmp_path):
+    subprocess.run(["git", "init", "-q"], check=True)
+    (tmp_path / "disk").mkdir()
+    (lab.path / "runs").symlink_to(tmp_path / "disk")
+    lab.write(".gitignore", "runs\n")
+    (finding,) = lab.eval("mine").json["findings"]
+    assert finding["code"] == "evidence-not-shared"
+    assert subprocess.run(finding["remedy"].partition(": ")[2].split()).returncode == 0
+
+
 def test_a_truncated_record_fails_only_where_it_is_needed(lab):
     lab.eval("mine", "other")
     lab.edit("mine.py", "i * 1", "i * 7")

@@ -80,5 +80,5 @@ def shareable(files: Mapping[Path, str], workspace: Workspace) -> dict[Path, str
         if path.is_relative_to(workspace.root) and "@" not in known
     }
     public = {name for name in names if not suggests_a_secret(name)}
-    kept = public - set(ignored_by_git(workspace, public))
+    kept = public - ignored_by_git(workspace, public).keys()
     return {names[name]: files[names[name]] for name in sorted(kept)}
