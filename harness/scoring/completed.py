@@ -93,11 +93,8 @@ class Completions:
 
     def _tallies(self, pairs: Integers, draws: NDArray[np.uint8]) -> Tallies:
         """The relevant documents by gain: the key's own in every draw, and those imputed."""
-        pool, queries, worth = (
-            self.grades.pool,
-            len(self.key.queries),
-            self._gains(self.grades.scale),
-        )
+        pool, queries = self.grades.pool, len(self.key.queries)
+        worth = self._gains(self.grades.scale)
         first = np.arange(len(draws))[:, None] * queries
         cells = (first + pool.pairs.query[pairs]) * len(worth) + draws
         added = np.bincount(cells.ravel(), minlength=first.size * queries * len(worth))
