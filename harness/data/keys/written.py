@@ -4,7 +4,7 @@ The log has one grade a pair. Comments, and the second field of TREC qrels with 
 rounds, stand only in the key file, so each version takes them over from the one before.
 """
 
-import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
@@ -16,19 +16,18 @@ from harness.core.key import JUDGMENTS, Key
 from harness.core.subtopics import BY_SUBTOPIC, UNKNOWN, SubtopicKey
 from harness.data.keys.candidates import PAIR
 from harness.data.keys.key_files import KeyFiles
+from harness.formats.containers.fields import TREC_KEY, Layout
+from harness.formats.containers.streams import blocks_of, read_chunks
 from harness.formats.ids import SPACE, escape_all
 from harness.formats.keys import key_bytes, read_judgments
 from harness.formats.reading import USUAL, Reading
-from harness.formats.text import gzipped, read_bytes
-
-_COMMENT = re.compile(rb"^(?!#+[^\s#]\S*(?:[ \t]+\S+){2}[ \t]+-?[\d.]+\s*$)#[^\r\n]*", re.MULTILINE)
-"""An id may start with `#` too, so a line with the shape of a judgment is none."""
+from harness.formats.text import gzipped
 
 
 def read_written(files: KeyFiles) -> Key:
     """The judgments of a key that harness wrote, which is empty until something is judged."""
     path = files.current(files.key)
-    if path.exists() and not (path.stat().st_size and _COMMENT.sub(b"", read_bytes(path)).strip()):
+    if path.exists() and all(map(_is_comment, _lines(path))):
         return Key(JUDGMENTS.to_frame())
     return read_judgments(path, Reading(subtopics=True))
 
@@ -45,7 +44,7 @@ def subtopics_of(key: Key, file: Path | None = None, reading: Reading = USUAL) -
 
 def written_bytes(key: Key, subtopics: pl.DataFrame, path: Path) -> bytes:
     """The key as sorted TREC qrels, to replace the file at `path`."""
-    comments = _COMMENT.findall(read_bytes(path)) if path.exists() and path.stat().st_size else []
+    comments = filter(_is_comment, _lines(path))
     lines = key_bytes(key) if subtopics.is_empty() else _by_subtopic(key, subtopics)
     content = b"\n".join([*comments, lines])
     return gzipped(content) if path.suffix == ".gz" else content
@@ -66,6 +65,17 @@ def with_subtopics(key: Key, stated: pl.DataFrame) -> SubtopicKey:
     lines = pl.concat(part.select(BY_SUBTOPIC) for part in (kept, others))
     same = {field.name: getattr(key, field.name) for field in fields(Key)}
     return SubtopicKey(**same, subtopics=lines.unique(maintain_order=True))
+
+
+def _lines(path: Path) -> Iterator[bytes]:
+    """Those that are not blank, as the reader sees them."""
+    if path.exists() and path.stat().st_size:
+        for _, block in blocks_of(read_chunks(path), path):
+            yield from filter(bytes.strip, block.split(b"\n"))
+
+
+def _is_comment(line: bytes) -> bool:
+    return line.lstrip().startswith(b"#") and Layout(TREC_KEY).is_comment(line)
 
 
 def _by_subtopic(key: Key, subtopics: pl.DataFrame) -> bytes:

@@ -22,11 +22,11 @@ from harness.formats.rows import KEY, RUN, Places, Rows, Wanted
 from harness.formats.typed_rows import IDS, NUMBERS, SWAPPED, text_tables, typed
 
 _UNUSED = ("Q0", "tag")
-_TREC_KEY = ("query", "iteration", "doc", "grade")
+TREC_KEY = ("query", "iteration", "doc", "grade")
 TREC_RUN = ("query", "Q0", "doc", "rank", "score", "tag")
 _FORMS = {
     KEY.name: {
-        _TREC_KEY: "TREC qrels",
+        TREC_KEY: "TREC qrels",
         ("query", "doc", "grade"): "three columns",
         ("query", "doc"): "two columns",
     },
