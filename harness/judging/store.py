@@ -112,17 +112,17 @@ def editing(path: Path) -> Iterator[JudgmentStore]:
         files.recover()
         store = load(files)
         if store.of_passages:
-            raise _not_to_judge(path, "harness judges documents, and would drop its passages")
+            raise not_to_judge(path, "harness judges documents, and would drop its passages")
         yield store
         save(store)
 
 
 def require_qrels(path: Path) -> None:
     if not KeyFiles(path).can_be_judged:
-        raise _not_to_judge(path, "a key to judge is a file of TREC qrels")
+        raise not_to_judge(path, "a key to judge is a file of TREC qrels")
 
 
-def _not_to_judge(path: Path, cause: str) -> HarnessError:
+def not_to_judge(path: Path, cause: str) -> HarnessError:
     extend = shlex.join(["--extend", display_path(path), "-o", "NEW.qrels"])
     return file_error(path, None, f"{cause}. To build on this one: harness pool … {extend}")
 

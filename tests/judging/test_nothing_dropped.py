@@ -69,6 +69,28 @@ def test_a_key_that_grows_in_place_keeps_its_subtopics_and_comments(shop, grow):
     assert {*AGREED, "q1 ? d01 0", "q1 ? d05 1"} < set(lines())
 
 
+def test_a_comment_is_kept_after_a_byte_order_mark_or_an_indent(shop):
+    Path("k.qrels").write_bytes(b"\xef\xbb\xbf# licence\r\nq1 0 d00 2\r\n  # unsure\r\n")
+    done(shop, "pool", "a.trec", "--depth", 2, "-o", "k.qrels")
+    done(shop, "judge", "k.qrels", "--from-qrels", "truth.qrels")
+    assert lines()[:3] == ["# licence", "  # unsure", "q1 0 d00 2"]
+
+
+@pytest.mark.parametrize(
+    ("content", "flags"),
+    [
+        ("\n".join(DIVERSE).encode(), ["--combine", "highest"]),
+        ("q1 0 café 1\n".encode("latin-1"), ["--encoding", "latin-1"]),
+    ],
+)
+def test_a_key_that_needs_flags_is_left_as_it_is_and_can_be_extended(shop, content, flags):
+    Path("k.qrels").write_bytes(content)
+    refused = shop("pool", "a.trec", *flags, "-o", "k.qrels")
+    assert refused.status == 2 and refused.err.endswith("--extend k.qrels -o NEW.qrels\n")
+    done(shop, "pool", "a.trec", *flags, "--extend", "k.qrels", "-o", "NEW.qrels")
+    assert Path("k.qrels").read_bytes() == content
+
+
 def test_diversity_waits_for_the_subtopics_of_new_grades_and_keeps_those_that_are_typed(shop):
     shop.write("k.qrels", "\n".join(AGREED))
     write_run(shop, "c.trec", [5, 1, 0], ["q1"])
