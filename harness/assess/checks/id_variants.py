@@ -106,6 +106,6 @@ def _spellings(table: pl.DataFrame) -> pl.LazyFrame:
         plain = plain.str.normalize("NFC")
     plain = plain.str.strip_chars().str.to_lowercase().str.replace_all(_UNSPOKEN, "$1")
     pairs = table.lazy().with_columns(spelling=plain.str.replace_all(r"(^|\D)0+(\d)", "$1$2"))
-    cut = (pl.col("spelling").str.replace(affix, "") for affix in _AFFIXES)
-    parts = pl.concat(pairs.with_columns(part, whole=False) for part in cut)
-    return pl.concat([pairs.with_columns(whole=True), parts.filter(pl.col("spelling") != "")])
+    cut = [pl.col("spelling").str.replace(affix, "") for affix in _AFFIXES]
+    each = pairs.with_columns(pl.concat_list("spelling", *cut), whole=[True] + [False] * len(cut))
+    return each.explode("spelling", "whole").filter(pl.col("whole") | (pl.col("spelling") != ""))

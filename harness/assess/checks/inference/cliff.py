@@ -76,10 +76,7 @@ class Spread:
 
     @classmethod
     def of(cls, scored: ScoredRun) -> Self:
-        judged_in, relevant_in = (tallies(scored.key, Grading(lowest)) for lowest in (0, 1))
-        answered = [query for query in scored.run.queries if query in judged_in]
-        sizes = [judged_in[query][0][1] for query in answered]
-        relevant = sum(size for query in answered for _, size in relevant_in.get(query, ()))
+        sizes, relevant = _sizes(scored, 0), sum(_sizes(scored, 1))
         usual, alike = max(Counter(sizes).items(), key=lambda kind: kind[::-1], default=(0, 0))
         ranks, grades = (scored.hits[column].to_numpy() for column in ("rank", "grade"))
         found, query = ranks[grades > 0], scored.hits["query"].rle_id().to_numpy()[grades > 0]
@@ -103,6 +100,12 @@ class Spread:
         return _down_to(self.disordered_ranks, depth) - _down_to(self.disordered_ranks, below)
 
 
+def _sizes(scored: ScoredRun, lowest: int) -> list[int]:
+    """For each query that the run answers, how many documents have at least this grade, if any."""
+    counted = tallies(scored.key, Grading(lowest))
+    return [size for query in scored.run.queries for _, size in counted.get(query, ())]
+
+
 def _down_to(ranks: Ranks, depth: int) -> int:
     return int(ranks[min(depth, len(ranks) - 1)])
 
@@ -122,9 +125,10 @@ class Cliff:
 
 
 def find_cliff(scored: ScoredRun) -> Cliff | None:
-    spread = Spread.of(scored)
-    if spread.judged < FEWEST_JUDGED or scored.hits.height < SAME_LIST * spread.judged:
+    judged = sum(_sizes(scored, 0))
+    if judged < FEWEST_JUDGED or scored.hits.height < SAME_LIST * judged:
         return None
+    spread = Spread.of(scored)
     lacks_queries = len(scored.run.all_queries) > spread.queries
     depth = _same_lists(scored, spread) or _sudden_end(spread, lacks_queries)
     edited = depth is None and not lists_non_relevant(scored.key)
