@@ -4,20 +4,24 @@ order, or on the many thousands of rankings of completed keys.
 They add in trec_eval's order, so the values are the same as its own.
 """
 
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from math import log2
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from harness.core.arrays import Floats, Integers
 from harness.core.key import Key
+from harness.formats.query_groups import query_run_lengths
 from harness.scoring.graded_rankings import tallies
-from harness.scoring.measures.base import MAX_CUTOFF, Measure
+from harness.scoring.measures.base import MAX_CUTOFF, Measure, Weights
 from harness.scoring.measures.gains import NormalisedDCG
 from harness.scoring.measures.ranks import AveragePrecision, ReciprocalRank
 from harness.scoring.measures.sets import Precision, Recall, Success
+from harness.scoring.scores import Score
 
 
 class Hits(NamedTuple):
@@ -53,17 +57,27 @@ def formula_of(measure: Measure) -> Formula | None:
     return None if measure.judged_only else _FORMULAS.get(type(measure))
 
 
-def array_values(measure: Measure, key: Key, level: int, judged: Hits) -> Floats:
-    """Each of the key's queries' values, from judged results that still have their grades."""
-    counts, gain = measure.grading(level).apply(judged.gain)
-    kept = counts & (judged.rank <= (measure.cutoff or MAX_CUTOFF))
-    hits = Hits(judged.query[kept], judged.rank[kept], gain[kept].astype(np.int64))
-    return _FORMULAS[type(measure)].sums(hits, len(key.queries)) / _divisors(measure, key, level)
+def by_formula(
+    measures: Sequence[Measure], key: Key, hits: pl.DataFrame, level: int, weights: Weights = None
+) -> dict[str, Score]:
+    """The scores of those measures that have a formula, from a run's judged results in order."""
+    queries, lengths = query_run_lengths(hits["query"])
+    query = np.array([bisect_left(key.queries, name) for name in queries], np.int64).repeat(lengths)
+    rank, grade, scores = hits["rank"].to_numpy(), hits["grade"].to_numpy(), {}
+    for measure in measures:
+        if formula := formula_of(measure):
+            counts, gain = measure.grading(level).apply(grade)
+            kept = counts & (rank <= (measure.cutoff or MAX_CUTOFF))
+            relevant = Hits(query[kept], rank[kept], gain[kept].astype(np.int64))
+            each = formula.sums(relevant, len(key.queries)) / _divisors(measure, key, level)
+            values = dict(zip(key.queries, each.tolist(), strict=True))
+            scores[measure.name] = Score(measure.mean(values, weights), values)
+    return scores
 
 
 @lru_cache(maxsize=32)
 def _divisors(measure: Measure, key: Key, level: int) -> Floats:
-    counted = tallies(key, measure.grading(level))
+    counted = {} if measure.needs == "returned" else tallies(key, measure.grading(level))
     rows = [(n, *each) for n, query in enumerate(key.queries) for each in counted.get(query, ())]
     in_key = Tallies(*np.array(rows, np.int64).reshape(-1, 3).T)
     divisors = _FORMULAS[type(measure)].divisor(in_key, measure.cutoff or 0, len(key.queries))

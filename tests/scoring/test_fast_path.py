@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import combinations
 from math import log2, prod
 
-import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -13,7 +12,7 @@ from hypothesis import strategies as st
 
 from harness.core.key import Key
 from harness.core.run import HITS, Run
-from harness.scoring.array_measures import Hits, array_values, formula_of
+from harness.scoring.array_measures import by_formula, formula_of
 from harness.scoring.matching import judged_hits
 from harness.scoring.measures import parse_measures
 from harness.scoring.measures.names import FAMILIES
@@ -167,12 +166,8 @@ def test_deep_rankings_that_take_several_calls_are_exact_too():
 
 
 def check_formulas(run, key, measures, level=1):
-    hits, expected = judged_hits(run, key), score(run, key, measures, level).by_measure
-    numbers = np.array([key.queries.index(query) for query in hits["query"]], np.int64)
-    placed = Hits(numbers, hits["rank"].to_numpy(), hits["grade"].to_numpy())
-    for measure in measures:
-        values = dict(zip(key.queries, array_values(measure, key, level, placed), strict=True))
-        assert values == expected[measure.name].per_query, measure.name
+    expected = score(run, key, measures, level).by_measure
+    assert by_formula(measures, key, judged_hits(run, key), level) == expected
 
 
 @settings(max_examples=60)

@@ -14,9 +14,10 @@ from harness.core.key import Key
 from harness.core.run import Run
 from harness.core.subtopics import with_grades
 from harness.formats.query_groups import query_run_lengths
+from harness.scoring.array_measures import by_formula
 from harness.scoring.measures.base import Measure
 from harness.scoring.scored_run import ScoredRun
-from harness.scoring.scorer import score
+from harness.scoring.scorer import refuse_high_grades, score
 from harness.scoring.scores import Score
 
 JUDGED = pl.col("grade") >= 0
@@ -182,12 +183,15 @@ def rescored(
     hits: pl.DataFrame | None = None,
 ) -> Mapping[str, Score]:
     """The scores with another run, key or set of judged results in the place of its own."""
-    settings = scored.relevance_level, scored.scope, hits, scored.weights
-    scores, sums = (
-        score(run or scored.run, key or scored.key, measures, *settings),
-        scored.corrected,
-    )
+    key, level, sums = key or scored.key, scored.relevance_level, scored.corrected
+    scores = {}
+    if hits is not None and scored.scope is None:
+        refuse_high_grades(key, measures)
+        scores = by_formula(measures, key, hits, level, scored.weights)
+    if rest := [measure for measure in measures if measure.name not in scores]:
+        settings = level, scored.scope, hits, scored.weights
+        scores |= score(run or scored.run, key, rest, *settings).by_measure
     return {
-        name: sums[name].applied_to(other, scored.weights) if name in sums else other
-        for name, other in scores.by_measure.items()
+        name: sums[name].applied_to(scores[name], scored.weights) if name in sums else scores[name]
+        for name in (measure.name for measure in measures)
     }

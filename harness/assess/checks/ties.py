@@ -4,18 +4,16 @@ Only the ties around judged documents are looked at, and only the queries that t
 scored again.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from harness.assess.checks.judged import once_per_run, reads_relevance, rescored, rows_of
-from harness.core.arrays import Floats
 from harness.core.figure import TieRange
 from harness.core.run import Run
 from harness.formats.query_groups import float32, query_run_lengths
-from harness.scoring.array_measures import Hits, array_values, formula_of
 from harness.scoring.measures.base import Measure
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scores import Score
@@ -39,17 +37,11 @@ def tie_ranges(scored: ScoredRun) -> dict[str, TieRange]:
     deepest = max(measure.depth or np.inf for measure in measures)
     if not ((first < last) & (first - top < deepest)).any():
         return {}
-    placings = [_rows(hits, first, last, best) - top + 1 for best in (False, True)]
-    plain = [m for m in measures if formula_of(m) and m.name not in scored.corrected]
-    plain = plain if scored.scope is None else []
-    others = [measure for measure in measures if measure not in plain]
     worst, best = (
-        by_formula | _scores(scored, others, hits, top, ranks)
-        for ranks, by_formula in zip(
-            placings, _by_formula(scored, plain, hits, top, placings), strict=True
-        )
+        _scores(scored, measures, hits, top, _rows(hits, first, last, best) - top + 1)
+        for best in (False, True)
     )
-    spans = {name: _range(worst[name], best[name]) for name in (m.name for m in measures)}
+    spans = {name: _range(worst[name], best[name]) for name in worst}
     return {name: span for name, span in spans.items() if span.low < span.high}
 
 
@@ -85,43 +77,11 @@ def _rows(hits: pl.DataFrame, first: Numbers, last: Numbers, best: bool) -> Numb
     return np.where((grades > 0) == best, from_top, from_end)
 
 
-def _by_formula(
-    scored: ScoredRun,
-    measures: Sequence[Measure],
-    hits: pl.DataFrame,
-    top: Numbers,
-    placings: Sequence[Numbers],
-) -> Iterator[dict[str, Score]]:
-    """The scores with the hits at each of these sets of ranks."""
-    queries, lengths = query_run_lengths(hits["query"])
-    numbers = {query: number for number, query in enumerate(scored.key.queries)}
-    query = np.array([numbers[name] for name in queries]).repeat(lengths)
-    grades = hits["grade"].to_numpy()
-
-    def values(ranks: Numbers) -> list[Floats]:
-        order = (top + ranks).argsort(kind="stable")
-        placed = Hits(query[order], ranks[order], grades[order])
-        return [array_values(m, scored.key, scored.relevance_level, placed) for m in measures]
-
-    as_ranked = values(hits["rank"].to_numpy().astype(np.int64))
-    for ranks in placings:
-        yield {
-            measure.name: _patched(
-                scored,
-                measure,
-                {scored.key.queries[n]: float(new[n]) for n in np.flatnonzero(new != old)},
-            )
-            for measure, old, new in zip(measures, as_ranked, values(ranks), strict=True)
-        }
-
-
 def _scores(
     scored: ScoredRun, measures: Sequence[Measure], hits: pl.DataFrame, top: Numbers, ranks: Numbers
 ) -> dict[str, Score]:
     """The scores with the hits at these ranks."""
     stored = {measure.name: scored.scores.by_measure[measure.name] for measure in measures}
-    if not measures:
-        return stored
     own = hits["rank"].to_numpy()
     moved = np.isin(top, top[ranks != own], kind="table")
     highest = np.minimum(ranks, own)[ranks != own].min(initial=np.iinfo(np.int64).max)
