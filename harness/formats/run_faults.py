@@ -6,7 +6,7 @@ from contextlib import suppress
 from math import isfinite
 from pathlib import Path
 
-from harness.core.errors import HarnessError, file_error
+from harness.core.errors import HarnessError, display_path, file_error
 from harness.core.words import count, listed
 from harness.formats.containers.fields import TREC_RUN, Layout, is_number
 from harness.formats.containers.streams import blocks_of, read_chunks
@@ -27,10 +27,13 @@ def with_all_faults(first: HarnessError, path: Path) -> HarnessError:
         for kind, line, cause in _faults(path):
             kinds[kind].append((line, cause))
     said = [str(first)]
-    for (line, cause), *others in kinds.values():
+    met = said[0].removeprefix(f"{display_path(path)}:").partition(":")[0]
+    for faults in kinds.values():
+        # The reader passes over queries that the key lacks, so its fault may not be the earliest.
+        (line, cause), *others = sorted(faults, key=lambda fault: str(fault[0]) != met)
         lines = listed((f"{line}" for line, _ in others), _LINES_NAMED)
         more = f"\n  the same on {'lines' if others[1:] else 'line'} {lines}" if others else ""
-        if said[0].startswith(str(file_error(path, line, ""))) and said[0] == str(first):
+        if str(line) == met and said[0] == str(first):
             said[0] += more
         else:
             said.append(f"{file_error(path, line, cause)}{more}")

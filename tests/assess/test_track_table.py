@@ -42,6 +42,14 @@ def test_a_malformed_run_fails_alone_with_every_fault_named(files):
     assert output.err.endswith("bad.trec was not scored\n")
 
 
+def test_a_fault_is_named_once_though_it_starts_in_a_query_that_the_key_lacks(files):
+    files.write("bad.trec", "other Q0 a 1 1 r\nq1 Q0 a 1 1 r\n" * 2)
+    assert files("score", "qrels.txt", "bad.trec").err == (
+        "bad.trec:4: document 'a' is twice in the ranking of query 'q1', first on line 2\n"
+        "  the same on line 3\n"
+    )
+
+
 def test_the_rest_are_compared_unless_it_is_the_baseline(files):
     report = harness.compare("qrels.txt", "old.trec", ["bad.trec", "absent.trec", "new.trec"])
     assert [failure.system for failure in report.failures] == ["bad.trec", "absent.trec"]
