@@ -100,6 +100,12 @@ def test_unknown_ids_are_named(films, first, status):
     assert codes(result(run, key)) == ([] if first == "f001" else ["id-mismatch"])
 
 
+def test_no_shared_id_is_said_only_of_the_queries_that_were_read():
+    run = replace(Run.of({"q": [("72", 1.0)]}), other_queries=frozenset(["unjudged"]))
+    message = finding(result(run, Key.of({"q": {"f001": 1}})), "id-mismatch").message
+    assert message.startswith("the run and the key share no document id in the key's queries: ")
+
+
 def test_an_id_that_only_the_key_knows_is_not_the_systems_fault(films):
     row = result(Run.of({"q": [("gone", 1.0)]}), Key.of({"q": {"gone": 1}}), dataset=films)
     assert codes(row) == ["key-mismatch"]

@@ -60,8 +60,9 @@ def _nothing_shared(scored: ScoredRun) -> tuple[str, Status] | None:
     returned, judged = scored.run.table["doc"], scored.key.table["doc"]
     if returned.is_empty() or returned.is_in(judged.implode()).any():
         return None
+    where = " in the key's queries" if scored.run.other_queries else ""
     message = (
-        f"the run and the key share no document id: the run's look like {returned[0]!r}, "
+        f"the run and the key share no document id{where}: the run's look like {returned[0]!r}, "
         f"the key's like {judged[0]!r}."
     )
     if set(shapes(returned.head(LOOKED_AT))).isdisjoint(shapes(judged.head(LOOKED_AT))):
