@@ -35,7 +35,7 @@ from harness.judging.page.server import serve
 from harness.judging.page.session import JudgingSession
 from harness.judging.people import AllPairs, Assignment, OpenPairs, set_scale
 from harness.judging.sheet import export_sheet, import_sheet
-from harness.judging.store import JudgmentStore, stored
+from harness.judging.store import JudgmentStore, require_usual_reading, stored
 from harness.report import terminal
 from harness.report.blocks import Block, Column, Table, Text
 from harness.report.key_agreement import decimal
@@ -131,6 +131,7 @@ def add_judge_options(parser: ArgumentParser) -> _MutuallyExclusiveGroup:
 
 def run(args: Namespace) -> int:
     _refuse_stray_options(args)
+    require_usual_reading(args.key, readings(args)[0])
     dataset = None
     if args.merge:
         lines = _merge(args.key)

@@ -20,12 +20,11 @@ from harness.data.datasets.spec import DatasetSpec
 from harness.data.keys.candidates import EARLIER, PAIR
 from harness.data.keys.key_files import KeyFiles
 from harness.data.keys.lineage_file import LineageFile, read_lineage_file
-from harness.formats.keys import read_judgments
 from harness.formats.reading import USUAL, Reading
 from harness.formats.runs import run_bytes
 from harness.formats.text import gzipped
 from harness.judging.contribution import Contribution
-from harness.judging.store import JudgmentStore, editing, load, not_to_judge, stored
+from harness.judging.store import JudgmentStore, editing, load, require_usual_reading, stored
 from harness.scoring.matching import without_excluded
 
 
@@ -43,8 +42,8 @@ def pool(
     `asked_all` says that the runs were made for every query of the dataset, so that a query with
     no candidate has dropped out, and was not just left out.
     """
-    if reading != USUAL and not start:
-        _require_usual_reading(path, reading)
+    if not start:
+        require_usual_reading(path, reading)
     with _growing(path, runs, spec) as store:
         if start:
             _start_from(store, start, reading)
@@ -97,16 +96,6 @@ def require_continuation(path: Path, key: Key) -> None:
     if lacking.height:
         cause = f"lacks {count(lacking.height, 'judgment')} that the given key has"
         raise file_error(path, None, f"{cause}; name a new key with -o")
-
-
-def _require_usual_reading(path: Path, reading: Reading) -> None:
-    """Rewritten in place, a key that needs flags to be read would lose what they leave out."""
-    if path.is_file() and path.stat().st_size and not KeyFiles(path).lineage.exists():
-        try:
-            read_judgments(path)
-        except HarnessError:
-            read_judgments(path, reading)
-            raise not_to_judge(path, "a key that needs flags to be read is not rewritten") from None
 
 
 @contextmanager

@@ -112,17 +112,30 @@ def editing(path: Path) -> Iterator[JudgmentStore]:
         files.recover()
         store = load(files)
         if store.of_passages:
-            raise not_to_judge(path, "harness judges documents, and would drop its passages")
+            raise _not_to_judge(path, "harness judges documents, and would drop its passages")
         yield store
         save(store)
 
 
 def require_qrels(path: Path) -> None:
     if not KeyFiles(path).can_be_judged:
-        raise not_to_judge(path, "a key to judge is a file of TREC qrels")
+        raise _not_to_judge(path, "a key to judge is a file of TREC qrels")
 
 
-def not_to_judge(path: Path, cause: str) -> HarnessError:
+def require_usual_reading(path: Path, reading: Reading) -> None:
+    """Rewritten in place, a key that needs flags to be read would lose what they leave out."""
+    is_foreign = path.is_file() and path.stat().st_size and not KeyFiles(path).lineage.exists()
+    if is_foreign and reading != USUAL:
+        try:
+            read_judgments(path)
+        except HarnessError:
+            read_judgments(path, reading)
+            raise _not_to_judge(
+                path, "a key that needs flags to be read is not rewritten"
+            ) from None
+
+
+def _not_to_judge(path: Path, cause: str) -> HarnessError:
     extend = shlex.join(["--extend", display_path(path), "-o", "NEW.qrels"])
     return file_error(path, None, f"{cause}. To build on this one: harness pool … {extend}")
 

@@ -85,8 +85,9 @@ def test_a_comment_is_kept_after_a_byte_order_mark_or_an_indent(shop):
 )
 def test_a_key_that_needs_flags_is_left_as_it_is_and_can_be_extended(shop, content, flags):
     Path("k.qrels").write_bytes(content)
-    refused = shop("pool", "a.trec", *flags, "-o", "k.qrels")
-    assert refused.status == 2 and refused.err.endswith("--extend k.qrels -o NEW.qrels\n")
+    for command in ("pool", "a.trec", "-o"), ("judge", "--from-qrels", "truth.qrels"):
+        refused = shop(*command, "k.qrels", *flags)
+        assert refused.status == 2 and refused.err.endswith("--extend k.qrels -o NEW.qrels\n")
     done(shop, "pool", "a.trec", *flags, "--extend", "k.qrels", "-o", "NEW.qrels")
     assert Path("k.qrels").read_bytes() == content
 
