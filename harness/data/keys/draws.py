@@ -8,6 +8,7 @@ ever added to, so git joins two branches' draws by itself.
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -170,6 +171,7 @@ def _graded_queries(drawn: Sequence[PairId], graded: Collection[PairId]) -> tupl
     return tuple(done)[: last - (last > 0 and shares[last - 1] < 1)]
 
 
+@lru_cache(maxsize=64)  # `settle` reads them all again for each batch.
 def _draw(line: bytes, path: Path, number: int) -> Draw:
     try:
         row = json.loads(line)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import astuple
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple, get_args, get_type_hints
 
@@ -92,6 +92,7 @@ class LogFollower:
         return content[: content.rfind(b"\n") + 1]
 
 
+@lru_cache(maxsize=2**15)  # A growing log is read again for each batch of grades.
 def _entry(line: bytes) -> Entry:
     row = json.loads(line)
     query, doc, grade, judge = row["query"], row["doc"], row["grade"], row["judge"]
