@@ -32,7 +32,8 @@ def test_a_ratio_is_taken_turn_by_turn_and_judged_by_its_median():
 
 
 def test_the_optimised_trec_eval_gives_pytrec_evals_figures_on_real_runs(dl21):
-    files = [str(path) for path in (dl21 / "qrels.txt", *sorted((dl21 / "runs").iterdir())[:2])]
+    runs = sorted((dl21 / "runs").iterdir())[13:15]  # The last finds nothing for some query.
+    files = [str(path) for path in (dl21 / "qrels.txt", *runs)]
     peer = timed([sys.executable, "-m", "benchmarks.speed.trec_eval", *files])
     expected = peers.with_pytrec_eval(*files)
     assert parts.trec_eval_figures(peer.output) == pytest.approx(expected, abs=5.1e-5)

@@ -14,6 +14,7 @@ from ctypes import (
     Structure,
     byref,
     c_char_p,
+    c_double,
     c_int,
     c_long,
     c_void_p,
@@ -37,7 +38,8 @@ Measure = _struct(
     explanation=c_char_p,
     **{step: CFUNCTYPE(c_int, *[c_void_p] * size) for step, size in STEPS.items()},
 )
-Values = _struct(query=c_char_p, queries=c_long, values=c_void_p, size=c_long, room=c_long)
+Value = _struct(name=c_char_p, value=c_double)
+Values = _struct(query=c_char_p, queries=c_long, values=POINTER(Value), size=c_long, room=c_long)
 Key = _struct(size=c_long, room=c_long, each=POINTER(c_char_p * 3))
 Run = _struct(size=c_long, room=c_long, each=POINTER(c_char_p * 4))
 
@@ -60,6 +62,8 @@ def score(library: CDLL, qrels: str, path: str) -> None:
     judged = {judgments[0]: judgments for judgments in key.each[: key.size]}
     for hits in run.each[: run.size]:
         if judgments := judged.get(hits[0]):
+            for each in one.values[: one.size]:
+                each.value = 0
             for measure, address in measures:
                 measure.calc(options, judgments, hits, address, byref(one))
                 measure.add(options, address, byref(one), byref(total))
