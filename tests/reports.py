@@ -1,12 +1,13 @@
 """Small runs, keys and reports for the tests of verdicts and renderings."""
 
 import random
-import threading
+from concurrent.futures import wait
 from dataclasses import replace
 
 from harness.assess.comparisons import with_comparisons
 from harness.assess.report import ComparisonOptions, Failure, Report
 from harness.assess.result import Result, result_of
+from harness.core import workers
 from harness.core.figure import Figure
 from harness.core.key import Contributor, Key, Lineage
 from harness.core.run import Run
@@ -124,6 +125,4 @@ def write_files(workspace):
 
 
 def until_the_workers_end():
-    for thread in threading.enumerate():
-        if thread.name.endswith("(_collect)"):
-            thread.join()
+    wait(worker.job for worker in workers._standing_by if hasattr(worker, "job"))

@@ -37,10 +37,13 @@ def test_without_a_python_to_start_or_work_that_pickles_all_is_left_to_the_calle
     assert unpicklable == unstarted == {}
 
 
-def test_a_worker_that_stands_by_does_the_work_and_a_spare_one_is_ended():
+def test_a_worker_that_stands_by_takes_one_job_after_another_and_is_ended():
     with workers.standing_by(2, "operator"):
-        spare, used = workers._standing_by
-        with prefetch(abs, [-1, -2], 1) as finished:
-            until_the_workers_end()
-    assert finished == {-1: 1, -2: 2}
-    assert (used.returncode, spare.returncode) == (0, -9)
+        started, results = list(workers._standing_by), []
+        for work in (abs, str):
+            with prefetch(work, [-1, -2, -3], 1) as finished:
+                until_the_workers_end()
+            results.append(finished)
+        assert workers._standing_by == started
+    assert results == [{-1: 1, -2: 2, -3: 3}, {-1: "-1", -2: "-2", -3: "-3"}]
+    assert [worker.process.returncode for worker in started] == [-9, -9]

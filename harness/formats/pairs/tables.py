@@ -38,7 +38,8 @@ def pairs_of(rows: Rows, wanted: Wanted, named: Mapping[str, str]) -> Pairs:
     """A key's or a run's rows as tables. `named` has the user's names for columns."""
     if rows.tables:
         unused = [name for name in ("score", "rank") if named.get(name) == NONE][:1]
-        fields = (t.drop(unused) if {"score", "rank"} <= {*t.columns} else t for t in rows.tables)
+        spare = unused and {"score", "rank"} <= {*rows.names}
+        fields = (table.drop(unused) if spare else table for table in rows.tables)
         pairs = Pairs(rows.form, fields, rows.places, tags=rows.tags)
     else:
         from harness.formats.pairs.from_records import by_their_columns

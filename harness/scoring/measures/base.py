@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import fsum, isfinite
 from typing import Any, ClassVar, Literal
 
@@ -81,7 +82,7 @@ class Measure:
     judged_only: bool = field(default=False, kw_only=True)
     """Whether unjudged documents are taken out of the ranking before it is cut."""
 
-    @property
+    @cached_property
     def name(self) -> str:
         # rel=1 is kept: it overrides a collection whose own level is 2.
         stated = ",".join(
