@@ -70,7 +70,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        with _workers(arguments):
+        with _prepared(arguments):
             args = _parsed(arguments)
             status: int = args.run(args)
         sys.stdout.flush()
@@ -137,11 +137,13 @@ def _exit_with_commands(arguments: list[str]) -> NoReturn:
     parser.error(f"no command '{arguments[0]}'; {nearest(arguments[0], COMMANDS)}")
 
 
-def _workers(arguments: list[str]) -> AbstractContextManager[None]:
-    """For many run files, workers start before the imports, which are a third of the time."""
-    if len(arguments) < 4 or arguments[0] not in ("score", "compare", "agree"):
+def _prepared(arguments: list[str]) -> AbstractContextManager[None]:
+    """What has to come before a scoring command's imports, which are a third of its time."""
+    if not arguments or arguments[0] not in ("score", "compare", "agree"):
         return nullcontext()
     from harness.core.workers import standing_by, workers_for
 
+    # No matrix here is large, and OpenBLAS's idle threads spin on the cores that workers need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sizes = [Path(name).stat().st_size for name in filter(os.path.isfile, arguments)]
     return standing_by(workers_for(sizes), "harness.assess.loose_runs")
