@@ -21,7 +21,8 @@ class Batch(NamedTuple):
     lengths: Lengths
 
     @classmethod
-    def of(cls, rows: pl.DataFrame) -> "Batch":
+    def of(cls, pieces: Iterable[pl.DataFrame]) -> "Batch":
+        rows = pl.concat(pieces).rechunk()
         return cls(rows, *query_run_lengths(rows["query"]))
 
 
@@ -64,11 +65,11 @@ def whole_queries(tables: Iterable[pl.DataFrame]) -> Iterator[Batch]:
     for piece in (piece for table in tables for piece in table.iter_slices(BATCH_ROWS)):
         if pending and (later := (piece["query"] != pending[-1]["query"][-1]).to_numpy()).any():
             cut = int(later.argmax())
-            yield Batch.of(pl.concat([*pending, piece[:cut]]))
+            yield Batch.of([*pending, piece[:cut]])
             pending, piece = [], piece[cut:]
         pending.append(piece)
     if pending:
-        yield Batch.of(pl.concat(pending))
+        yield Batch.of(pending)
 
 
 def ties_by_id(rows: pl.DataFrame, tied: Flags) -> pl.DataFrame:

@@ -53,7 +53,7 @@ def is_published(key: Key) -> bool:
 
 
 def depth_of(run: Run) -> int:
-    return int(run.table["rank"].to_numpy().max(initial=0))
+    return max(map(len, run.rows.values()), default=0)
 
 
 def best_grade(key: Key) -> int:

@@ -210,7 +210,7 @@ def _skimmed(
     table = _at_one_separator(some, 0, layout)
     if table is None or len(table) != len(lines):
         return None
-    return table.rechunk().replace_column(0, pl.Series("place", (line + lines).astype(np.uint32)))
+    return table.replace_column(0, pl.Series("place", (line + lines).astype(np.uint32)))
 
 
 def _at_one_separator(block: bytes, line: int, layout: Layout) -> pl.DataFrame | None:

@@ -95,7 +95,7 @@ def _with_score(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _ordered(rows: pl.DataFrame, lengths: Lengths, places: Places) -> _Ordered:
-    rows, query = rows.rechunk(), numbers(lengths)
+    query = numbers(lengths)
     _refuse_repeated_documents(rows, query, places)
     score = float32(_with_score(rows)["score"])
     same_query = query[1:] == query[:-1]
