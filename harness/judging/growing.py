@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import polars as pl
-
 from harness.core.errors import HarnessError, display_path, file_error
 from harness.core.files import write_atomic
 from harness.core.key import Key
@@ -17,7 +15,7 @@ from harness.core.words import count
 from harness.core.workspace import Workspace
 from harness.data.datasets.keys import open_key
 from harness.data.datasets.spec import DatasetSpec
-from harness.data.keys.candidates import EARLIER, PAIR
+from harness.data.keys.candidates import EARLIER
 from harness.data.keys.key_files import KeyFiles
 from harness.data.keys.lineage_file import LineageFile, read_lineage_file
 from harness.formats.reading import USUAL, Reading
@@ -109,8 +107,7 @@ def _growing(
         store.name_dataset(spec, Workspace())
         yield store
         if (dataset := spec.open() if spec else store.dataset()) and dataset.most_dropped:
-            met = [store.selection.pairs, *(each.run.table.select(PAIR) for each in runs)]
-            store.exclude(dataset.dropped(pl.concat(met)), dataset.label)
+            store.exclude(dataset.dropped(store.selection.pairs), dataset.label)
         _keep_runs(store, runs)
 
 

@@ -181,6 +181,13 @@ def test_a_new_pool_of_loose_runs_leaves_out_what_the_dataset_excludes(twin):
     assert scored(twin, "c.trec", "P@1")[0]["P@1"]["value"] == 1
 
 
+def test_a_key_keeps_an_exclusion_that_its_own_runs_had_already_lost(twin):
+    write_run(twin, "without.trec", [1, 2], ["d00"])
+    done(twin, "pool", "without.trec", "--depth", 1, "--dataset", "c.yaml", "-o", "k.qrels")
+    done(twin, "judge", "k.qrels", "--from-qrels", "all.qrels")
+    assert scored(twin, "c.trec", "P@1")[0]["P@1"]["value"] == 1
+
+
 def test_exclusions_hold_for_a_dataset_outside_the_workspace_and_credit_no_judge(twin, monkeypatch):
     (twin.path / "below").mkdir()
     monkeypatch.chdir("below")

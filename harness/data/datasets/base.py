@@ -151,11 +151,11 @@ class Dataset(ABC):
         return excluded + self.conventions.drop_own_document
 
     def dropped(self, pairs: "pl.DataFrame") -> "pl.DataFrame":
-        """Those of these pairs of query and doc that the conventions drop from a ranking."""
-        pairs = pairs["query", "doc"]
-        found = pairs.filter((pairs["query"] == pairs["doc"]) & self.conventions.drop_own_document)
+        """All that the conventions drop from the rankings of these pairs' queries."""
+        queries = pairs.select("query").unique()
+        found = queries.with_columns(doc="query").filter(self.conventions.drop_own_document)
         if self.excluded is not None:
-            found = found.vstack(pairs.join(self.excluded, on=["query", "doc"], how="semi"))
+            found = found.vstack(self.excluded["query", "doc"].join(queries, "query", "semi"))
         return found.unique().sort("query", "doc")
 
     def eligible(self, run: "Run") -> "Run":
