@@ -5,9 +5,6 @@ import sys
 from importlib import import_module
 from types import ModuleType
 
-_BETWEEN_COLLECTIONS = 50_000
-"""New objects. A large report makes millions, and nearly none of them is in a cycle."""
-
 
 def imported(name: str) -> ModuleType:
     """Libraries live until exit, and searching them for garbage is a tenth of a small `score`."""
@@ -16,7 +13,6 @@ def imported(name: str) -> ModuleType:
         try:
             import_module(name)
             gc.freeze()
-            gc.set_threshold(_BETWEEN_COLLECTIONS)
         finally:
             gc.enable()
     return sys.modules[name]
