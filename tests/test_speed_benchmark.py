@@ -93,3 +93,10 @@ def test_the_track_is_skipped_with_the_reason_without_its_data(tmp_path, monkeyp
     monkeypatch.setattr(parts, "TRACK", tmp_path / "absent")
     assert not list(parts.track(parts.Bench(tmp_path)))
     assert "skipped: the runs of TREC DL 2021 are not at" in capsys.readouterr().err
+
+
+@pytest.mark.extras
+@pytest.mark.parametrize("part", ["pool", "grade", "quotations", "growth", "slices"])
+def test_a_part_that_needs_no_peer_runs_and_checks_its_answer_on_a_small_scale(part, tmp_path):
+    rows = list(parts.PARTS[part](parts.Bench(tmp_path, 0.1 if part == "slices" else 0.01)))
+    assert rows and all(row.ours for row in rows)

@@ -60,7 +60,7 @@ def _seconds_a_grade(folder: Path, depth: int) -> float:
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
-            (url,) = re.findall(r"http\S+(?=/)", server.stdout.readline())
+            (url,) = re.findall(r"http\S+token=\w+", server.stdout.readline())
             view = _ask(url, "view")
             for _ in range(GRADES):
                 start = perf_counter()
@@ -75,7 +75,8 @@ def _seconds_a_grade(folder: Path, depth: int) -> float:
 
 def _ask(url: str, path: str, action: object = None) -> Any:
     body = json.dumps(action).encode() if action else None
-    with _DIRECT.open(Request(f"{url}/{path}", body, {"Origin": url})) as reply:
+    origin, _, token = url.rpartition("/")
+    with _DIRECT.open(Request(f"{origin}/{path}{token}", body, {"Origin": origin})) as reply:
         return json.load(reply)["view"]
 
 

@@ -184,8 +184,8 @@ PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     part.__name__: part
     for part in (
         track,
-        verdicts,
         start,
+        verdicts,
         large,
         many,
         growth,
