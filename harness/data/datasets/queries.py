@@ -108,8 +108,15 @@ class QueryFile:
             groups = [["id"], *([] if self.table.form == GOLDEN else groups[:1])]
         elif self._is_graded:  # There a plain `id` is the document's or the row's.
             groups = groups[:1]
+        elif {"id", "topic"} <= {*others} and self._distinct("topic") < self._distinct(
+            self.text_column
+        ):
+            others.remove("topic")  # A subject that queries share, and not TREC's word for an id.
         ids = Column("query's id", [Column("", groups).candidates(others)])
         return self.table.choose(ids, self._id_field, "query_id_field")
+
+    def _distinct(self, column: str) -> int:
+        return len({str(row.get(column)) for _, row in self.table.rows()})
 
     @cached_property
     def _rows(self) -> dict[str, list[Record]]:

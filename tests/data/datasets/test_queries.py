@@ -58,6 +58,12 @@ def test_queries_are_read_from_each_kind_of_file(workspace, name, content, expec
     assert opened(queries=name).query_texts() == expected
 
 
+@pytest.mark.parametrize(("second", "ids"), [("sport", ["1", "2"]), ("news", ["news", "sport"])])
+def test_a_topic_that_queries_share_is_a_field_beside_their_id(workspace, second, ids):
+    workspace.write("q.csv", f"id,query,topic\n1,tennis,sport\n2,golf,{second}\n")
+    assert sorted(opened(queries="q.csv").query_texts()) == ids
+
+
 def test_another_part_of_a_topic_can_be_the_query(workspace):
     workspace.write("topics", CLASSIC)
     queries = opened(queries="topics", query_field="description").query_texts()
