@@ -77,7 +77,7 @@ def test_a_latency_gate_times_the_queries_now_and_not_as_they_were_cached(servic
     endpoint = f"{{url: '{service.url}', model: m, batch_size: 64}}"
     lab.config("served", f"{{type: dense, endpoint: {endpoint}}}", "measures: P@5")
     lab.eval("served")
-    lab.edit("configs/served.yaml", "64", "1")
+    lab.edit("configs/served.yaml", "batch_size: 64", "batch_size: 1")
     lab.eval("served")
     sent = len(service.received)
     output = lab.eval("served", "--gate", "p95_ms <= 100000")
