@@ -51,6 +51,11 @@ class Formula(NamedTuple):
     def sums(self, hits: Hits, queries: int) -> Floats:
         return np.asarray(np.bincount(hits.query, self.terms(hits), queries), np.float64)
 
+    def divisors(self, in_key: Tallies, measure: Measure, queries: int) -> Floats:
+        """1 for a query with nothing relevant, which then scores 0."""
+        found = self.divisor(in_key, measure.cutoff or 0, queries)
+        return np.where(found, found, 1.0)
+
 
 def formula_of(measure: Measure) -> Formula | None:
     """None for any other measure, even one that extends these."""
@@ -80,8 +85,7 @@ def _divisors(measure: Measure, key: Key, level: int) -> Floats:
     counted = {} if measure.needs == "returned" else tallies(key, measure.grading(level))
     rows = [(n, *each) for n, query in enumerate(key.queries) for each in counted.get(query, ())]
     in_key = Tallies(*np.array(rows, np.int64).reshape(-1, 3).T)
-    divisors = _FORMULAS[type(measure)].divisor(in_key, measure.cutoff or 0, len(key.queries))
-    return np.where(divisors, divisors, 1.0)
+    return _FORMULAS[type(measure)].divisors(in_key, measure, len(key.queries))
 
 
 def _places(query: Integers) -> Integers:

@@ -81,10 +81,10 @@ class Completions:
     def _by_formula(self, formula: Formula, pairs: Integers, draws: NDArray[np.uint8]) -> Scored:
         size, found = (len(draws), len(self.key.queries)), {}
         in_key = self._tallies(pairs, draws) if self.measure.needs != "returned" else _NO_TALLIES
-        divisor = formula.divisor(in_key, self.measure.cutoff or 0, size[0] * size[1])
+        divisors = formula.divisors(in_key, self.measure, size[0] * size[1])
         for run in self.grades.runs:
             sums = formula.sums(self._hits(run, pairs, draws), size[0] * size[1])
-            found[run] = (sums / np.where(divisor, divisor, 1)).reshape(size)
+            found[run] = (sums / divisors).reshape(size)
         return found
 
     def _gains(self, grades: Integers) -> Integers:

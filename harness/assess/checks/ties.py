@@ -79,7 +79,7 @@ def _rows(hits: pl.DataFrame, first: Numbers, last: Numbers, best: bool) -> Numb
 
 def _scores(
     scored: ScoredRun, measures: Sequence[Measure], hits: pl.DataFrame, top: Numbers, ranks: Numbers
-) -> dict[str, Score]:
+) -> Mapping[str, Score]:
     """The scores with the hits at these ranks."""
     stored = {measure.name: scored.scores.by_measure[measure.name] for measure in measures}
     own = hits["rank"].to_numpy()
@@ -99,10 +99,9 @@ def _scores(
     fresh = rescored(scored, measures, run=run, hits=placed)
     if moved.all():
         return {**stored, **fresh}
-    changed = query_run_lengths(placed["query"])[0]
+    changed = set(query_run_lengths(placed["query"])[0])
     return stored | {
-        m.name: _patched(scored, m, {q: (fresh[m.name].per_query or {})[q] for q in changed})
-        for m in measures
+        m.name: _patched(m, stored[m.name], fresh[m.name], changed, scored) for m in measures
     }
 
 
@@ -115,11 +114,12 @@ def _with_ranks(run: Run, hits: pl.DataFrame) -> Run:
     return Run.in_order(pl.concat(placed).sort(slot).with_columns(score=pl.lit(0.0)))
 
 
-def _patched(scored: ScoredRun, measure: Measure, changed: Mapping[str, float]) -> Score:
-    """The run's score with these queries' values in the place of its own."""
-    whole = scored.scores.by_measure[measure.name]
-    values = {**(whole.per_query or {}), **changed}
-    return Score(scored.mean(measure, values), values) if changed else whole
+def _patched(
+    measure: Measure, whole: Score, part: Score, changed: set[str], scored: ScoredRun
+) -> Score:
+    assert whole.per_query is not None and part.per_query is not None
+    values = {**whole.per_query, **{query: part.per_query[query] for query in changed}}
+    return Score(scored.mean(measure, values), values)
 
 
 def _range(worst: Score, best: Score) -> TieRange:

@@ -206,7 +206,9 @@ def _read_block(
 def _skimmed(
     block: bytes, line: int, layout: Layout, queries: Container[str]
 ) -> pl.DataFrame | None:
-    some, lines = skimmed(block, len(layout.names), queries) or (b"", np.arange(0))
+    if (kept := skimmed(block, len(layout.names), queries)) is None:
+        return None
+    some, lines = kept
     table = _at_one_separator(some, 0, layout)
     if table is None or len(table) != len(lines):
         return None
