@@ -3,20 +3,18 @@
 import json
 import random
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from benchmarks.speed import TRACK
+from benchmarks.speed import HARNESS
 from benchmarks.speed.table import Row, costs, require_agreement
 from benchmarks.speed.timing import Command, Failed, Timing, in_turns, timed
 
 if TYPE_CHECKING:
     from benchmarks.speed.parts import Bench
 
-HARNESS = Path(sys.executable).with_name("harness")
 JSON = ["--format", "json"]
 TURNS = 5
 SLICE, DEPTH, CANDIDATES = 25, 10, 40
@@ -25,11 +23,9 @@ COVERED = 0.85
 
 
 def verdicts(bench: "Bench") -> Iterator[Row]:
-    if not TRACK.is_file():
-        print(f"  skipped: the runs of TREC DL 2021 are not at {TRACK}", file=sys.stderr)
+    if not (files := bench.track()):
         return
-    size = bench.size(63)
-    nist, *runs = bench.files("track", size, size)
+    nist, *runs = files
     model = next(nist.parent.rglob("gpt-4o.qrels"))
     score, compare, agree, page = in_turns(
         [HARNESS, "score", nist, *runs, *JSON],

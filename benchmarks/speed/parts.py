@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchmarks.speed import TRACK
+from benchmarks.speed import HARNESS, TRACK
 from benchmarks.speed.comparisons import slices, verdicts
 from benchmarks.speed.keys import grade, pool
 from benchmarks.speed.peers import MEASURES, TREC_NAMES
@@ -15,7 +15,6 @@ from benchmarks.speed.table import PEERS, Row, costs, faster, grows, require_agr
 from benchmarks.speed.timing import Command, Timing, in_turns, timed
 from benchmarks.speed.vectors import vectors
 
-HARNESS = Path(sys.executable).with_name("harness")
 AS_JSON = [*(word for name in MEASURES for word in ("-m", name)), "--format", "json"]
 PEER_LIMIT = 600
 TINY = 20
@@ -48,6 +47,13 @@ class Bench:
         folder = self.workload(kind, size)
         return [folder / "qrels", *sorted(folder.glob("run*.trec"))[:runs]]
 
+    def track(self) -> list[Path]:
+        """The key and the runs of TREC DL 2021. Without them it says so, and gives nothing."""
+        if not TRACK.is_file():
+            print(f"  skipped: the runs of TREC DL 2021 are not at {TRACK}", file=sys.stderr)
+            return []
+        return self.files("track", self.size(63), self.size(63))
+
     def peer(self, job: str, files: list[Path], tiny: list[Path]) -> Timing:
         """Timed once, after a tiny run that lets it compile and cache its code."""
         if job not in self.warmed:
@@ -71,11 +77,9 @@ def many(bench: Bench) -> Iterator[Row]:
 
 
 def track(bench: Bench) -> Iterator[Row]:
-    if not TRACK.is_file():
-        print(f"  skipped: the runs of TREC DL 2021 are not at {TRACK}", file=sys.stderr)
+    if not (files := bench.track()):
         return
-    size = bench.size(63)
-    _, *runs = files = bench.files("track", size, size)
+    runs = files[1:]
     megabytes = sum(run.stat().st_size for run in runs) / 1e6
     work = f"score {len(runs)} runs of TREC DL 2021, 477 queries each ({megabytes:.0f} MB)"
     timings = _score_beside_peers(bench, files, others=(), turns=7)
@@ -113,9 +117,10 @@ def compare(bench: Bench) -> Iterator[Row]:
 
 def start(bench: Bench) -> Iterator[Row]:
     yield within("`harness --help`", _repeated([HARNESS, "--help"], 11), 0.2)
-    if TRACK.is_file():
-        size = bench.size(63)
-        score: Command = [HARNESS, "score", *bench.files("track", size, 1), *AS_JSON]
+    small = _repeated([HARNESS, "score", *bench.files("large", TINY, 1)], 11)
+    yield within(f"score {TINY} queries × 1,000 hits", small, 0.6)
+    if files := bench.track():
+        score: Command = [HARNESS, "score", *files[:2], *AS_JSON]
         one, floor = in_turns(score, [sys.executable, "-c", "import polars, pytrec_eval"], turns=21)
         yield costs("score one of those runs", one, floor, "importing polars and pytrec_eval", 1.3)
 
