@@ -1,5 +1,3 @@
-import sys
+from harness.cli.main import program
 
-from harness.cli.main import main
-
-sys.exit(main())
+program()

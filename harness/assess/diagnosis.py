@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from math import fsum
 from typing import get_args
 
@@ -13,6 +12,7 @@ from harness.assess.checks.judged import corpus_ids, depth_of, lists_non_relevan
 from harness.assess.listings import DEPTH
 from harness.assess.misses import Cause, Misses
 from harness.assess.result import Result
+from harness.core.frozen import frozen
 from harness.core.run import Run
 from harness.scoring.measures import Measure
 from harness.scoring.scored_run import ScoredRun
@@ -22,7 +22,7 @@ from harness.scoring.scores import Score
 RERANKED = 100
 
 
-@dataclass(frozen=True)
+@frozen
 class Shortfall:
     """A query that scores less than its key allows."""
 
@@ -33,7 +33,7 @@ class Shortfall:
     """Whether half or more of its top results are unjudged, so that it may be no failure."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Headroom:
     depth: int
     reranked: float
@@ -42,7 +42,7 @@ class Headroom:
     """The figure with all that any stage retrieved in its best order."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Diagnosis:
     result: Result
     measure: Measure

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from harness.assess.checks.findings import gate_missed, published_mismatch
 from harness.assess.checks.remedies import queries_command
@@ -15,6 +15,7 @@ from harness.assess.report import ComparisonOptions, Report
 from harness.assess.result import GateOutcome, Result
 from harness.core.errors import HarnessError, nearest
 from harness.core.figure import Finding
+from harness.core.frozen import frozen
 from harness.core.words import count, listed, printed
 from harness.scoring.measures import DEFAULT_MEASURES, Measure, parse_measure
 from harness.scoring.query_fields import Slice
@@ -29,7 +30,7 @@ _GATE = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class FigureGate:
     measure: Measure
     threshold: float

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from math import comb, sqrt
 from os import PathLike, fspath
@@ -19,6 +19,7 @@ from harness.assess.loose import score_files
 from harness.assess.loose_runs import HeldRuns
 from harness.assess.report import ComparisonOptions, Report
 from harness.core.errors import HarnessError
+from harness.core.frozen import frozen
 from harness.core.key import Key
 from harness.data.datasets.keys import open_key
 from harness.formats.named_runs import run_names
@@ -29,7 +30,7 @@ from harness.scoring.measures import parse_measures
 from harness.scoring.measures.subtopics import reads_subtopics
 
 
-@dataclass(frozen=True)
+@frozen
 class GradeAgreement:
     pairs: int
     """How many pairs both keys grade."""
@@ -41,7 +42,7 @@ class GradeAgreement:
     binary_kappa: float | None
 
 
-@dataclass(frozen=True)
+@frozen
 class MeasureAgreement:
     measure: str
     systems: int
@@ -62,7 +63,7 @@ class MeasureAgreement:
         return sum("inconclusive" not in (a.verdict, b.verdict) for a, b in self.changed)
 
 
-@dataclass(frozen=True)
+@frozen
 class KeyAgreement:
     names: Sequence[str]
     relevance_level: int

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 import numpy as np
+
+from harness.core.frozen import frozen
 
 RESOLUTION_MS = 1.0
 """A loss against the baseline that is smaller than this is the timer's noise."""
@@ -18,7 +20,7 @@ _GATE = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Latency:
     """The time of a query through a row's whole pipeline."""
 
@@ -37,7 +39,7 @@ class Latency:
         return cls(median, p95, batch)
 
 
-@dataclass(frozen=True)
+@frozen
 class LatencyGate:
     name: str
     """`median_ms` or `p95_ms`."""

@@ -1,18 +1,19 @@
 """Which system leads on a dataset, and whether its lead over the runner-up is more than chance."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from harness.assess.comparisons import no_verdict, with_comparisons
 from harness.assess.fairness import reasons, unfair
 from harness.assess.report import Comparison, Report
 from harness.assess.result import Result
 from harness.core.figure import Figure
+from harness.core.frozen import frozen
 from harness.core.words import listed
 from harness.scoring.measures import parse_measure
 
 
-@dataclass(frozen=True)
+@frozen
 class Standing:
     measure: str
     ranked: Sequence[Result]

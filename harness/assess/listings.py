@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
@@ -11,6 +10,7 @@ from harness.assess import misses
 from harness.assess.checks.judged import top_slots
 from harness.assess.misses import Miss
 from harness.assess.result import Result
+from harness.core.frozen import frozen
 from harness.core.passages import PASSAGE_ID
 from harness.scoring.coverage import LENGTH
 from harness.scoring.measures import Measure
@@ -33,7 +33,7 @@ class ListedDocument(NamedTuple):
     """Its slot counts for no measure, whatever its grade."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Listing:
     returned: Sequence[ListedDocument]
     missed: Sequence[Miss] | None

@@ -1,7 +1,7 @@
 """Runs that harness did not make, in files or in memory, scored and checked on one key."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import inf
 from os import PathLike, fspath
 from pathlib import Path
@@ -12,6 +12,7 @@ from harness.assess.loose_runs import HeldRuns, LooseRuns
 from harness.assess.report import Report
 from harness.assess.result import Result
 from harness.core.errors import HarnessError
+from harness.core.frozen import frozen
 from harness.core.key import declarable
 from harness.core.run import Run
 from harness.data.datasets.base import Conventions
@@ -26,7 +27,7 @@ from harness.scoring.query_fields import slices, weighting
 from harness.scoring.scored_run import ScoredRun
 
 
-@dataclass(frozen=True)
+@frozen
 class QueryFields:
     """What to slice and weight loose runs by."""
 

@@ -10,6 +10,7 @@ from harness.assess.assessment import final_row
 from harness.assess.report import BadRunFile, Failure
 from harness.assess.result import Result
 from harness.core.errors import HarnessError, file_error
+from harness.core.frozen import frozen
 from harness.core.parallel import side_by_side
 from harness.core.run import Run
 from harness.core.workers import SMALL_BYTES, prefetch, workers_for
@@ -25,7 +26,7 @@ ROWS_KEPT = 2_000_000
 """Once the runs in memory hold this many rows, later ones are let go as soon as they are scored."""
 
 
-@dataclass(frozen=True)
+@frozen
 class HeldRuns:
     """For a command that goes on to look into the runs, or to score them on another key.
 

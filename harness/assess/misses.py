@@ -1,7 +1,6 @@
 """The relevant documents that a system missed, each with one cause, as far as that may be shown."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -14,6 +13,7 @@ from harness.assess.checks.judged import corpus_ids
 from harness.assess.curves import further_figures
 from harness.assess.result import Result
 from harness.core.arrays import Integers
+from harness.core.frozen import frozen
 from harness.core.key import Key
 from harness.core.passages import PASSAGE_ID
 from harness.core.words import listed
@@ -190,7 +190,7 @@ def _items(
     return _Items(places, rows, np.arange(len(names)).repeat(lengths), names)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Stage:
     """Where one stage of a pipeline ranks each relevant item."""
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from math import fsum
 
 import numpy as np
@@ -11,6 +10,7 @@ import polars as pl
 from harness.assess.result import Result
 from harness.core.errors import HarnessError
 from harness.core.figure import Figure
+from harness.core.frozen import frozen
 from harness.core.run import Run
 from harness.core.words import count, listed
 from harness.scoring.measures.base import persistence, read, whole
@@ -21,7 +21,7 @@ PERSISTENCE = 0.9
 _NAME = re.compile(r"overlap@(?P<k>.*)|rbo(?:\(p=(?P<p>.*)\))?(?:@(?P<depth>.*))?")
 
 
-@dataclass(frozen=True)
+@frozen
 class Similarity:
     """Overlap@k or, given a persistence `p`, RBO."""
 

@@ -1,9 +1,9 @@
 """What a report says of a run of passages: how much text it returns, and which parts it found."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 
 from harness.assess.result import Result
+from harness.core.frozen import frozen
 from harness.core.spans import Span
 from harness.scoring.coverage import coverages, hits_read, mean_length
 from harness.scoring.measures import parse_measure
@@ -12,7 +12,7 @@ from harness.scoring.measures.spans import SpanMeasure
 USUAL_CUTOFF = 5
 
 
-@dataclass(frozen=True)
+@frozen
 class Marked:
     """A relevant passage, with the parts of it that a measure found."""
 

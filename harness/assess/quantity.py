@@ -1,7 +1,7 @@
 """What a verdict or a gate is about: a row's figure, or its difference from a baseline's."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from harness.assess.report import ComparisonOptions
 from harness.assess.result import Result
 from harness.assess.unjudged import Part, Unjudged, unjudged_parts
 from harness.core.arrays import Floats
+from harness.core.frozen import frozen
 from harness.scoring.completed import Completions
 from harness.scoring.corrected_sums import nearest_sum
 from harness.scoring.corrections import Correction, can_correct_mean, shares_of
@@ -34,7 +35,7 @@ class Checked(NamedTuple):
     theirs: Correction | None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Quantity:
     """Its figures are not withheld, and its rows may be set against each other."""
 

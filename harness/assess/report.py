@@ -2,26 +2,30 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import count, product
 from math import inf
 from string import ascii_lowercase
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from harness.assess.result import GateOutcome, Result
 from harness.core.errors import HarnessError, nearest
 from harness.core.figure import Figure, Finding
+from harness.core.frozen import frozen
 from harness.scoring.query_fields import Slice
 from harness.scoring.scores import QueryCounts
-from harness.stats.claims import TESTS, Conclusion
+
+if TYPE_CHECKING:
+    from harness.stats.claims import Conclusion
 
 Verdict = Literal["better", "worse", "inconclusive"]
+TESTS = ("t", "randomisation")
 UNJUDGED = ("range", "zero")
 AVERAGE = "average"
 """Stands for the dataset in a suite's average."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Comparison:
     baseline: str
     system: str
@@ -56,10 +60,10 @@ class Comparison:
     p_equivalent: float | None = None
     equivalent_caveat: str | None = None
     """What an equivalence rests on, other than the systems."""
-    conclusion: Conclusion | None = field(default=None, repr=False, compare=False)
+    conclusion: "Conclusion | None" = field(default=None, repr=False, compare=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class ComparisonOptions:
     """How verdicts and gates are reached."""
 
@@ -96,7 +100,7 @@ class ComparisonOptions:
             raise HarnessError(f"the margin of equivalence must be above 0, not {self.equivalent}")
 
 
-@dataclass(frozen=True)
+@frozen
 class TableStyle:
     digits: int = 4
     caption: str | None = None
@@ -111,7 +115,7 @@ class TableStyle:
             )
 
 
-@dataclass(frozen=True)
+@frozen
 class Failure:
     """A system that could not run, and so has no row."""
 
@@ -140,7 +144,7 @@ BySystem = Mapping[str, Mapping[str, Figure]]
 """Each system's figures, by measure."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Group:
     """Datasets that are published as their mean, such as CQADupStack's forums."""
 
@@ -148,7 +152,7 @@ class Group:
     means: BySystem
 
 
-@dataclass(frozen=True)
+@frozen
 class Report:
     results: tuple[Result, ...]
     comparisons: tuple[Comparison, ...] = ()

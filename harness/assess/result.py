@@ -1,20 +1,23 @@
 """One row of a table: the only place where a score becomes a figure."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from harness.assess.checks.registry import findings_for
 from harness.assess.checks.ties import tie_ranges
 from harness.assess.latency import Latency
 from harness.assess.slices import Weight, sliced, weight_of
 from harness.core.figure import Figure, Finding, TieRange
+from harness.core.frozen import frozen
 from harness.scoring.measures.base import Weights
 from harness.scoring.query_fields import Slice
 from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scores import QueryCounts, Score
-from harness.stats.claims import Conclusion
+
+if TYPE_CHECKING:
+    from harness.stats.claims import Conclusion
 
 Reproduction = Literal[
     "unrecorded",
@@ -28,7 +31,7 @@ Reproduction = Literal[
 ]
 
 
-@dataclass(frozen=True)
+@frozen
 class GateOutcome:
     gate: str
     system: str
@@ -42,10 +45,10 @@ class GateOutcome:
     measure: str | None = None
     baseline: str | None = None
     """The row that a relative gate was held to."""
-    conclusion: Conclusion | None = field(default=None, repr=False, compare=False)
+    conclusion: "Conclusion | None" = field(default=None, repr=False, compare=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class Result:
     system: str
     reproduction: Reproduction

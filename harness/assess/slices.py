@@ -1,9 +1,10 @@
 """A row's figures on each slice of its queries."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from harness.core.figure import Figure, TieRange
+from harness.core.frozen import frozen
 from harness.scoring.measures import Measure
 from harness.scoring.query_fields import Slice
 from harness.scoring.scored_run import ScoredRun
@@ -11,7 +12,7 @@ from harness.scoring.scores import Score
 from harness.stats.paired import effective_number
 
 
-@dataclass(frozen=True)
+@frozen
 class Weight:
     field: str
     effective_queries: float

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -12,6 +12,7 @@ from harness.assess.checks.judged import reads_relevance, shows_unjudged
 from harness.assess.fairness import unfair
 from harness.assess.result import Result
 from harness.core.arrays import Floats
+from harness.core.frozen import frozen
 from harness.core.key import Key
 from harness.scoring.completed import Completions, Scored
 from harness.scoring.imputed_grades import ImputedGrades
@@ -40,7 +41,7 @@ class Part(NamedTuple):
     """How far each query's value is thought to be from the one that was scored."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Unjudged:
     """The completed keys that a report's estimates share."""
 

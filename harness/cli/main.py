@@ -1,11 +1,12 @@
 """The `harness` command. Only the chosen command's module is imported, to start quickly."""
 
+import atexit
 import io
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -60,6 +61,18 @@ example:
 `harness COMMAND --help` gives a command's options and examples.
 Exit status: 0 all is well; 1 a figure is withheld, or a gate or check fails;
 2 bad input or usage."""
+
+
+def program() -> NoReturn:
+    """The installed command. One that only scores ends without taking its modules apart."""
+    status = main()
+    if not _scores(sys.argv[1:]):
+        sys.exit(status)
+    atexit._run_exitfuncs()
+    with suppress(OSError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -137,9 +150,13 @@ def _exit_with_commands(arguments: list[str]) -> NoReturn:
     parser.error(f"no command '{arguments[0]}'; {nearest(arguments[0], COMMANDS)}")
 
 
+def _scores(arguments: list[str]) -> bool:
+    return bool(arguments) and arguments[0] in ("score", "compare", "agree")
+
+
 def _prepared(arguments: list[str]) -> AbstractContextManager[None]:
     """What has to come before a scoring command's imports, which are a third of its time."""
-    if not arguments or arguments[0] not in ("score", "compare", "agree"):
+    if not _scores(arguments):
         return nullcontext()
     from harness.core.workers import standing_by, workers_for
 

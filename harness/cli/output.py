@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from harness.assess.report import UNJUDGED, Report, TableStyle
+from harness.assess.report import TESTS, UNJUDGED, Report, TableStyle
 from harness.report.blocks import printable
 from harness.report.render import FORMATS, render
 
@@ -90,7 +90,7 @@ def add_test_options(parser: ArgumentParser) -> None:
     add(
         "--test",
         type=lambda name: name.replace("randomization", "randomisation"),
-        choices=("t", "randomisation"),
+        choices=TESTS,
         default="t",
         help="the paired test (default: t)",
     )

@@ -1,13 +1,15 @@
 """A figure: a value with its status. A finding: the reason for that status."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Literal, Protocol, get_args
+
+from harness.core.frozen import frozen
 
 Status = Literal["reported", "qualified", "withheld"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     code: str
     system: str | None
@@ -33,7 +35,7 @@ def effects_on(measures: Iterable[_Named], status: Status = "qualified") -> dict
     return {measure.name: status for measure in measures}
 
 
-@dataclass(frozen=True)
+@frozen
 class TieRange:
     """A figure with its run's tied scores in their worst order, and in their best."""
 
@@ -43,7 +45,7 @@ class TieRange:
     """The lowest and highest value of each query that the order changes."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Figure:
     """A withheld figure holds no number, so nothing downstream can leak one."""
 

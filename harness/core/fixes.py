@@ -1,9 +1,9 @@
 """Fixes to harness that can move the figures which an earlier release recorded."""
 
-from dataclasses import dataclass
+from harness.core.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Fix:
     """A record lists the fixes that it was made with, and is not held to the others."""
 

@@ -1,7 +1,7 @@
 """A key: relevance judgments, and where they came from."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from hashlib import sha256
 from typing import Literal
@@ -9,6 +9,7 @@ from typing import Literal
 import polars as pl
 
 from harness.core.errors import HarnessError, nearest
+from harness.core.frozen import frozen
 from harness.core.passages import Passages
 
 Origin = Literal["unknown", "independent", "candidates", "pool", "sample", "generated"]
@@ -42,7 +43,7 @@ def declarable(word: str) -> Origin:
     return word
 
 
-@dataclass(frozen=True)
+@frozen
 class Contributor:
     """A system whose top `depth` went into a key's candidates."""
 
@@ -54,7 +55,7 @@ class Contributor:
     """The systems that it fuses or reranks, at any remove."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Assessor:
     """Who or what gave grades."""
 
@@ -65,7 +66,12 @@ class Assessor:
     """For grades copied from a pooled key: the systems whose results that key had judged."""
 
 
-@dataclass(frozen=True)
+BY_HAND = Assessor("person", "(an edit of the key file)")
+CLICKS = Assessor("model", "clicks")
+"""The click model behind a key from a search log. A person checks it like any other model."""
+
+
+@frozen
 class Lineage:
     """Where a key's candidates came from, and who judged them."""
 
@@ -109,7 +115,7 @@ class Lineage:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Check:
     """A person's grades for a random part of the pairs that a model was given."""
 
@@ -165,7 +171,7 @@ class Check:
         return sha256("\n".join([rows, *self.queries]).encode()).hexdigest()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Key:
     """A table of query, doc and grade, one row a pair. A negative grade means unjudged."""
 

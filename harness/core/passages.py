@@ -1,10 +1,11 @@
 """The passages that a key judges: as its file states them, and where they stand."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import polars as pl
 
+from harness.core.frozen import frozen
 from harness.core.spans import ID, MARK, Span
 
 PLACES = pl.Schema(
@@ -20,7 +21,7 @@ PLACES = pl.Schema(
 PASSAGE_ID = pl.format(f"{{}}{MARK}{{}},{{}}", "doc", "start", "end")
 
 
-@dataclass(frozen=True)
+@frozen
 class Stated:
     """One judgment of a passage. It has a quotation, or a document and offsets, or all of them."""
 
@@ -37,7 +38,7 @@ class Stated:
         return Span(self.doc, *self.offsets) if self.doc and self.offsets else None
 
 
-@dataclass(frozen=True)
+@frozen
 class Lost:
     """A stated passage that the documents do not hold, and what is most like it."""
 
@@ -46,7 +47,7 @@ class Lost:
     nearest_text: str = ""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Passages:
     table: pl.DataFrame
     """`PLACES`. Rows of a query that share a `group` above 0 are one passage in several places."""

@@ -1,11 +1,13 @@
 """A query. Every run of a user's code imports this module, so it stays small."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from harness.core.frozen import frozen
 
-@dataclass(frozen=True)
+
+@frozen
 class Query:
     id: str
     text: str

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,6 +22,7 @@ from pydantic_core import PydanticCustomError
 
 from harness.core import plugins
 from harness.core.errors import nearest
+from harness.core.frozen import frozen
 from harness.core.workspace import Workspace
 
 
@@ -29,7 +30,7 @@ class Bare(str):
     """An unquoted YAML scalar. It stays text until a field's type asks for something else."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Context:
     """What a field may need to know about the config that it stands in."""
 

@@ -1,12 +1,13 @@
 """A key of diversity judgments, which grade a document once for each subtopic of a query."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from hashlib import sha256
 
 import polars as pl
 
+from harness.core.frozen import frozen
 from harness.core.key import Key
 
 BY_SUBTOPIC = ("query", "subtopic", "doc", "grade")
@@ -14,7 +15,7 @@ UNKNOWN = "?"
 """The subtopic of a pair that harness had judged as a whole."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SubtopicKey(Key):
     """`table` has each pair's best grade, and says which pairs count at all."""
 

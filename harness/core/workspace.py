@@ -1,10 +1,12 @@
 """The folder that holds a user's configs, records and keys."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
+from harness.core.frozen import frozen
 
-@dataclass(frozen=True)
+
+@frozen
 class Workspace:
     root: Path = field(default_factory=Path.cwd)
     stored_copies: frozenset[str] = field(default=frozenset(), compare=False)

@@ -1,10 +1,10 @@
 """When a system runs. docs/reproduction.md has the outcomes that follow."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from harness.core.errors import HarnessError
+from harness.core.frozen import frozen
 from harness.experiment.plan import Experiment
 from harness.experiment.records.record import Disagreement, Record
 from harness.experiment.records.run_text import BrokenRun, RunTexts
@@ -19,7 +19,7 @@ FreshState = Literal["unavailable", "identical", "noise", "different"]
 """How the run that a `check` made compares with the stored one."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Mode:
     """What a command may do."""
 
@@ -51,7 +51,7 @@ class Mode:
         return not (self.read_only or self.strict)
 
 
-@dataclass(frozen=True)
+@frozen
 class Stored:
     """What `runs/` holds of the system as it is declared today, with today's source files."""
 
@@ -60,7 +60,7 @@ class Stored:
     disagreement: Disagreement | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Changes:
     """What is known to have changed since the stored run's record."""
 

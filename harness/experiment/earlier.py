@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from harness.assess.gates import NoBaseline
 from harness.assess.report import Report
 from harness.assess.result import Result, result_of
 from harness.core.errors import HarnessError
+from harness.core.frozen import frozen
 from harness.core.run import Run
 from harness.core.workspace import Workspace
 from harness.experiment.identity import Digest, Identity
@@ -30,7 +31,7 @@ from harness.experiment.suites.tuning import TUNED, Grid, tuned
 from harness.scoring.scored_run import ScoredRun
 
 
-@dataclass(frozen=True)
+@frozen
 class Earlier:
     what: str
     """How a note names it, such as "record 3 of bm25"."""

@@ -1,7 +1,7 @@
 """RRF's top results for each case of a golden dataset, by the same way through as `eval`."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from harness.assess.report import Report
 from harness.core.errors import HarnessError
+from harness.core.frozen import frozen
 from harness.core.workspace import Workspace
 from harness.data.datasets.spec import DatasetSpec
 from harness.experiment.config.load import load_config
@@ -22,7 +23,7 @@ from harness.systems.base import AnySystem, System
 RRF = {"type": "rrf", "k": 60, "of": [{"type": "bm25"}, {"type": "dense"}]}
 
 
-@dataclass(frozen=True)
+@frozen
 class Case:
     """None stands for what is withheld."""
 

@@ -1,7 +1,6 @@
 """What makes two experiments the same one, and the facts that a record keeps about each."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 from harness.core import plugins
 from harness.core.digests import digest_of, digest_of_source
 from harness.core.fixes import BINARY_SOURCES, Fix
+from harness.core.frozen import frozen
 from harness.core.key import Key, Lineage
 from harness.core.spec import Recordable
 from harness.data.datasets.base import Dataset
@@ -26,7 +26,7 @@ Digest = tuple[str, int] | None
 """The digest of some content, and the number of its items."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Identity:
     """The one fingerprint by which a record, a checkpoint and a baseline find the same run.
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from harness.core.digests import digest_of
 from harness.core.errors import HarnessError, SystemFailure
 from harness.core.files import cache_folder
+from harness.core.frozen import frozen
 from harness.core.run import Run
 from harness.data.datasets.base import Dataset
 from harness.data.datasets.spec import DatasetSpec
@@ -16,7 +16,7 @@ from harness.experiment.identity import Identity
 from harness.systems.base import Retrieval, System, retrieve
 
 
-@dataclass(frozen=True)
+@frozen
 class Job:
     system: System
     dataset: DatasetSpec

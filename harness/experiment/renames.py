@@ -1,9 +1,9 @@
 """A name is a label: find the records that a row, a config or a dataset had under another."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import cached_property
 
+from harness.core.frozen import frozen
 from harness.core.workspace import Workspace
 from harness.experiment.identity import Identity
 from harness.experiment.plan import Experiment
@@ -12,7 +12,7 @@ from harness.experiment.records.record import Record
 from harness.experiment.records.store import RecordStore
 
 
-@dataclass(frozen=True)
+@frozen
 class Renames:
     """Answers for the experiments of one command that have no records under their own name."""
 

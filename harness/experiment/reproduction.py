@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from os.path import normpath
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Literal
 
 from harness.assess.checks.findings import key_leak
 from harness.core.errors import HarnessError, display_path
+from harness.core.frozen import frozen
 from harness.core.workspace import Workspace
 from harness.experiment.identity import Identity
 from harness.experiment.records.changes import changes
@@ -31,7 +31,7 @@ class NotEvidence(HarnessError):
         self.state, self.remedy = state, remedy
 
 
-@dataclass(frozen=True)
+@frozen
 class FreshRun:
     texts: RunTexts
     retrieval: Retrieval
@@ -44,7 +44,7 @@ class FreshRun:
         return self.texts[0]
 
 
-@dataclass(frozen=True)
+@frozen
 class ChosenRun:
     """The run of an experiment's record: the stored one, or the first of a new experiment."""
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import product
 
 from harness.assess.gates import Gate, gated_slices, measures_of, parse_gate
 from harness.assess.report import ComparisonOptions, TableStyle
 from harness.core.errors import HarnessError
+from harness.core.frozen import frozen
 from harness.core.workspace import Workspace
 from harness.experiment.config.load import config_from, find_config, is_suite
 from harness.experiment.config.model import Config
@@ -17,7 +18,7 @@ from harness.experiment.suites.suite import SuitePart, suite_parts
 from harness.experiment.suites.tuning import Tune
 
 
-@dataclass(frozen=True)
+@frozen
 class DatasetPlan:
     """The experiments that were asked for on one dataset."""
 
@@ -40,7 +41,7 @@ class DatasetPlan:
         return bool(self.tune and self.tune.chooses_on(self.cells[0].config.dataset))
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     """What decides a table's content. A document's marker holds it."""
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from harness.core.errors import HarnessError, SystemFailure, Unavailable
+from harness.core.frozen import frozen
 from harness.core.key import Key
 from harness.core.parallel import cores
 from harness.core.workspace import Workspace
@@ -34,7 +35,7 @@ T = TypeVar("T")
 MOST_LOCAL_JOBS, JOBS_ON_A_CLUSTER = 8, 64
 
 
-@dataclass(frozen=True)
+@frozen
 class Outcome:
     """An experiment whose run and recorded figures stand."""
 

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from harness.core.frozen import frozen
 from harness.core.words import listed
 
 _PUNCTUATION = re.compile(r"[\s_.-]")
 
 
-@dataclass(frozen=True)
+@frozen
 class Column:
     what: str
     """What a message calls the column."""

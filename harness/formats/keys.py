@@ -138,9 +138,9 @@ def _as_stated(stated: list[Stated], places: Places) -> Key:
 
 def _is_smart(table: pl.DataFrame) -> bool:
     """`query doc 0 0`, which lists the relevant pairs. As TREC qrels it would judge only '0'."""
-    zeros = pl.all_horizontal(pl.col("doc", "grade").cast(pl.Float64, strict=False) == 0)
-    numbered = pl.col("iteration").is_in(["0", "Q0"]).not_().any()
-    return bool(table.select(zeros.fill_null(False).all() & numbered).item())
+    numbers = (table[name].cast(pl.Float64, strict=False) for name in ("grade", "doc"))
+    zeros = all(column.eq_missing(0).all() for column in numbers)
+    return zeros and not table["iteration"].is_in(["0", "Q0"]).all()
 
 
 def _are_ranks(table: pl.DataFrame) -> bool:

@@ -55,7 +55,7 @@ def numbers(lengths: Lengths) -> NDArray[np.uint32]:
 def batches(lengths: Lengths) -> list[slice]:
     """Consecutive queries with about BATCH_ROWS rows between them."""
     batch = (np.cumsum(lengths) - lengths) // BATCH_ROWS
-    starts = [*np.unique(batch, return_index=True)[1].tolist(), len(lengths)]
+    starts = [*np.flatnonzero(np.diff(batch.astype(np.int64), prepend=-1)).tolist(), len(lengths)]
     return list(map(slice, starts, starts[1:]))
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from harness.core.errors import file_error
 from harness.formats.containers import delimited, fields
 from harness.formats.containers.parquet import is_parquet, parquet_rows
+from harness.formats.containers.ranklib import ranklib_rows
 from harness.formats.containers.streams import (
     as_utf8,
     blocks_of,
@@ -24,7 +25,6 @@ from harness.formats.containers.streams import (
     read_chunks,
     unpacked_name,
 )
-from harness.formats.containers.text_layouts import layout_rows
 from harness.formats.rows import Places, Rows, Wanted
 
 _START = rb"(?:\xef\xbb\xbf)?\s*+"
@@ -100,8 +100,14 @@ def _line_rows(blocks: Iterator[tuple[int, bytes]], places: Places, wanted: Want
     start = list(islice(blocks, 2))
     blocks, head = chain(start, blocks), _first_lines(start)
     texts = [(line, text.decode()) for line, text in head]
-    if rows := layout_rows([text for _, text in texts], lines_of(blocks), places, wanted):
+    in_layout = [text for _, text in texts], lines_of(blocks), places, wanted
+    if rows := ranklib_rows(*in_layout):
         return rows
+    if not wanted.pairs:
+        from harness.formats.containers.text_layouts import layout_rows
+
+        if rows := layout_rows(*in_layout):
+            return rows
     if header := _header(texts, wanted):
         return delimited.delimited_rows(header, lines_of(blocks), places)
     if not wanted.pairs:

@@ -1,9 +1,10 @@
 """What a user says about a file that harness cannot tell from it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from harness.core.errors import HarnessError, nearest
+from harness.core.frozen import frozen
 
 COLUMNS = ("query", "doc", "grade", "score", "rank", "tenant", "quotation", "rows")
 COMBINED = ("highest", "median", "majority")
@@ -11,7 +12,7 @@ NONE = "none"
 """No such column: every pair is relevant, one text is one query, or whole documents are judged."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Reading:
     encoding: str | None = None
     """The encoding of the files that are not UTF-8."""

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from harness.core.errors import HarnessError, display_path, file_error
+from harness.core.frozen import frozen
 from harness.formats import columns
 from harness.formats.columns import Column
 
@@ -22,7 +23,7 @@ BY_QUERY = "documents by query"
 """The form of `{query: {doc: number}}`, whose numbers have no name."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Places:
     """What a row's place stands for."""
 
@@ -56,7 +57,7 @@ class Places:
         return f"{start}{self.find(place)}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Rows:
     """The rows of one file or object, which can be read once."""
 
@@ -81,7 +82,7 @@ class Rows:
     """The tags on a TREC run's lines, once the rows have been read."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Wanted:
     """What the rows are for. It tells a header from a title, and picks a file's part."""
 

@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 
+from harness.core.frozen import frozen
 from harness.core.key import Assessor
 from harness.data.keys.final_grades import standing
 from harness.data.keys.judgment_log import Entry
@@ -12,7 +12,7 @@ from harness.data.keys.judgment_log import Entry
 JudgeId = tuple[Assessor, str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Agreement:
     first: str
     second: str

@@ -1,12 +1,12 @@
 """What a system brings to a key."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from harness.core.frozen import frozen
 from harness.core.run import Run
 
 
-@dataclass(frozen=True)
+@frozen
 class Contribution:
     name: str
     run: Run

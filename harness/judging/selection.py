@@ -1,12 +1,13 @@
 """The pairs chosen for judging: a pool of systems' top results, a sample of the corpus, or both."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import count
 
 import polars as pl
 
 from harness.core.errors import HarnessError
+from harness.core.frozen import frozen
 from harness.core.key import Contributor, Key, Lineage
 from harness.data.datasets.base import Dataset
 from harness.data.keys.candidates import DRAWN, PAIR, POOLED, candidates_of, keeping, pairs_of
@@ -17,7 +18,7 @@ from harness.judging.contribution import Contribution
 from harness.stats.sampling import LAST_RANKS, draw
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Selection:
     candidates: pl.DataFrame = field(default_factory=candidates_of)
     lineage: Lineage = field(default_factory=Lineage)

@@ -22,10 +22,10 @@ from harness.data.keys.draws import Draw, read_draws, with_draws, write_draws
 from harness.data.keys.final_grades import PairId, settle
 from harness.data.keys.judgment_log import Entry, appending, read_log
 from harness.data.keys.key_files import KeyFiles
-from harness.data.keys.lineage import read_candidates_of
 from harness.data.keys.lineage_file import LineageFile, lineage_bytes, read_lineage_file
 from harness.data.keys.overwriting import refuse_to_overwrite
 from harness.data.keys.state import KeyState, sole_assessor
+from harness.data.keys.stored_key import read_candidates_of
 from harness.data.keys.written import read_written, subtopics_of, written_bytes
 from harness.formats.keys import read_judgments
 from harness.formats.reading import USUAL, Reading

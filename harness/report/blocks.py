@@ -2,24 +2,26 @@
 
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 from typing import Literal
+
+from harness.core.frozen import frozen
 
 Tone = Literal["", "best", "absent"]
 
 QUALIFIED, BETTER, WORSE = "*", "▲", "▼"
 
 
-@dataclass(frozen=True)
+@frozen
 class Cell:
     text: str
     marks: str = ""
     tone: Tone = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Column:
     name: str
     cells: Sequence[Cell]
@@ -40,7 +42,7 @@ class Column:
         return max((len(cell.marks) for cell in self.cells), default=0)
 
 
-@dataclass(frozen=True)
+@frozen
 class Table:
     columns: Sequence[Column]
     splits: bool = False
@@ -84,7 +86,7 @@ class Table:
         yield replace(self, columns=[*first, *part])
 
 
-@dataclass(frozen=True)
+@frozen
 class Text:
     """Sentences that each start a line."""
 
@@ -95,7 +97,7 @@ Level = Literal["withheld", "failed", "qualified", "note"]
 """How grave a finding is, from the gravest down."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Notice:
     """A finding, as it is said."""
 

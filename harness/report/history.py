@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from harness.core.figure import Figure
+from harness.core.frozen import frozen
 from harness.report import csv
 from harness.report.blocks import QUALIFIED, Block, Cell, Column, Table, Text, printable
 from harness.report.render import TEXT_FORMATS, write
@@ -13,7 +13,7 @@ from harness.report.tables import BLANK, figure_cell
 FORMATS = (*TEXT_FORMATS, "json", "csv", "html")
 
 
-@dataclass(frozen=True)
+@frozen
 class HistoryRow:
     record: str
     number: int

@@ -6,7 +6,6 @@ own, so all the draws are scored at once.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from harness.core.arrays import Flags, Floats, Integers
+from harness.core.frozen import frozen
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.core.subtopics import with_grades
@@ -30,7 +30,7 @@ measure, the figure over all the draws."""
 _NO_TALLIES = Tallies(*np.zeros((3, 0), np.int64))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Completions:
     """For runs that share a key, and one measure."""
 

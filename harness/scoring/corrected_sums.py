@@ -1,7 +1,7 @@
 """Sums of grades, such as P@k, corrected by a person's grades for a random few single pairs."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 from itertools import chain
 from math import fsum
@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from harness.core.arrays import Floats, Integers
+from harness.core.frozen import frozen
 from harness.core.key import Check, Key
 from harness.core.run import Run
 from harness.scoring.corrections import Correction, Shares
@@ -21,7 +22,7 @@ from harness.stats.estimate import Doubt
 from harness.stats.regression import Gains
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class CorrectedSum(Correction):
     """A run's figure as a sum over the check's pairs, from which any part's error follows."""
 

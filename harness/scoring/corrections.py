@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property, lru_cache
 from math import ceil, fsum, inf
 
@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from harness.core.arrays import Floats
+from harness.core.frozen import frozen
 from harness.core.key import FEWEST_GRADES, KNOWN, Check, Key
 from harness.core.run import Run
 from harness.scoring.measures.base import Measure, WeightedSum, Weights
@@ -28,7 +29,7 @@ Shares = Mapping[str, float]
 """Each query's part in a mean."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Correction(ABC):
     """What a check makes of one run's figure."""
 
@@ -68,7 +69,7 @@ class Correction(ABC):
         return Score(value, values, (max(low, 0.0), min(high, self.best)))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class CorrectedMean(Correction):
     """Any mean over queries: the model's, plus the person's less the model's on the drawn ones."""
 

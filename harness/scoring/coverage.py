@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 
 import polars as pl
 
+from harness.core.frozen import frozen
 from harness.core.passages import Passages
 from harness.core.run import Run
 from harness.core.spans import Span
@@ -15,7 +15,7 @@ TRIMMED = 2
 """Splitters drop the space or the blank line between two chunks, which is no loss of text."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Coverage:
     """How much of one query's relevant text its hits cover."""
 

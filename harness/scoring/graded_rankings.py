@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import compress
 from typing import NamedTuple
@@ -12,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from harness.core.arrays import Integers
+from harness.core.frozen import frozen
 from harness.core.key import Key
 
 Tally = tuple[tuple[int, int], ...]
@@ -40,7 +40,7 @@ class GradedRanking(NamedTuple):
         return sum(size for grade, size in self.in_key if grade > 0)
 
 
-@dataclass(frozen=True)
+@frozen
 class Grading:
     """How a measure reads grades."""
 

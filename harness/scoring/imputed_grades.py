@@ -1,7 +1,6 @@
 """Grades for the unjudged results of some runs, drawn several times over."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from harness.core.arrays import Flags, Floats, Integers
+from harness.core.frozen import frozen
 from harness.core.key import FEWEST_GRADES
 from harness.scoring.result_pool import UNJUDGED, ResultPool, Slots
 from harness.scoring.scored_run import ScoredRun
@@ -32,7 +32,7 @@ class Ranked(NamedTuple):
         return Ranked(*(column[rows] for column in self))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ImputedGrades:
     """For some runs of a pool. Measures that read as deep, and at the same level, share them."""
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from itertools import pairwise
 from math import inf
@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from harness.core.arrays import Integers
+from harness.core.frozen import frozen
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.formats.query_groups import numbers, query_run_lengths
@@ -37,7 +38,7 @@ class RankingReader(Protocol):
     def grading(self, relevance_level: int) -> Grading: ...
 
 
-@dataclass(frozen=True)
+@frozen
 class GradedRankings:
     """Every query of a key, for the measures that share a cutoff and a grading."""
 
@@ -73,10 +74,10 @@ class GradedRankings:
             for query, ranking in self.found.items()
             if max(ranking.grades) > 0
         }
-        return number_of, trec.evaluate(list(numbers), self.trec_names)
+        return number_of, trec.evaluate(list(numbers), trec.as_asked(self.trec_names))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class JudgedRun:
     run: Run
     key: Key

@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from math import inf
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from harness.core.errors import HarnessError, nearest
+from harness.core.frozen import frozen
 from harness.core.query import Query
 from harness.core.words import count, listed
 from harness.data.datasets.base import as_text
@@ -30,7 +30,7 @@ class Slice(NamedTuple):
         return f"{self.field}={self.value}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Weighting:
     field: str
     by_query: Mapping[str, float]

@@ -1,7 +1,6 @@
 """Several runs' results beside one key, as numbers. Ids are matched once, for every comparison."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from harness.core.arrays import Flags, Floats, Integers
+from harness.core.frozen import frozen
 from harness.core.key import JUDGMENTS, Key
 from harness.data.keys.candidates import PAIR
 from harness.scoring.array_measures import Tallies
@@ -43,7 +43,7 @@ class Pairs(NamedTuple):
     """Of the draws that `settle` could take it in; below 0 if there were none."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ResultPool:
     """The results down to `depth`, for the key's queries, of runs that share a scope."""
 

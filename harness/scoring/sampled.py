@@ -6,7 +6,7 @@ an estimate for the part that was not drawn. The interval comes from draws of th
 
 import math
 from collections.abc import Collection, Sequence
-from statistics import fmean
+from math import fsum
 from typing import TypeGuard
 
 import numpy as np
@@ -110,7 +110,7 @@ def _query_share(weights: Weights) -> pl.Expr:
     """The weight of a row's query, where 1 is the mean of those that weigh anything."""
     if weights is None:
         return pl.lit(1.0)
-    usual = fmean(filter(None, weights.values()))
+    usual = fsum(weights.values()) / sum(map(bool, weights.values()))
     return pl.col("query").replace_strict(weights, default=0, return_dtype=pl.Float64) / usual
 
 

@@ -1,14 +1,14 @@
 """Numbers as computed, before any check has decided whether they are evidence."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from math import hypot
-from statistics import fmean
+from dataclasses import field
+from math import fsum, hypot
 
+from harness.core.frozen import frozen
 from harness.stats.repeats import Repeated
 
 
-@dataclass(frozen=True)
+@frozen
 class QueryCounts:
     scored: int
     """Every query of the key, as in `trec_eval -c`."""
@@ -21,14 +21,14 @@ class QueryCounts:
     """The queries whose passages are all lost. They do not count as scored or as not in the key."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Score:
     value: float
     per_query: Mapping[str, float] | None = None
     interval: tuple[float, float] | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Scores:
     counts: QueryCounts
     by_measure: Mapping[str, Score] = field(default_factory=dict)
@@ -39,6 +39,7 @@ def mean_score(scores: Sequence[Score], repeated: Repeated, highest: float) -> S
     estimate, queries = repeated.estimate, scores[0].per_query
     value, margin = estimate.value, estimate.interval[1] - estimate.value
     ends = [score.interval or (score.value, score.value) for score in scores]
-    below, above = (hypot(margin, fmean(each) - value) for each in zip(*ends, strict=True))
-    by_query = queries and {q: fmean((s.per_query or {})[q] for s in scores) for q in queries}
+    runs = len(scores)
+    below, above = (hypot(margin, fsum(each) / runs - value) for each in zip(*ends, strict=True))
+    by_query = queries and {q: fsum((s.per_query or {})[q] for s in scores) / runs for q in queries}
     return Score(value, by_query, (max(value - below, 0), min(value + above, highest)))

@@ -4,11 +4,11 @@ Its time goes into copying and sorting ids, so it gets graded rankings: each is 
 of placeholders, and the judgments say which places hold what.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from threading import Lock
-from typing import Any
 
-import pytrec_eval
+from pytrec_eval_ext import RelevanceEvaluator
 
 from harness.scoring.graded_rankings import GradedRanking
 
@@ -22,16 +22,26 @@ _ONE_AT_A_TIME = Lock()
 """trec_eval keeps its measures' parameters and its scratch space in globals."""
 
 
+def as_asked(names: Collection[str]) -> set[str]:
+    """Measures as trec_eval is asked for them, from the names that it prints: `P.5,10`."""
+    parameters: dict[str, list[str]] = defaultdict(list)
+    for name in sorted(names):
+        base, _, last = name.rpartition("_")
+        parameters[base if last[0].isdigit() else name] += [last] * last[0].isdigit()
+    return {f"{base}.{','.join(each)}" if each else base for base, each in parameters.items()}
+
+
 def evaluate(
-    graded_rankings: Sequence[GradedRanking],
-    names: Collection[str],
-    evaluator: Callable[..., Any] = pytrec_eval.RelevanceEvaluator,
+    graded_rankings: Sequence[GradedRanking], asked: set[str], **settings: int
 ) -> list[Mapping[str, float]]:
-    """The values of these measures of trec_eval on each ranking, in order."""
+    """The values of these measures of trec_eval on each ranking, in order.
+
+    It skips pytrec_eval's wrapper, which reorders parameters and cuts off those with = or -.
+    """
     scored: dict[str, dict[str, float]] = {}
     for judgments, run in _batches(graded_rankings):
         with _ONE_AT_A_TIME:
-            scored |= evaluator(judgments, names).evaluate(run)
+            scored |= RelevanceEvaluator(judgments, asked, **settings).evaluate(run)
     return [scored[str(number)] for number in range(len(graded_rankings))]
 
 

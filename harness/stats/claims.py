@@ -2,24 +2,24 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from harness.core.arrays import Floats
+from harness.core.frozen import frozen
 from harness.stats import paired
 from harness.stats.estimate import Estimate, Source, critical
 from harness.stats.paired import ALPHA, POWER
 
-TESTS = ("t", "randomisation")
 # A mean of exactly 0.7 can come out as 0.6999999999999998.
 ROUNDING = 1e-9
 KEPT = np.linspace(0.999, 0, 1000)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Claim:
     """That an estimate is above a threshold. With the queries as given, reaching it is enough."""
 
@@ -46,7 +46,7 @@ class Claim:
         return np.concatenate([paired.differences(s.values, level) * s.shares for s in samples])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Conclusion:
     claim: Claim
     outcome: Literal["holds", "fails", "undecided"]

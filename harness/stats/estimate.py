@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
 
+from harness.core.frozen import frozen
 from harness.stats.paired import ALPHA, Sample
 
 Source = Literal["queries", "grades", "runs", "unjudged", "ties", "missing", "model"]
@@ -16,7 +17,7 @@ the grades that nobody gave, the order of ties, the queries that a run lacks, an
 that wait for their check."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Doubt:
     """One reason why a value may be off: by a variance, within a range, or both."""
 
@@ -39,7 +40,7 @@ class Doubt:
         return replace(self, variance=variance, below=below, above=above, seen=seen)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Estimate:
     value: float
     doubts: tuple[Doubt, ...] = ()

@@ -3,13 +3,14 @@
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harness.core.arrays import Floats
+from harness.core.frozen import frozen
 
 ALPHA = 0.05
 POWER = 0.8
@@ -25,7 +26,7 @@ _MOST_QUERIES = 10**9
 _CELLS_AT_ONCE = 1 << 20
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Sample:
     """The values of independent queries, or of independent groups of them."""
 

@@ -7,13 +7,13 @@ are a draw of their own, whose threshold is the next priority.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from hashlib import blake2b
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harness.core.arrays import Flags, Floats
+from harness.core.frozen import frozen
 
 SPARE = 0.1
 """Of the mean size, added to each, so that a system which nobody aimed at has its chances too."""
@@ -23,7 +23,7 @@ REJECTED = 0.5
 """Models err towards leniency, so a pair that one calls irrelevant is less often wrong."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Round:
     """One request for pairs. A pair of size 0 has no part in it."""
 

@@ -7,12 +7,13 @@ own grade is left out of its prediction, so a poor model widens the interval and
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harness.core.arrays import Flags, Floats
+from harness.core.frozen import frozen
 from harness.stats.estimate import Doubt
 from harness.stats.priority import SPARE
 
@@ -25,7 +26,7 @@ _QUERY_PRIOR = 3
 """A model's errors cluster by query. It takes this many pairs to half believe in a query's own."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Gains:
     """What each pair is worth to the person."""
 

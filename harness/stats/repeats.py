@@ -1,18 +1,18 @@
 """A figure over the runs of a random system, and how far their mean is in doubt."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from harness.core.arrays import Floats
+from harness.core.frozen import frozen
 from harness.stats.estimate import Doubt, Estimate
 
 MAX_REPEATS = 100
 
 
-@dataclass(frozen=True)
+@frozen
 class Repeated:
     figures: Sequence[float]
     """One for each run."""

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from importlib.metadata import version as installed_version
 from pathlib import Path
 from time import perf_counter
@@ -14,6 +14,7 @@ from harness.core import plugins
 from harness.core.digests import digest_of_source
 from harness.core.errors import SystemFailure
 from harness.core.fixes import Fix
+from harness.core.frozen import frozen
 from harness.core.run import Run
 from harness.core.spec import Context, File, Spec, by_type, config_error
 from harness.data.datasets.base import Conventions, Dataset
@@ -41,7 +42,7 @@ SYSTEMS = {
 MAX_DEPTH = 100_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Task:
     """What a system is given for one run."""
 
@@ -59,7 +60,7 @@ class Task:
     """Which of the command's runs of the system this is. Under `repeats`, none may copy another."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Remark:
     """What only running a system shows, such as text that a model cut. Records keep it."""
 
@@ -69,7 +70,7 @@ class Remark:
     remedy: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Retrieval:
     run: Run
     usage: Usage = field(default_factory=Usage)

@@ -2,18 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from math import ceil
 from statistics import median
 from time import perf_counter
 
+from harness.core.frozen import frozen
 from harness.core.parallel import batches
 
 TIMED_QUERIES = 50
 """How many queries a system that works in batches is asked one at a time."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Usage:
     seconds: Mapping[str, float] = field(default_factory=dict)
     """By query. A query that was not timed is taken to need the median."""

@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -13,6 +13,7 @@ from harness.assess.report import Report
 from harness.core.digests import digest_of
 from harness.core.errors import display_path, file_error
 from harness.core.files import is_yaml
+from harness.core.frozen import frozen
 from harness.experiment.request import Request
 from harness.formats.text import read_bytes, read_text
 from harness.report.blocks import BETTER, WORSE
@@ -31,7 +32,7 @@ _FENCE_OR_MARKER = re.compile(
 _CAPTION = re.compile(r"^[ \t]*\\caption\s*(?:\[[^]]*\])?\s*(?=\{)", re.MULTILINE)
 
 
-@dataclass(frozen=True)
+@frozen
 class MarkedTable:
     request: Request
     """Without its caption, which is the author's and stands in the body alone."""

@@ -1,7 +1,7 @@
 """Check each current record against what the workspace declares today."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache
 from typing import Literal
 
@@ -12,6 +12,7 @@ from harness.assess.result import Reproduction
 from harness.core.errors import HarnessError, Unavailable, display_path
 from harness.core.figure import Finding
 from harness.core.fixes import Fix
+from harness.core.frozen import frozen
 from harness.core.spec import Context
 from harness.core.workspace import Workspace
 from harness.data.datasets.resolve import numbered_as
@@ -37,7 +38,7 @@ from harness.scoring.query_fields import Weighting
 from harness.scoring.scored_run import ScoredRun
 
 
-@dataclass(frozen=True)
+@frozen
 class Verification:
     """What `verify` found of one record or table."""
 

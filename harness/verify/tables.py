@@ -3,12 +3,13 @@
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
 from harness.assess.report import Report
 from harness.core.errors import HarnessError, Unavailable, display_path
+from harness.core.frozen import frozen
 from harness.core.workspace import Workspace
 from harness.experiment.config.load import find_config
 from harness.experiment.decision import Mode
@@ -125,7 +126,7 @@ def _same_experiment(workspace: Workspace, *names: str | None) -> bool:
     return not changes(then, now)
 
 
-@dataclass(frozen=True)
+@frozen
 class WrittenFigure:
     """A figure of a written table with its marks, read back from Markdown or LaTeX."""
 

@@ -96,6 +96,7 @@ def test_score_reads_standard_input_and_imports_nothing_slow(workspace):
     assert "stdin" in done.stdout
     slow = {"pydantic", "ir_datasets", "scipy", "matplotlib", "jinja2", "tqdm", "pandas"}
     slow |= {"jmespath", "harness.assess.comparisons", "harness.formats.pairs.from_records"}
+    slow |= {"xopen", "statistics", "harness.stats.claims", "harness.data.keys.stored_key"}
     assert slow & set(done.stderr.split()) == set()
 
 

@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.core.errors import HarnessError
-from harness.core.key import Assessor
-from harness.data.keys.final_grades import BY_HAND
+from harness.core.key import BY_HAND, Assessor
 from harness.data.keys.judgment_log import Entry
 from harness.data.keys.lineage import read_key
 from harness.judging.store import record, refresh

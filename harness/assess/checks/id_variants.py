@@ -1,6 +1,5 @@
 """Ids that name one document in two ways, such as `533` and `00533`, `533.0` or `D533`."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 from unicodedata import normalize
 
@@ -8,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from harness.assess.checks.judged import corpus_ids, once_per_run, top_slots
+from harness.core.frozen import frozen
 from harness.core.key import Key
 from harness.scoring.scored_run import ScoredRun
 
@@ -20,7 +20,7 @@ _ONE_ID = r"[^\s,;|]*[\d.][^\s,;|]*"
 _SEVERAL_IDS = rf"^{_ONE_ID}([\s,;|]+{_ONE_ID})+$"
 
 
-@dataclass(frozen=True)
+@frozen
 class IdVariants:
     """Relevant documents that the run seems to return under another id."""
 

@@ -21,7 +21,6 @@ from functools import cache
 from importlib import import_module
 from inspect import cleandoc
 from pathlib import Path
-from pkgutil import iter_modules
 from types import ModuleType
 from typing import NamedTuple
 
@@ -114,7 +113,7 @@ def _module(code: str) -> ModuleType | None:
 
 @cache
 def _modules() -> tuple[ModuleType, ...]:
-    names = (entry.name for entry in iter_modules([str(Path(__file__).parent / "findings")]))
+    names = (file.stem for file in Path(__file__).with_name("findings").glob("[a-z]*.py"))
     modules = (import_module(f"{__package__}.findings.{name}") for name in names)
     ours = {module.CODE: module for module in modules if hasattr(module, "CODE")}
     added = {code: _added(code) for code in plugins.names("check") if code not in ours}

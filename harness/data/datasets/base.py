@@ -3,7 +3,7 @@
 import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from harness.core.digests import digest_of_items
 from harness.core.errors import HarnessError
 from harness.core.fixes import Fix
+from harness.core.frozen import frozen
 from harness.core.query import Query
 from harness.formats.reading import USUAL, Reading
 
@@ -33,7 +34,7 @@ class InMemory:
         self.value = list(value) if isinstance(value, Iterator) else value
 
 
-@dataclass(frozen=True)
+@frozen
 class Document:
     id: str
     text: str
@@ -53,7 +54,7 @@ class Document:
         return written.get(self.text) or written.get(untitled, untitled)
 
 
-@dataclass(frozen=True)
+@frozen
 class Conventions:
     """How a collection's published figures are made."""
 

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import islice
 from pathlib import Path
 
 import polars as pl
 
 from harness.core.errors import HarnessError
+from harness.core.frozen import frozen
 from harness.core.key import EXCLUDED
 from harness.core.words import count
 from harness.data.datasets.documents import DocumentFiles
@@ -33,7 +34,7 @@ _NAMED = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Inspection:
     kind: str
     form: str

@@ -3,13 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from unicodedata import normalize
 
 import polars as pl
 
 from harness.core.errors import HarnessError
+from harness.core.frozen import frozen
 from harness.core.key import Key
 from harness.core.subtopics import renamed
 from harness.core.words import listed
@@ -22,7 +23,7 @@ from harness.formats.typed_rows import cited, first_where
 _RENUMBERED = "the key numbers its queries in another way"
 
 
-@dataclass(frozen=True)
+@frozen
 class KeyRows:
     """Where a key came from. It is read again only to place an error."""
 

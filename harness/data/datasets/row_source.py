@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.core.errors import HarnessError, nearest
+from harness.core.frozen import frozen
 from harness.data.datasets.base import InMemory
 from harness.data.datasets.text_folder import folder_rows
 from harness.formats.columns import Column, quoted, spelled
@@ -21,7 +22,7 @@ HELD_ROWS = 100_000
 """A longer file is read again for each pass, to spare memory."""
 
 
-@dataclass(frozen=True)
+@frozen
 class _Survey:
     rows: Rows
     columns: list[str]

@@ -7,7 +7,7 @@ ever added to, so git joins two branches' draws by itself.
 
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal, get_args
@@ -18,6 +18,7 @@ import polars as pl
 from harness.core.arrays import Floats
 from harness.core.errors import file_error
 from harness.core.files import write_atomic
+from harness.core.frozen import frozen
 from harness.core.key import CHECKED, Check, Contributor, Key
 from harness.data.keys.candidates import PAIR, POOLED, pairs_of
 from harness.data.keys.final_grades import PairId
@@ -33,7 +34,7 @@ _LEAST_DEPTH = 5
 """Any good run may have its first few results judged, without having fed the key."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Draw:
     seed: int
     threshold: float

@@ -6,15 +6,11 @@ from itertools import accumulate
 
 import polars as pl
 
-from harness.core.key import EXCLUDED, JUDGMENTS, Assessor, Key, Lineage
+from harness.core.key import BY_HAND, EXCLUDED, JUDGMENTS, Key, Lineage
 from harness.data.keys.candidates import PAIR, pairs_of, sample_design
 from harness.data.keys.judgment_log import Entry
 
 PairId = tuple[str, str]
-
-BY_HAND = Assessor("person", "(an edit of the key file)")
-CLICKS = Assessor("model", "clicks")
-"""The click model behind a key from a search log. A person checks it like any other model."""
 
 
 def in_force(log: Iterable[Entry]) -> list[Entry]:

@@ -4,17 +4,17 @@ import os
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from harness.core.digests import digest_of
 from harness.core.errors import display_path
 from harness.core.files import cache_folder, write_atomic
+from harness.core.frozen import frozen
 
 _OTHER_FORMATS = (".csv", ".json", ".jsonl", ".parquet", ".yaml", ".yml")
 
 
-@dataclass(frozen=True)
+@frozen
 class KeyFiles:
     key: Path
     """Given a symbolic link, the file that it leads to, unless the link has a lineage itself."""

@@ -1,27 +1,12 @@
 """A key with its lineage: the judgments, and what the files beside them say of their origin."""
 
-from dataclasses import replace
 from pathlib import Path
 
-import polars as pl
-
 from harness.core.errors import HarnessError, display_path, file_error
-from harness.core.key import EXCLUDED, Key, Lineage
+from harness.core.key import EXCLUDED, Key
 from harness.core.words import count
-from harness.data.keys.candidates import (
-    PAIR,
-    candidates_of,
-    read_candidates,
-    sample_design,
-)
 from harness.data.keys.conflicts import require_no_markers
-from harness.data.keys.draws import Draw, read_draws, with_draws
-from harness.data.keys.final_grades import BY_HAND
-from harness.data.keys.judgment_log import read_log
 from harness.data.keys.key_files import KeyFiles, judge_command
-from harness.data.keys.lineage_file import LineageFile, read_lineage_file
-from harness.data.keys.state import KeyState, with_unknown_additions
-from harness.data.keys.written import read_written, subtopics_of, with_subtopics
 from harness.formats.keys import read_judgments
 from harness.formats.reading import USUAL, Reading
 
@@ -31,25 +16,9 @@ def read_key(path: Path, reading: Reading = USUAL) -> Key:
     files = KeyFiles(path)
     if not (path.name and files.current(files.lineage).exists()):
         return _read_alone(path, files, reading)
-    with files.locked():
-        require_no_markers(files)
-        about = read_lineage_file(files.current(files.lineage))
-        key = read_written(files) if about.key_digest else read_judgments(path, reading)
-        candidates = read_candidates_of(files, about)
-        log = [] if about.log_entries is None or candidates.is_empty() else read_log(files.log)
-        draws = read_draws(files.draws)
-    subtopics = subtopics_of(key) if about.key_digest else pl.DataFrame()
-    key = Key(key.table) if len(subtopics) else key
-    if log:
-        key = _as_logged(KeyState(about, candidates, log).reconciled(key), draws)
-    else:
-        edited = about.key_digest not in (None, key.digest)
-        lineage = _after_an_edit(about.lineage, key, candidates) if edited else about.lineage
-        sample = sample_design(candidates) if lineage.origin == "sample" else None
-        key = replace(key, lineage=lineage, sample=sample)
-    if reading.subtopics and len(subtopics):
-        key = with_subtopics(key, subtopics)
-    return require_judged(key, path)
+    from harness.data.keys.stored_key import read_stored
+
+    return require_judged(read_stored(path, files, reading), path)
 
 
 def _read_alone(path: Path, files: KeyFiles, reading: Reading) -> Key:
@@ -61,27 +30,10 @@ def _read_alone(path: Path, files: KeyFiles, reading: Reading) -> Key:
         raise
 
 
-def _as_logged(state: KeyState, draws: list[Draw]) -> Key:
-    """A deleted line leaves no grade behind to show that the key was edited."""
-    key = with_draws(state.key, draws, state.candidates, state.verdicts)
-    if not any(edit.assessor == BY_HAND for edit in state.edits):
-        return key
-    assessors = tuple(dict.fromkeys((*key.lineage.assessors, BY_HAND)))
-    return replace(key, lineage=replace(key.lineage, assessors=assessors))
-
-
-def read_candidates_of(files: KeyFiles, about: LineageFile) -> pl.DataFrame:
-    if about.log_entries is None and about.lineage.origin != "sample":
-        return candidates_of()
-    if files.current(files.candidates).exists():
-        return read_candidates(files.current(files.candidates))
-    if about.lineage.origin == "sample":
-        raise file_error(files.candidates, None, "missing, and a sample means nothing without it")
-    return candidates_of()
-
-
 def by_hand_flags(path: Path, dataset: str = "") -> list[str]:
     """What `judge` needs to show a person a key's pairs: its documents, or else a sheet of ids."""
+    from harness.data.keys.lineage_file import read_lineage_file
+
     lineage = KeyFiles(path).lineage
     if lineage.is_file() and read_lineage_file(lineage).dataset:
         return []
@@ -97,17 +49,3 @@ def require_judged(key: Key, path: Path) -> Key:
             f" is judged yet. To judge them: {judge_command(path, *by_hand_flags(path))}"
         )
     raise file_error(path, None, "holds no judgments: nothing relevant was found for any query")
-
-
-def _after_an_edit(lineage: Lineage, key: Key, candidates: pl.DataFrame) -> Lineage:
-    """What is still true of an edited key that has no log."""
-    if not key.table.join(candidates, on=PAIR, how="anti").is_empty():
-        lineage = with_unknown_additions(lineage)
-    dropped = tuple(sorted(set(lineage.dropped_queries) - set(key.queries)))
-    wanted = candidates.filter(~pl.col("query").is_in(dropped)).select(PAIR).unique()
-    return replace(
-        lineage,
-        assessors=tuple(dict.fromkeys((*lineage.assessors, BY_HAND))),
-        open_pairs=wanted.join(key.table, on=PAIR, how="anti").height,
-        dropped_queries=dropped,
-    )

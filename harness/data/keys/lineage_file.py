@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, field, fields, replace
 from pathlib import Path
 from typing import Any, get_args
 
 from harness.core.digests import digest_of
 from harness.core.errors import file_error, nearest
+from harness.core.frozen import frozen
 from harness.core.key import Assessor, Contributor, Extensible, Lineage, Origin
 from harness.data.keys.judgment_log import KINDS
 from harness.formats.text import read_json
@@ -18,7 +19,7 @@ SCHEMA = 1
 ORIGINS = get_args(Origin)
 
 
-@dataclass(frozen=True)
+@frozen
 class LineageFile:
     lineage: Lineage = field(default_factory=Lineage)
     dataset: str | dict[str, Any] | None = None

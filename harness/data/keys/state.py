@@ -4,20 +4,21 @@ The log is the truth, and the key file is written from it. The two can differ in
 were logged since, someone edited the key file, or git merged the files of two branches.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 import polars as pl
 
-from harness.core.key import JUDGMENTS, Assessor, Contributor, Key, Lineage
+from harness.core.frozen import frozen
+from harness.core.key import BY_HAND, JUDGMENTS, Assessor, Contributor, Key, Lineage
 from harness.data.keys.candidates import ADDED_BY_HAND, DRAWN, PAIR, POOLED, candidates_of, keeping
 from harness.data.keys.families import with_families
-from harness.data.keys.final_grades import BY_HAND, PairId, key_of, settle
+from harness.data.keys.final_grades import PairId, key_of, settle
 from harness.data.keys.judgment_log import Entry
 from harness.data.keys.lineage_file import LineageFile
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class KeyState:
     about: LineageFile
     candidates: pl.DataFrame

@@ -7,7 +7,6 @@ pass over the corpus, and the quotation is then aligned with the text where most
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from math import floor
@@ -16,6 +15,7 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.core.frozen import frozen
 from harness.core.spans import Span
 from harness.data.passages.alignment import LONGEST_FOOTER, Block, aligned, with_end_words
 from harness.data.passages.search import Folding, folded_ends, matches
@@ -50,7 +50,7 @@ _A_WORD_OR_TWO = 16
 """A longer piece that only one side has is a footer or the like, whatever it says."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Match:
     span: Span
     share: float

@@ -1,7 +1,7 @@
 """All of `harness audit`: evaluate a config, then experiment on its measures."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from harness.assess.checks.findings import deep_cutoff, insensitive_measure, lenient_judge
 from harness.assess.checks.judged import reads_relevance
@@ -9,6 +9,7 @@ from harness.assess.checks.remedies import command
 from harness.assess.report import Report
 from harness.core.errors import HarnessError
 from harness.core.figure import Finding
+from harness.core.frozen import frozen
 from harness.core.key import Key
 from harness.core.words import count, listed
 from harness.experiment.audit import uniques
@@ -26,7 +27,7 @@ from harness.scoring.measures import parse_measure
 AS_CONFIGURED = "as configured"
 
 
-@dataclass(frozen=True)
+@frozen
 class Cell:
     judge: str
     scope: str
@@ -35,7 +36,7 @@ class Cell:
     """Each measure's value, unchecked: it may be one that is otherwise withheld."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Audit:
     report: Report
     """The system's own row, with the audit's findings beside it."""

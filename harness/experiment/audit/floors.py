@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
 import polars as pl
 
+from harness.core.frozen import frozen
 from harness.core.run import Run
 from harness.experiment.audit.probe_scorer import ProbeScorer, scores_of
 from harness.scoring.measures import Measure, parse_measure
@@ -19,7 +19,7 @@ DEEP_CUTOFF = 50
 WIDEST_GUESS = 1000
 
 
-@dataclass(frozen=True)
+@frozen
 class Floor:
     measure: str
     system: float

@@ -1,11 +1,12 @@
 """Scores a run that never happened, on the key that the config would have built for it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import polars as pl
 
+from harness.core.frozen import frozen
 from harness.core.key import Assessor, Key
 from harness.core.passages import PASSAGE_ID
 from harness.core.run import Run
@@ -26,7 +27,7 @@ def scores_of(like: ScoredRun, run: Run, key: Key) -> Mapping[str, Score]:
     return replace(like, run=run, key=key).scores.by_measure
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ProbeScorer:
     scored: ScoredRun
     dataset: Dataset

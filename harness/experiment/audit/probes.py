@@ -1,12 +1,12 @@
 """Probes make a run worse on purpose, to see whether each measure responds."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 import polars as pl
 
 from harness.assess.checks.judged import reads_relevance
+from harness.core.frozen import frozen
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.experiment.audit.floors import random_lists
@@ -21,7 +21,7 @@ FEWEST_QUERIES = 5
 USUAL_CUTOFF = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class Probe:
     name: str
     done: str
@@ -56,7 +56,7 @@ PROBES = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Response:
     probe: str
     measure: str

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path, PurePath
 from statistics import fmean
@@ -16,6 +16,7 @@ from harness.assess.checks.judged import lists_non_relevant, reads_relevance
 from harness.assess.key_agreement import kendall_tau
 from harness.assess.report import Report
 from harness.core.errors import HarnessError
+from harness.core.frozen import frozen
 from harness.core.words import listed
 from harness.experiment.audit.uniques import Shift, Teams, leave_out_uniques, near_copies
 from harness.formats.columns import called
@@ -38,7 +39,7 @@ _TEAMS = Wanted(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class TeamLoss:
     """What a team's runs lose on one measure without the documents that only they brought."""
 
@@ -54,7 +55,7 @@ class TeamLoss:
     """Kendall's, between the orders of all the runs with and without those documents."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Reuse:
     report: Report
     """The runs on the whole key, with their findings."""

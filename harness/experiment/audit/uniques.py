@@ -1,7 +1,7 @@
 """The leave-out-uniques test: would a team's runs fare as well had they not been in the pool?"""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -9,6 +9,7 @@ import polars as pl
 from harness.assess.checks.inference.family import families
 from harness.assess.checks.judged import reads_relevance
 from harness.assess.key_agreement import kendall_tau
+from harness.core.frozen import frozen
 from harness.core.key import Contributor, Key
 from harness.core.run import Run
 from harness.core.subtopics import with_grades
@@ -23,7 +24,7 @@ Teams = Mapping[str, Sequence[str]]
 """The names of each team's runs."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Shift:
     """One run's figure, with and without the documents that only its team brought to the pool."""
 

@@ -1,6 +1,6 @@
 """What a config declares."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from harness.assess.gates import parse_gate
 from harness.core.errors import HarnessError
+from harness.core.frozen import frozen
 from harness.core.spec import Spec, config_error
 from harness.core.workspace import Workspace
 from harness.data.datasets.conditions import Condition
@@ -99,7 +100,7 @@ class ConfigFile(Evaluation):
     variants: Variants = Variants()
 
 
-@dataclass(frozen=True)
+@frozen
 class Config:
     workspace: Workspace
     name: str

@@ -1,7 +1,6 @@
 """A YAML file as plain data that remembers its lines, so that a mistake can name one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from harness.core.errors import HarnessError, Unavailable, file_error, nearest
+from harness.core.frozen import frozen
 from harness.core.spec import Bare, Context
 from harness.core.workspace import Workspace
 from harness.formats.text import read_text
@@ -25,7 +25,7 @@ Location = Sequence[str | int]
 _adapter = cache(TypeAdapter)
 
 
-@dataclass(frozen=True)
+@frozen
 class YamlFile:
     path: Path
     workspace: Workspace

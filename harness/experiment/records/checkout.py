@@ -1,11 +1,12 @@
 """A workspace as a commit has it, in a temporary folder, so that its configs can be read."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from os.path import normpath
 from pathlib import Path
 
 from harness.core.digests import digest_of_source
+from harness.core.frozen import frozen
 from harness.core.git import git, git_names
 from harness.core.workspace import Workspace
 
@@ -13,7 +14,7 @@ LARGEST_COPIED = 2**20
 """A larger file that has not changed since the commit is linked."""
 
 
-@dataclass(frozen=True)
+@frozen
 class _CopiedWorkspace(Workspace):
     original: Workspace = field(default_factory=Workspace)
 

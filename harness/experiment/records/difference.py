@@ -1,10 +1,10 @@
 """How two runs of one experiment differ: by floating-point noise, or in their figures."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
 
+from harness.core.frozen import frozen
 from harness.core.run import Run
 from harness.core.words import count, listed
 from harness.scoring.scored_run import ScoredRun
@@ -15,7 +15,7 @@ FALSE_ALARMS = 0.005
 """The share of evals in which chance alone may set a random system apart from its record."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Moves:
     """How the figures of two runs differ."""
 

@@ -1,7 +1,6 @@
 """Which documents a record's corpus held, so that runs on two corpora can be compared."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 from zlib import crc32
@@ -9,6 +8,7 @@ from zlib import crc32
 import polars as pl
 
 from harness.core.files import write_atomic
+from harness.core.frozen import frozen
 from harness.core.run import Run
 from harness.core.words import count, listed
 from harness.data.datasets.base import Dataset, Document
@@ -29,7 +29,7 @@ class DocumentList(Versioned):
         write_atomic(path, packed(self.to_bytes()), drafts)
 
 
-@dataclass(frozen=True)
+@frozen
 class CorpusChange:
     added: Collection[str]
     removed: Collection[str]

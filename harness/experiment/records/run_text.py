@@ -2,13 +2,13 @@
 
 import re
 import zlib
-from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
 from harness.core.errors import HarnessError, display_path
+from harness.core.frozen import frozen
 from harness.core.run import Run
 from harness.formats.runs import parse_run, run_bytes
 from harness.formats.text import read_bytes
@@ -16,7 +16,7 @@ from harness.formats.text import read_bytes
 LFS_POINTER, FETCH_LFS = b"version https://git-lfs", "To fetch it: git lfs pull"
 
 
-@dataclass(frozen=True)
+@frozen
 class RunText:
     """A run as its file holds it. What is scored is always read back from these bytes."""
 

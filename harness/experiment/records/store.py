@@ -2,13 +2,13 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import takewhile
 from os.path import normpath
 from pathlib import Path
 
 from harness.core.errors import HarnessError, display_path
 from harness.core.files import write_atomic
+from harness.core.frozen import frozen
 from harness.core.key import Key
 from harness.experiment.records.record import Disagreement, NewerFormat, Record
 from harness.experiment.records.run_text import RunText, RunTexts, packed
@@ -19,7 +19,7 @@ POINTER = "current"
 """The file in which the first release named the current record."""
 
 
-@dataclass(frozen=True)
+@frozen
 class RecordStore:
     """One system's records. Files are written whole, and a record only after all that it names.
 

@@ -1,7 +1,7 @@
 """A suite file, expanded into its datasets and the points of its grids."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from itertools import product
 from math import prod
@@ -11,6 +11,7 @@ from pydantic import Field
 from pydantic_core import PydanticCustomError
 
 from harness.core.errors import nearest
+from harness.core.frozen import frozen
 from harness.core.spec import Context, Spec, config_error
 from harness.core.words import listed
 from harness.data.datasets.conditions import Condition
@@ -54,7 +55,7 @@ class DatasetEntry(Spec):
     """Datasets of one group are shown, and averaged, as their mean."""
 
 
-@dataclass(frozen=True)
+@frozen
 class SuitePart:
     """A suite on one of its datasets."""
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import inf
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from harness.assess.result import Result
 from harness.core.digests import digest_of
 from harness.core.errors import HarnessError, file_error
 from harness.core.figure import Finding, Status
+from harness.core.frozen import frozen
 from harness.core.run import Run
 from harness.core.spec import File, Spec, config_error
 from harness.core.words import count, listed
@@ -70,7 +71,7 @@ class Tune(Spec):
         return [set(queries) - dev]
 
 
-@dataclass(frozen=True)
+@frozen
 class Grid:
     name: str
     rows: Sequence[Result]

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from importlib.util import find_spec, module_from_spec
 from itertools import chain, pairwise
 from types import ModuleType
 
+from harness.core.frozen import frozen
 from harness.core.words import count
 from harness.formats import limits
 from harness.formats.containers.fields import is_number
@@ -35,7 +35,7 @@ def _own_csv() -> ModuleType:
 csv = _own_csv()
 
 
-@dataclass(frozen=True)
+@frozen
 class Header:
     line: int
     delimiter: str

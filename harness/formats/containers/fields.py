@@ -7,13 +7,13 @@ other block is tidied and tried again, and only then read line by line.
 import re
 from collections import Counter
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from math import isfinite
 
 import numpy as np
 import polars as pl
 
+from harness.core.frozen import frozen
 from harness.core.parallel import side_by_side
 from harness.core.words import count
 from harness.formats import ids
@@ -43,7 +43,7 @@ _HASH_LINE = re.compile(rb"\n[ \t]*+(#.*)")
 _TO_SPACES = bytes.maketrans(b"\t\v\f", b"   ")
 
 
-@dataclass(frozen=True)
+@frozen
 class Layout:
     names: Sequence[str]
     spaced_ids: bool = False

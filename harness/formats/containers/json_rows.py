@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
 from jmespath import search
 
+from harness.core.frozen import frozen
 from harness.formats.columns import DOCUMENT_ID, QUERY, Column, quoted
 from harness.formats.containers.json_text import (
     Repeats,
@@ -39,7 +40,7 @@ _MOST_COLUMNS = 30
 _QUERY_SETTINGS = ("match", "match_phrase", "multi_match", "query_string", "simple_query_string")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Layout:
     form: str
     rows: Iterable[Any]

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 from io import BufferedReader
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
-from xopen import xopen
 
 from harness.core.errors import HarnessError, file_error
 from harness.formats import limits
@@ -48,11 +47,18 @@ def unpacked_name(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in SUFFIXES else path
 
 
+def _unpacker(packed: _Packed) -> IO[bytes]:
+    """xopen loads a library for each format, and plain text need not wait for them."""
+    from xopen import xopen
+
+    is_zstd = packed.peek(4)[1:4] == _SKIPPABLE_FRAME
+    return xopen(packed, "rb", threads=0, format="zst" if is_zstd else None)
+
+
 def unpacked(stream: Any, size: int, path: Path) -> Iterator[bytes]:
     """A binary stream's content in pieces of `size` bytes. xopen unpacks it, within limits."""
     packed, written = _Packed(stream), 0
-    is_zstd = packed.peek(4)[1:4] == _SKIPPABLE_FRAME
-    file = xopen(packed, "rb", threads=0, format="zst" if is_zstd else None)
+    file = packed if packed.peek().isascii() else _unpacker(packed)
     try:
         while chunk := file.read(size):
             if limits.unpacks_too_far(packed.taken, written := written + len(chunk)):

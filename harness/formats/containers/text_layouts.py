@@ -1,4 +1,4 @@
-"""Tools' own layouts of text files, each turned into rows."""
+"""Tools' own layouts of queries and documents in text files, each turned into rows."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -7,8 +7,7 @@ from html import unescape
 from pathlib import Path
 
 from harness.formats.containers.streams import unpacked_name
-from harness.formats.rows import DOCUMENTS, QUERIES, RUN, Places, Records, Rows, Wanted
-from harness.formats.typed_rows import SWAPPED
+from harness.formats.rows import QUERIES, Places, Records, Rows, Wanted
 
 Lines = Iterable[tuple[int, str]]
 Adapter = Callable[[Lines, Places], Records]
@@ -25,8 +24,6 @@ _LABEL = re.compile(r"^(Number|Topic|Description|Narrative):\s*")
 _NAMES = {"num": "id", "docno": "id", "desc": "description", "narr": "narrative"}
 _SMART_MARK = re.compile(r"\.I\s+(\S+)\s*|\.([A-Z])\s*")
 _SMART_NAMES = {"T": "title", "W": "text", "A": "author", "B": "source", "K": "key_terms"}
-_RANKLIB = re.compile(r"\s*(\S+)\s+qid:(\S+)[^#]*(?:#\s*(?:docid\s*=\s*)?(\S+))?")
-_RANKLIB_QUERY = re.compile(r"#\s*qid:([^\s:]+):\s*(.*\S)")
 _NUMBERED = re.compile(r"\s*(\d+):(.*)")
 _WITH_PRIORITY = re.compile(r"\s*(\d+):[1-4]:(.*)")
 _BOTH_QUOTED = re.compile(r'"([^"\t]*)"\t"(.*)"\s*')
@@ -36,12 +33,7 @@ _CLOCK = re.compile(r"\s*\d\d?:[0-5]\d\b")
 def layout_rows(head: Sequence[str], lines: Lines, places: Places, wanted: Wanted) -> Rows | None:
     """`head` is the first lines that are not blank. None if they are in none of these layouts."""
     data = [text for text in head if not text.startswith("#")] or [""]
-    if wanted.name != DOCUMENTS.name and _RANKLIB.match(data[0]):
-        if wanted.name == RUN.name:
-            raise places.shape_error(1, f"these are RankLib's judgments; {SWAPPED}")
-        fixed = {"query": "query_id", "doc": "doc_id", "grade": "grade"}
-        return Rows("RankLib's judgments", places, _ranklib(lines, places), fixed=fixed)
-    if wanted.pairs or not head:
+    if not head:
         return None
     asked = wanted.name == QUERIES.name
     first = head[0].rstrip().split("\t")
@@ -142,16 +134,3 @@ def _smart(lines: Lines, _: Places) -> Records:
     # CACM's queries end with an empty record.
     if len(row) > 1:
         yield start, row
-
-
-def _ranklib(lines: Lines, places: Places) -> Records:
-    """`4 qid:1 1:0.5 # 7 text`, under comments such as `# qid:1: text` that give the queries."""
-    texts: dict[str, str] = {}
-    for line, text in lines:
-        if query := _RANKLIB_QUERY.match(text):
-            texts[query[1]] = query[2]
-        elif text.strip() and not text.lstrip().startswith("#"):
-            if not ((found := _RANKLIB.match(text)) and found[3]):
-                raise places.error(line, "expected 'GRADE qid:QUERY # DOCUMENT'")
-            row = {"query_id": found[2], "doc_id": found[3], "grade": found[1]}
-            yield line, {**row, "query": texts.get(found[2])}

@@ -3,12 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from harness.core.errors import HarnessError, nearest
+from harness.core.frozen import frozen
 from harness.formats import columns
 from harness.formats.columns import Column, bare, quoted, spelled
 from harness.formats.containers.json_rows import GOLDEN
@@ -27,7 +27,7 @@ _MOST_WORDS = 6
 """A column with more values than this is no scale of grades."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Chosen:
     columns: Mapping[str, str]
     """The rows' own name for `query`, `doc`, and each other column that is used."""
@@ -38,7 +38,7 @@ class Chosen:
     notes: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Chooser:
     rows: Rows
     sample: Sequence[Record]

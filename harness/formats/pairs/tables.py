@@ -1,16 +1,17 @@
 """What runs and keys share: rows as tables of query, document and number."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import chain
 
 import polars as pl
 
+from harness.core.frozen import frozen
 from harness.formats.reading import NONE
 from harness.formats.rows import Places, Rows, Wanted
 
 
-@dataclass(frozen=True)
+@frozen
 class Pairs:
     form: str
     tables: Iterator[pl.DataFrame]

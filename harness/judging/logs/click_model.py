@@ -4,13 +4,12 @@ A result is clicked if it is looked at and appeals. The chance of a look depends
 alone, and the appeal on the query and the document.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from harness.core.arrays import Floats
+from harness.core.frozen import frozen
 
 CUTS = (0.2, 0.4, 0.7)
 """The shares of a well-liked result's appeal from which the grades are 1, 2 and 3."""
@@ -25,7 +24,7 @@ BEND = 0.25
 """How far a position's chance of a look may stray from a power law, as a deviation of its log."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Curve:
     looks: dict[int, float]
     """By position, the chance of a look relative to the first."""

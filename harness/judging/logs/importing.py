@@ -12,12 +12,11 @@ from polars import col
 from harness.core.digests import digest_of
 from harness.core.errors import HarnessError, file_error
 from harness.core.files import cache_folder, write_atomic
-from harness.core.key import Contributor, Lineage
+from harness.core.key import CLICKS, Contributor, Lineage
 from harness.core.words import count, listed
 from harness.core.workspace import Workspace
 from harness.data.datasets.spec import DatasetSpec
 from harness.data.keys.candidates import PAIR, candidates_of
-from harness.data.keys.final_grades import CLICKS
 from harness.data.keys.judgment_log import Entry
 from harness.data.keys.key_files import KeyFiles
 from harness.formats.search_log import SearchLog

@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from heapq import nsmallest
 from typing import Annotated, Literal, NamedTuple
 
 from harness.core.digests import digest_of
+from harness.core.frozen import frozen
 from harness.core.spec import File
 from harness.data.datasets.base import Document
 from harness.judging.prompts import prompt_with, read_prompt
@@ -54,7 +54,7 @@ SHORTEST = 40
 """The fewest characters in a passage. Less is a heading or a caption, with nothing to ask about."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Passage:
     doc: str
     title: str

@@ -4,7 +4,6 @@ They are written as SVG, since a plotting library takes longer to load than a tr
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from math import ceil, floor, log10
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from markupsafe import Markup
 
 from harness.assess.curves import Curve
 from harness.core.figure import Figure
+from harness.core.frozen import frozen
 from harness.report.html.plots import Pen
 
 _WIDTH, _HEIGHT, _TOP, _BOTTOM, _CHARACTER = 346, 202, 6, 170, 6
@@ -28,7 +28,7 @@ class Point(NamedTuple):
     beaten: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class _Axis:
     low: float
     high: float

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,6 +11,7 @@ from markupsafe import Markup
 from harness.assess.diagnosis import diagnose
 from harness.assess.leaders import Standing, standing
 from harness.assess.report import Comparison, Report
+from harness.core.frozen import frozen
 from harness.core.words import count, listed
 from harness.report import comparisons as verdicts
 from harness.report import diagnosis, sentences
@@ -33,14 +34,14 @@ _TEXT = 16
 """A column of text wraps, so it needs no more characters than this."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Picture(Cell):
     """A cell that is drawn, as wide as its column's heading."""
 
     svg: Markup | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Grid:
     """A table that fits the page: names wrap, and numbers are never cut."""
 

@@ -1,7 +1,6 @@
 """A dataset's sections of plots. To add one, write a function and list it in `panels`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 
 from markupsafe import Markup
 
@@ -11,6 +10,7 @@ from harness.assess.fairness import unfair
 from harness.assess.report import Comparison
 from harness.assess.result import Result
 from harness.core.figure import Figure
+from harness.core.frozen import frozen
 from harness.core.words import count, listed
 from harness.report.comparisons import signed
 from harness.report.html import plots
@@ -21,7 +21,7 @@ from harness.scoring.measures import Measure, parse_measure
 from harness.stats.claims import ROUNDING
 
 
-@dataclass(frozen=True)
+@frozen
 class Plot:
     title: str
     svg: Markup | None
@@ -29,7 +29,7 @@ class Plot:
     note: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Panel:
     heading: str
     hint: str
@@ -39,7 +39,7 @@ class Panel:
     columns: int = 2
 
 
-@dataclass(frozen=True)
+@frozen
 class _Curves:
     of: Callable[[Result, Measure], list[Curve]]
     heading: str

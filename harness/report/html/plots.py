@@ -5,16 +5,16 @@ colours are the style sheet's, so that they follow dark mode.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 
 from harness.assess.report import Comparison
+from harness.core.frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Pen:
     colour: str
     dashes: tuple[float, ...] = ()

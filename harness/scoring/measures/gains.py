@@ -1,10 +1,11 @@
 """Measures that add up what each document is worth, discounted by its rank."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import fsum, inf, log2
 from typing import ClassVar
 
+from harness.core.frozen import frozen
 from harness.scoring.graded_rankings import GradedRanking, Grading
 from harness.scoring.measures.base import (
     Measure,
@@ -45,7 +46,7 @@ def _formula(text: str) -> str:
     return name
 
 
-@dataclass(frozen=True)
+@frozen
 class _CumulativeGain(Measure):
     parameters: ClassVar[dict[str, Reader]] = {
         "dcg": _formula,
@@ -88,7 +89,7 @@ class DCG(_CumulativeGain, WeightedSum):
         return 1 / log2(rank + 1)
 
 
-@dataclass(frozen=True)
+@frozen
 class RankBiasedPrecision(WeightedSum):
     family = "RBP"
     parameters: ClassVar[dict[str, Reader]] = {
@@ -127,7 +128,7 @@ class RankBiasedPrecision(WeightedSum):
         return self.weight(1) * fsum(self.p ** (slot - 1) * gain for slot, gain in ranking.hits)
 
 
-@dataclass(frozen=True)
+@frozen
 class ExpectedReciprocalRank(Measure):
     family = "ERR"
     definition = "expected 1 / rank of stopping, with chance (2^grade - 1) / 2^max_rel at each rank"

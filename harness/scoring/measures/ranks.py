@@ -1,10 +1,10 @@
 """Measures of where the relevant documents stand."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from math import exp, log
 from typing import Any, ClassVar
 
+from harness.core.frozen import frozen
 from harness.scoring.measures.base import Reader, TrecMeasure, Weights, read, recall_level, whole
 
 LEAST_AP = 0.00001
@@ -48,7 +48,7 @@ class RPrecision(TrecMeasure):
     in_trec_eval = "Rprec"
 
 
-@dataclass(frozen=True)
+@frozen
 class InterpolatedPrecision(TrecMeasure):
     family = "IPrec"
     aliases = ("iprec_at_recall",)

@@ -1,13 +1,14 @@
 """Measures of the characters that a run of passages has in common with a key of passages."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from math import inf
 from typing import ClassVar, Literal
 
 import polars as pl
 
 from harness.core.errors import HarnessError
+from harness.core.frozen import frozen
 from harness.core.passages import Passages
 from harness.scoring.coverage import coverages, hits_read, length, touching
 from harness.scoring.judged_run import JudgedRun, Needs
@@ -17,7 +18,7 @@ FOR_PASSAGES = ("SpanR(chars=2000)", "SpanR(chars=8000)")
 """The defaults on a key of passages: no system wins these by returning more text."""
 
 
-@dataclass(frozen=True)
+@frozen
 class SpanMeasure(Measure):
     parameters: ClassVar[Mapping[str, Reader]] = {"rel": whole}
     takes_cutoff: ClassVar[Literal["optional", "required"]] = "required"

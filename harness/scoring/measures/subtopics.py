@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 from threading import Lock
 from typing import Any, ClassVar
@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import polars as pl
 
 from harness.core.errors import HarnessError
+from harness.core.frozen import frozen
 from harness.core.subtopics import UNKNOWN, SubtopicKey
 from harness.core.words import count
 from harness.scoring.judged_run import JudgedRun, Needs
@@ -28,7 +29,7 @@ def _alpha(text: str) -> float:
     return float(text)
 
 
-@dataclass(frozen=True)
+@frozen
 class SubtopicMeasure(Measure):
     parameters: ClassVar[Mapping[str, Reader]] = {
         "alpha": _alpha,

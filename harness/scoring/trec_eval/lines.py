@@ -1,14 +1,13 @@
 """The lines that trec_eval prints. pytrec_eval gives each query's values; the sums are ours."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from math import copysign, exp, isnan, log
 from operator import add
 
 import polars as pl
-from pytrec_eval_ext import RelevanceEvaluator
 
+from harness.core.frozen import frozen
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.formats.ids import escape
@@ -41,7 +40,7 @@ class _WholeRanking(Measure):
         return Grading(0, graded=True, keeps_nonrelevant=True)
 
 
-@dataclass(frozen=True)
+@frozen
 class TrecEval:
     selection: Selection
     level: int = 1
@@ -58,11 +57,8 @@ class TrecEval:
         rankings = [_with_a_judgment(graded.of(query)) for query in queries]
         asked = self.selection.parameters
         names = {f"{n}.{p}" if p else n for n, p in asked.items() if n not in _NOT_PYTREC_EVALS}
-        # Not pytrec_eval's wrapper, which reorders parameters and cuts off those with = or -.
-        evaluator = partial(
-            RelevanceEvaluator, relevance_level=self.level, judged_docs_only_flag=self.judged_only
-        )
-        computed = trec.evaluate(rankings, names or {"num_ret"}, evaluator)
+        settings = {"relevance_level": self.level, "judged_docs_only_flag": self.judged_only}
+        computed = trec.evaluate(rankings, names or {"num_ret"}, **settings)
         length = int(asked.get("relstring") or 10)
         return {
             query: {**values, "relstring": self._relstring(ranking, length)}

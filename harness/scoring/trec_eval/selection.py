@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import pytrec_eval
 
 from harness.core.errors import HarnessError, nearest
+from harness.core.frozen import frozen
 from harness.scoring.measures import Measure, parse_measure
 
 
@@ -71,7 +71,7 @@ one, or one that needs as much from a key. The first three say nothing about rel
 _SETS = {name: pytrec_eval.supported_nicknames[name] for name in ("official", "set", "all_trec")}
 
 
-@dataclass(frozen=True)
+@frozen
 class Row:
     """What one line of the summary is about."""
 
@@ -83,7 +83,7 @@ class Row:
     checked_as: Measure | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Selection:
     rows: Sequence[Row]
     parameters: dict[str, str]

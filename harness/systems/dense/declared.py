@@ -5,11 +5,11 @@ The files are those of sentence-transformers, and are read as it reads them.
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from harness.core.errors import HarnessError, file_error
+from harness.core.frozen import frozen
 from harness.core.words import listed
 from harness.formats.text import read_json
 
@@ -41,7 +41,7 @@ _NO_LIMIT = 1_000_000
 """A tokenizer that knows no length states a huge one."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Setup:
     pooling: str = "mean"
     """Several poolings are joined by `+`, and their vectors by concatenation."""

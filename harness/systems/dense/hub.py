@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +11,7 @@ from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 from harness.core.digests import digest_of, digest_of_source
 from harness.core.errors import Unavailable, display_path
 from harness.core.files import cache_folder, write_atomic
+from harness.core.frozen import frozen
 from harness.core.progress import say
 from harness.core.spec import Context, config_error, portable
 
@@ -46,7 +46,7 @@ ModelName = Annotated[
 ]
 
 
-@dataclass(frozen=True)
+@frozen
 class Model:
     source: str | Path
     revision: str | None

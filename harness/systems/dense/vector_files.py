@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -13,6 +12,7 @@ from pydantic import PlainSerializer, PlainValidator, ValidationInfo, model_vali
 
 from harness.core.digests import digest_of
 from harness.core.errors import Unavailable, display_path, file_error
+from harness.core.frozen import frozen
 from harness.core.spec import Context, Spec, config_error
 from harness.core.words import count, listed
 from harness.formats.columns import DOCUMENT_ID, QUERY_ID, Column, quoted
@@ -25,7 +25,7 @@ _ID = Column("id", [*DOCUMENT_ID.names, *QUERY_ID.names])
 _VECTOR = Column("vector", [("vector", "embedding", "embeddings", "emb")])
 
 
-@dataclass(frozen=True)
+@frozen
 class Place:
     """A file that may be absent. A record holds it as written, and so verifies without it."""
 

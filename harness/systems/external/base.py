@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from math import isclose
 from pathlib import Path
@@ -11,6 +11,7 @@ from time import perf_counter
 
 from harness.core.digests import digest_of
 from harness.core.errors import SystemFailure
+from harness.core.frozen import frozen
 from harness.core.progress import progress
 from harness.core.query import Query
 from harness.core.run import Run
@@ -27,7 +28,7 @@ from harness.systems.usage import Usage, total
 _CAUSES_SHOWN = 5
 
 
-@dataclass(frozen=True)
+@frozen
 class Workload:
     """The queries that a system has yet to answer, and what it needs for them."""
 

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Generator, Iterable, Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import field
 from decimal import Decimal
 from itertools import islice
 from math import isfinite
@@ -11,6 +11,7 @@ from numbers import Integral, Real
 from typing import Any
 from uuid import UUID
 
+from harness.core.frozen import frozen
 from harness.core.spans import Span
 from harness.core.words import listed
 from harness.systems.remote.calls import CallFailed
@@ -22,7 +23,7 @@ TEXT = "\0"
 _TEXT_NAMES = ("text", "page_content", "content")
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer:
     hits: Hits
     seconds: float | None = None

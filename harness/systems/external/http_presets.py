@@ -1,9 +1,10 @@
 """What harness knows about the requests and replies of common search engines."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
+from harness.core.frozen import frozen
 from harness.systems.remote.calls import CallFailed, Refused
 from harness.systems.remote.client import Client, Reply, Request
 from harness.systems.remote.templates import leaves
@@ -12,7 +13,7 @@ _EMBEDDER_SECONDS = 3
 """How long a hybrid search in Meilisearch waits for its embedder."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Server:
     """What a server showed of itself before the first query."""
 
@@ -22,7 +23,7 @@ class Server:
     """Settings for the body that only some of its versions take."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Preset:
     hits: str = "@"
     id: str | None = None

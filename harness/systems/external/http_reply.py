@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import jmespath
 from jmespath.exceptions import JMESPathError
 from pydantic import AfterValidator
 
+from harness.core.frozen import frozen
 from harness.core.spec import config_error
 from harness.core.words import count, listed
 from harness.systems.external.hits import Hits, checked_hits
@@ -28,7 +28,7 @@ def _compiles(path: str) -> str:
 JsonPath = Annotated[str, AfterValidator(_compiles)]
 
 
-@dataclass(frozen=True)
+@frozen
 class Reader:
     paths: Preset
     depth: int

@@ -3,10 +3,10 @@
 import json
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from harness.core.errors import nearest
+from harness.core.frozen import frozen
 from harness.core.query import Query
 from harness.systems.remote.calls import CallFailed
 from harness.systems.remote.client import Request
@@ -27,7 +27,7 @@ BUILT_IN = frozenset({"query", "id", "depth"})
 _QUOTED_OR_BARE = re.compile(rf"""(["']?){PLACEHOLDER.pattern}\1|"[^"]*"|'[^']*'""")
 
 
-@dataclass(frozen=True)
+@frozen
 class Template:
     method: str
     url: str

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from inspect import isclass
 from itertools import islice
 from typing import Any
 
 from harness.core.errors import SystemFailure
+from harness.core.frozen import frozen
 from harness.core.query import Query
 from harness.core.words import count
 from harness.systems.external.hits import Answer, Answers, checked_hits
@@ -16,7 +17,7 @@ from harness.systems.usercode.calling import Caller, explained
 from harness.systems.usercode.cost import metered
 
 
-@dataclass(frozen=True)
+@frozen
 class Searching:
     label: str
     depth: int

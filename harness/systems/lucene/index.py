@@ -5,7 +5,6 @@ import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +15,7 @@ from filelock import FileLock
 from harness.core.digests import digest_of, digest_of_source
 from harness.core.errors import HarnessError, SystemFailure, display_path, file_error, nearest
 from harness.core.files import cache_folder
+from harness.core.frozen import frozen
 from harness.core.parallel import batches, cores
 from harness.core.progress import progress
 from harness.data.datasets.base import Dataset, Document, as_text
@@ -36,7 +36,7 @@ LARGEST = 10_000
 _ONE_TOKEN = re.compile(r"[^\s\x00-\x20]{1,100}")
 
 
-@dataclass(frozen=True)
+@frozen
 class IndexPlan:
     """All that decides an index, beside the documents."""
 

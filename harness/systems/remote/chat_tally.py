@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from threading import Lock
 
 from harness.core.errors import SystemFailure
+from harness.core.frozen import frozen
 from harness.core.progress import say
 from harness.core.words import count
 from harness.systems.remote.calls import GIVE_UP_AFTER, CallFailed, Refused
@@ -79,7 +79,7 @@ def explained(failure: CallFailed) -> Explained:
     return Outage(cause, _URL)
 
 
-@dataclass(frozen=True)
+@frozen
 class Job:
     """The words in which messages describe a chat model's job."""
 

@@ -19,6 +19,7 @@ import httpx
 import tenacity
 
 from harness.core.errors import SystemFailure, display_path
+from harness.core.frozen import frozen
 from harness.core.words import count
 from harness.systems.remote.calls import CallFailed, Refused
 from harness.systems.remote.secrets import Secrets
@@ -29,7 +30,7 @@ LARGEST_REPLY = 256 * 2**20
 _PASSING = {408, 425, 429, 500, 502, 503, 504, 529}
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False)  # Any part may hold a secret.
 class Request:
     method: str
     url: httpx.URL
@@ -37,7 +38,7 @@ class Request:
     body: Any = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Reply:
     json: Any
     seconds: float

@@ -1,6 +1,6 @@
 """A user's own function, named in a config as `module:function`."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,12 +9,13 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, PlainSerializer, PlainValidator, ValidationInfo
 
 from harness.core.digests import digest_of_source
+from harness.core.frozen import frozen
 from harness.core.spec import Context, Json, config_error
 from harness.core.workspace import Workspace
 from harness.systems.remote.secrets import literal_credential
 
 
-@dataclass(frozen=True)
+@frozen
 class UserCode:
     reference: str
     source: Path
@@ -26,7 +27,7 @@ class UserCode:
         return {self.source: digest_of_source(self.source)}
 
 
-@dataclass(frozen=True)
+@frozen
 class LiveCode(UserCode):
     """A function of the calling program, in place of a reference to one."""
 

@@ -13,7 +13,7 @@ Effect on a figure: unchanged.
 from collections.abc import Iterator
 
 from harness.core.figure import Finding
-from harness.data.keys.final_grades import BY_HAND
+from harness.core.key import BY_HAND
 from harness.scoring.scored_run import ScoredRun
 
 CODE = "edited-key"

@@ -24,9 +24,8 @@ from collections.abc import Iterator, Sequence
 from harness.assess.checks.judged import reads_relevance
 from harness.assess.checks.remedies import check_command, command
 from harness.core.figure import Finding, Status
-from harness.core.key import Check
+from harness.core.key import CLICKS, Check
 from harness.core.words import count, listed
-from harness.data.keys.final_grades import CLICKS
 from harness.scoring.corrected_sums import can_correct, nearest_sum, relevant_shares
 from harness.scoring.corrections import can_correct_mean, next_check
 from harness.scoring.measures import Measure

@@ -20,7 +20,6 @@ only qualified. These honest cases show a sign too, and are let through:
 """
 
 from collections import Counter
-from dataclasses import dataclass
 from math import exp, lgamma, log
 from typing import Self
 
@@ -30,6 +29,7 @@ from numpy.typing import NDArray
 
 from harness.assess.checks.inference.family import FEWEST_PERFECT, STRAYS
 from harness.assess.checks.judged import corpus_size, depth_of, lists_non_relevant, top_slots
+from harness.core.frozen import frozen
 from harness.core.key import Key
 from harness.scoring.graded_rankings import Grading, tallies
 from harness.scoring.scored_run import ScoredRun
@@ -58,7 +58,7 @@ Ranks = NDArray[np.int64]
 """At index d, how many documents lie at rank d or above."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Spread:
     """Where a key's judged documents lie in a run. One that the run lacks is below every rank."""
 
@@ -110,7 +110,7 @@ def _down_to(ranks: Ranks, depth: int) -> int:
     return int(ranks[min(depth, len(ranks) - 1)])
 
 
-@dataclass(frozen=True)
+@frozen
 class Cliff:
     depth: int
     within: int

@@ -7,7 +7,6 @@ docs/validation.md has the measured rates.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from math import erfc, sqrt
 
 import numpy as np
@@ -15,6 +14,7 @@ import polars as pl
 
 from harness.assess.checks.judged import JUDGED, lists_non_relevant, once_per_run
 from harness.core.arrays import Floats
+from harness.core.frozen import frozen
 from harness.scoring.scored_run import ScoredRun
 
 USUAL = 10
@@ -36,7 +36,7 @@ MOST_MISFIT = 2.0
 """How many times worse than a smooth cubic the step may fit the rates."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Drop:
     """A rank after which a run's results are suddenly less often in the key."""
 

@@ -1,16 +1,17 @@
 """A key's lineage, as far as bare files show it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from harness.assess.checks.inference.cliff import Cliff, find_cliff
 from harness.assess.checks.inference.family import STRAYS, is_circular
 from harness.assess.checks.judged import depth_of, once_per_run, top_slots
+from harness.core.frozen import frozen
 from harness.core.key import Contributor, Key, Lineage
 from harness.scoring.scored_run import ScoredRun
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Inferred(Lineage):
     """A key's lineage with the mark of one run on it.
 

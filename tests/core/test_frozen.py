@@ -1,0 +1,97 @@
+"""`frozen` is held to the standard library's frozen dataclasses."""
+
+import copy
+import pickle
+from dataclasses import FrozenInstanceError, asdict, dataclass, field, replace
+from functools import cached_property
+
+import pytest
+
+from harness.core.frozen import frozen
+from harness.scoring.scores import Score
+
+
+@pytest.fixture(params=[dataclass(frozen=True), frozen], ids=["standard", "ours"])
+def decorate(request):
+    return request.param
+
+
+@pytest.fixture
+def hit(decorate):
+    @decorate
+    class Hit:
+        doc: str
+        rank: int = 1
+        tags: list = field(default_factory=list, hash=False)
+        seen: int = field(default=0, repr=False, compare=False)
+        run: str = field(default="a", kw_only=True)
+
+        def __post_init__(self):
+            object.__setattr__(self, "doc", self.doc.strip())
+
+        @cached_property
+        def upper(self):
+            return self.doc.upper()
+
+    return Hit
+
+
+def test_fields_are_filled_in_their_order(hit):
+    made = hit(run="b", doc=" d ")
+    fields = [("doc", "d"), ("rank", 1), ("tags", []), ("seen", 0), ("run", "b")]
+    assert [*vars(made).items()] == [*asdict(made).items()] == fields
+    assert made.tags is not hit("d").tags
+    assert repr(replace(made, rank=2)).endswith("Hit(doc='d', rank=2, tags=[], run='b')")
+
+
+@pytest.mark.parametrize(
+    ("args", "named"),
+    [((), {}), (("d", 1, [], 0, "b"), {}), (("d",), {"doc": "e"}), (("d",), {"score": 1})],
+    ids=["too few", "too many", "twice", "unknown"],
+)
+def test_wrong_arguments_are_refused(hit, args, named):
+    with pytest.raises(TypeError):
+        hit(*args, **named)
+
+
+def test_it_compares_and_hashes_by_the_fields_that_ask_for_it(hit):
+    assert {hit("d", seen=1)} == {hit("d", seen=2)}
+    assert hit("d") not in (hit("e"), hit("d", tags=["x"]), ("d", 1), type("Sub", (hit,), {})("d"))
+    assert hash(hit("d")) == hash(hit("d", tags=["x"])) != hash(hit("e"))
+
+
+def test_nothing_can_be_changed_but_a_plain_subclasses_own_attributes(hit):
+    made, extended = hit("d"), type("Sub", (hit,), {})("d")
+    for target, name in (made, "doc"), (made, "new"), (extended, "doc"):
+        with pytest.raises(FrozenInstanceError):
+            setattr(target, name, "e")
+    with pytest.raises(FrozenInstanceError):
+        del made.rank
+    extended.new = "e"
+    assert (made.upper, extended.new) == ("D", "e")
+
+
+@pytest.mark.parametrize("extend", [dataclass(frozen=True), frozen])
+def test_either_kind_extends_either(hit, extend):
+    @extend
+    class Graded(hit):
+        grade: int = 0
+
+        def __repr__(self):
+            return "its own"
+
+    assert Graded(" d", grade=2) == Graded("d", 1, [], 0, 2) != Graded("d")
+    assert repr(Graded("d")) == "its own"
+
+
+def test_without_eq_each_is_itself():
+    @frozen(eq=False)
+    class Table:
+        rows: list
+
+    assert len({Table([]), Table([])}) == 2
+
+
+def test_it_is_copied_and_pickled():
+    score = Score(0.5, interval=(0.25, 0.75))
+    assert pickle.loads(pickle.dumps(score)) == copy.deepcopy(score) == score
