@@ -1,3 +1,5 @@
-from harness.cli.main import program
+import sys
 
-program()
+from harness.cli.main import main
+
+sys.exit(main())

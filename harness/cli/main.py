@@ -1,12 +1,12 @@
 """The `harness` command. Only the chosen command's module is imported, to start quickly."""
 
-import atexit
+import gc
 import io
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NoReturn
 
@@ -63,27 +63,17 @@ Exit status: 0 all is well; 1 a figure is withheld, or a gate or check fails;
 2 bad input or usage."""
 
 
-def program() -> NoReturn:
-    """The installed command. One that only scores ends without taking its modules apart."""
-    status = main()
-    if not _scores(sys.argv[1:]):
-        sys.exit(status)
-    atexit._run_exitfuncs()
-    with suppress(OSError):
-        sys.stdout.flush()
-        sys.stderr.flush()
-    os._exit(status)
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     # Python gives None for a stream that was closed.
+    sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())
     sys.stdout, sys.stderr = (stream or io.StringIO() for stream in (sys.stdout, sys.stderr))
     arguments = list(sys.argv[1:] if argv is None else argv)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    scores = arguments and arguments[0] in ("score", "compare", "agree")
     try:
-        with _prepared(arguments):
+        with _prepared(arguments) if scores else nullcontext():
             args = _parsed(arguments)
             status: int = args.run(args)
         sys.stdout.flush()
@@ -150,17 +140,18 @@ def _exit_with_commands(arguments: list[str]) -> NoReturn:
     parser.error(f"no command '{arguments[0]}'; {nearest(arguments[0], COMMANDS)}")
 
 
-def _scores(arguments: list[str]) -> bool:
-    return bool(arguments) and arguments[0] in ("score", "compare", "agree")
-
-
-def _prepared(arguments: list[str]) -> AbstractContextManager[None]:
+@contextmanager
+def _prepared(arguments: list[str]) -> Iterator[None]:
     """What has to come before a scoring command's imports, which are a third of its time."""
-    if not _scores(arguments):
-        return nullcontext()
     from harness.core.workers import standing_by, workers_for
 
     # No matrix here is large, and OpenBLAS's idle threads spin on the cores that workers need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sizes = [Path(name).stat().st_size for name in filter(os.path.isfile, arguments)]
-    return standing_by(workers_for(sizes), "harness.assess.loose_runs")
+    usual = gc.get_threshold()
+    gc.set_threshold(1_000_000)  # Scoring makes many small objects, but few cycles.
+    try:
+        with standing_by(workers_for(sizes), "harness.assess.loose_runs"):
+            yield
+    finally:
+        gc.set_threshold(*usual)

@@ -2,6 +2,7 @@
 
 `dataclass(frozen=True)` compiles six methods for each class, which would be a sixth of a small
 `score`. Here it only collects the fields, and the methods are plain functions that read them.
+Public classes stay standard, so that `help()` shows their arguments and plug-ins can extend them.
 """
 
 from collections.abc import Callable
@@ -19,15 +20,15 @@ def frozen(cls: type[T], /) -> type[T]: ...
 def frozen(*, eq: bool = True, kw_only: bool = False) -> Callable[[type[T]], type[T]]: ...
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def frozen(cls: Any = None, /, *, eq: bool = True, kw_only: bool = False) -> Any:
-    """As `dataclass(frozen=True)`, with the same options."""
+    """As `dataclass(frozen=True)`, but a plain subclass cannot set attributes either."""
     if cls is None:
         return partial(frozen, eq=eq, kw_only=kw_only)
     cls.__doc__ = cls.__doc__ or cls.__name__  # Or `dataclass` makes one from the signature.
-    # It refuses to mix frozen classes with others, and a plug-in's measure is a frozen one.
+    # It refuses to mix frozen classes with others, and ours may extend a public one.
     dataclass(cls, init=False, repr=False, eq=False, frozen=is_dataclass(cls), kw_only=kw_only)
     cls.__dataclass_params__.frozen = True
     methods = {"__init__": _init(cls), "__repr__": _repr, **(_by_value(cls) if eq else {})}
-    for name, method in {**methods, "__setattr__": _set, "__delattr__": _refuse}.items():
+    for name, method in {**methods, "__setattr__": _refuse, "__delattr__": _refuse}.items():
         if not vars(cls).get(name):
             setattr(cls, name, method)
     return cls
@@ -66,14 +67,7 @@ def _by_value(cls: Any) -> dict[str, Any]:
     return {"__eq__": __eq__, "__hash__": lambda self: hash(hashed(self))}
 
 
-def _set(self: Any, name: str, value: object) -> None:
-    """A plain subclass may have attributes of its own."""
-    if name in self.__dataclass_fields__ or "__dataclass_fields__" in vars(type(self)):
-        _refuse(self, name)
-    object.__setattr__(self, name, value)
-
-
-def _refuse(self: object, name: str) -> None:
+def _refuse(self: object, name: str, *_: object) -> None:
     raise FrozenInstanceError(f"cannot change '{name}' of a {type(self).__name__}")
 
 

@@ -1,20 +1,19 @@
 """A run: what a system returned for each query, in order."""
 
 from collections.abc import Collection, Mapping, Sequence, Sized
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from harness.core.frozen import frozen
 from harness.core.passages import PASSAGE_ID, with_spans
 from harness.core.spans import MARK
 
 HITS = pl.Schema({"query": pl.String(), "doc": pl.String(), "score": pl.Float64()})
 
 
-@frozen(eq=False)
+@dataclass(frozen=True, eq=False)
 class Run:
     """A table of query, doc, score and rank.
 

@@ -1,14 +1,13 @@
 """The report that the Python API returns: it prints, shows in a notebook and becomes a frame."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
 from harness.assess import report as assessed
 from harness.core.figure import Figure
-from harness.core.frozen import frozen
 from harness.report.render import render
 
 _PLACE = dict.fromkeys(("system", "dataset", "measure"), pl.String)
@@ -46,7 +45,7 @@ class Comparisons(tuple[assessed.Comparison, ...]):
         return as_pandas(self.to_polars())
 
 
-@frozen
+@dataclass(frozen=True)
 class Report(assessed.Report):
     comparisons: Comparisons = field(default_factory=Comparisons)
     average_comparisons: Comparisons = field(default_factory=Comparisons)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Set
 from contextlib import suppress
 from copy import copy
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -11,7 +11,6 @@ import numpy as np
 import polars as pl
 
 from harness.core.errors import HarnessError
-from harness.core.frozen import frozen
 from harness.core.key import Key
 from harness.core.query import Query
 from harness.core.run import Run
@@ -29,7 +28,7 @@ from harness.scoring.scores import QueryCounts, Score, Scores, mean_score
 from harness.stats.repeats import Repeated
 
 
-@frozen(eq=False)
+@dataclass(frozen=True, eq=False)
 class ScoredRun:
     """One system's run, with the key and the measures that it is scored by."""
 
@@ -112,6 +111,15 @@ class ScoredRun:
             for m in self.measures
             if all(m.name in scores for scores in each)
         }
+
+    def knowing(self, hits: pl.DataFrame | None, uncorrected: Scores | None = None) -> "ScoredRun":
+        """Itself, spared the work of those of these that are given."""
+        known = {"hits": hits, "uncorrected": uncorrected}
+        vars(self).update((name, value) for name, value in known.items() if value is not None)
+        return self
+
+    def scored_by(self, measures: tuple[Measure, ...]) -> "ScoredRun":
+        return replace(self, measures=measures).knowing(self.hits)
 
     def let_go(self) -> "ScoredRun":
         """The same scores, with a run that is read again if a report looks into it."""

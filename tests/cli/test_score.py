@@ -126,3 +126,10 @@ def test_remedies_read_the_files_as_the_command_did(workspace):
     assert "is better" in " ".join(
         workspace(*remedies["settle"], "--from-qrels", "true").out.split()
     )
+
+
+def test_a_closed_standard_input_is_an_empty_run(workspace, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", None)
+    output = workspace("score", "qrels.txt", "-")
+    assert output.status == 2
+    assert "the run is empty" in output.err

@@ -1,12 +1,14 @@
 """`frozen` is held to the standard library's frozen dataclasses."""
 
 import copy
+import inspect
 import pickle
-from dataclasses import FrozenInstanceError, asdict, dataclass, field, replace
+from dataclasses import FrozenInstanceError, asdict, dataclass, field, is_dataclass, replace
 from functools import cached_property
 
 import pytest
 
+import harness
 from harness.core.frozen import frozen
 from harness.scoring.scores import Score
 
@@ -60,15 +62,14 @@ def test_it_compares_and_hashes_by_the_fields_that_ask_for_it(hit):
     assert hash(hit("d")) == hash(hit("d", tags=["x"])) != hash(hit("e"))
 
 
-def test_nothing_can_be_changed_but_a_plain_subclasses_own_attributes(hit):
+def test_nothing_can_be_changed(hit):
     made, extended = hit("d"), type("Sub", (hit,), {})("d")
     for target, name in (made, "doc"), (made, "new"), (extended, "doc"):
         with pytest.raises(FrozenInstanceError):
             setattr(target, name, "e")
     with pytest.raises(FrozenInstanceError):
         del made.rank
-    extended.new = "e"
-    assert (made.upper, extended.new) == ("D", "e")
+    assert made.upper == "D"
 
 
 @pytest.mark.parametrize("extend", [dataclass(frozen=True), frozen])
@@ -95,3 +96,10 @@ def test_without_eq_each_is_itself():
 def test_it_is_copied_and_pickled():
     score = Score(0.5, interval=(0.25, 0.75))
     assert pickle.loads(pickle.dumps(score)) == copy.deepcopy(score) == score
+
+
+def test_public_classes_show_their_arguments():
+    public = [*filter(is_dataclass, (getattr(harness, name) for name in harness.__all__))]
+    assert [*inspect.signature(harness.Finding).parameters][:3] == ["code", "system", "message"]
+    assert harness.Finding in public
+    assert not [cls for cls in public if "args" in inspect.signature(cls).parameters]

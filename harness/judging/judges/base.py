@@ -2,13 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import SerializeAsAny
 
-from harness.core.frozen import frozen
 from harness.core.key import Assessor
 from harness.core.spec import Spec, by_type
 from harness.data.datasets.base import Dataset, Document
@@ -21,7 +20,7 @@ JUDGES = {
 }
 
 
-@frozen
+@dataclass(frozen=True)
 class Pair:
     query_id: str
     query: str
