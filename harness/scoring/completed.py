@@ -17,6 +17,7 @@ from harness.core.frozen import frozen
 from harness.core.key import Key
 from harness.core.run import Run
 from harness.core.subtopics import with_grades
+from harness.data.keys.candidates import PAIR
 from harness.scoring.array_measures import Formula, Hits, Tallies, formula_of
 from harness.scoring.imputed_grades import ImputedGrades
 from harness.scoring.measures import Measure
@@ -49,7 +50,7 @@ class Completions:
     @property
     def unjudged(self) -> pl.DataFrame:
         """Each unjudged pair with its best rank and the run that has it there, in a fixed order."""
-        return self.grades.table(self.grades.unjudged)
+        return self.grades.table(self.grades.unjudged).sort(PAIR)
 
     @property
     def graded(self) -> int:
@@ -73,17 +74,21 @@ class Completions:
         return None if sampled.all() else self._scored(np.ones_like(sampled))
 
     def _scored(self, filled: Flags) -> Scored:
+        formula = formula_of(self.measure) if self.grades.runs[0].scope is None else None
+        filled = filled & self.grades.raised if formula else filled
         pairs, draws = self.grades.unjudged.pair[filled], self.grades.draws.compress(filled, 1)
-        if (formula := formula_of(self.measure)) and self.grades.runs[0].scope is None:
-            return self._by_formula(formula, pairs, draws)
-        return self._by_scorer(pairs, draws)
+        return self._by_formula(formula, pairs, draws) if formula else self._by_scorer(pairs, draws)
 
     def _by_formula(self, formula: Formula, pairs: Integers, draws: NDArray[np.uint8]) -> Scored:
         size, found = (len(draws), len(self.key.queries)), {}
         in_key = self._tallies(pairs, draws) if self.measure.needs != "returned" else _NO_TALLIES
         divisors = formula.divisors(in_key, self.measure, size[0] * size[1])
+        # Each imputed pair has a column of gains, and the last is for all the other pairs.
+        columns = np.full(len(self.grades.pool.relevant), -1, np.int32)
+        columns[pairs] = np.arange(len(pairs))
+        gains = np.hstack([self._worth.take(draws), np.zeros((len(draws), 1), np.int32)])
         for run in self.grades.runs:
-            sums = formula.sums(self._hits(run, pairs, draws), size[0] * size[1])
+            sums = formula.sums(self._hits(run, columns, gains), size[0] * size[1])
             found[run] = (sums / divisors).reshape(size)
         return found
 
@@ -91,10 +96,14 @@ class Completions:
         grading = self.measure.grading(self.grades.runs[0].relevance_level)
         return np.asarray(np.multiply(*grading.apply(grades)))
 
+    @cached_property
+    def _worth(self) -> NDArray[np.int32]:
+        """The gain of each grade on the scale."""
+        return self._gains(self.grades.scale).astype(np.int32)
+
     def _tallies(self, pairs: Integers, draws: NDArray[np.uint8]) -> Tallies:
         """The relevant documents by gain: the key's own in every draw, and those imputed."""
-        pool, queries = self.grades.pool, len(self.key.queries)
-        worth = self._gains(self.grades.scale)
+        pool, queries, worth = self.grades.pool, len(self.key.queries), self._worth
         first = np.arange(len(draws))[:, None] * queries
         cells = (first + pool.pairs.query[pairs]) * len(worth) + draws
         added = np.bincount(cells.ravel(), minlength=first.size * queries * len(worth))
@@ -104,23 +113,20 @@ class Completions:
         kept = (gain > 0) & (size > 0)
         return Tallies(np.append(first + pool.tallies.query, query)[kept], gain[kept], size[kept])
 
-    def _hits(self, run: ScoredRun, pairs: Integers, draws: NDArray[np.uint8]) -> Hits:
+    def _hits(self, run: ScoredRun, columns: NDArray[np.int32], gains: NDArray[np.int32]) -> Hits:
         """The run's relevant results in every draw."""
         pool, queries = self.grades.pool, len(self.key.queries)
-        pair, rank = self.grades.slots(run)
+        pair, rank = self.grades.promising[run]
         query, known = pool.pairs.query[pair], self._gains(pool.pairs.grade[pair])
         if self.measure.stops_at_first:
             last = np.full(queries, self.grades.depth)
             np.minimum.at(last, query[known > 0], rank[known > 0])
             kept = np.flatnonzero(rank <= last[query])
             pair, rank, query, known = pair[kept], rank[kept], query[kept], known[kept]
-        imputed = np.flatnonzero(np.isin(pair, pairs, kind="table"))
-        places = draws.take(pairs.searchsorted(pair[imputed]), axis=1)
-        gain = np.tile(known.astype(np.int32), (len(draws), 1))
-        gain[:, imputed] = self._gains(self.grades.scale).astype(np.int32).take(places)
-        draw = (at := np.flatnonzero(gain > 0)) // max(len(pair), 1)
-        slot = at - draw * len(pair)
-        return Hits(draw * queries + query[slot], rank[slot], gain.take(at).astype(np.int64))
+        gain = gains.take(columns[pair], axis=1) + known.astype(np.int32)
+        at = np.flatnonzero(gain > 0)
+        cells = np.arange(0, len(gains) * queries, queries)[:, None] + query
+        return Hits(cells.take(at), np.tile(rank, len(gains)).take(at), gain.take(at))
 
     def _by_scorer(self, pairs: Integers, draws: NDArray[np.uint8]) -> Scored:
         pool, runs = self.grades.pool, self.grades.runs

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from harness.core.arrays import Flags, Floats, Integers
 from harness.core.frozen import frozen
 from harness.core.key import FEWEST_GRADES
+from harness.data.keys.candidates import PAIR
 from harness.scoring.result_pool import UNJUDGED, ResultPool, Slots
 from harness.scoring.scored_run import ScoredRun
 from harness.stats import imputation
@@ -62,8 +63,12 @@ class ImputedGrades:
 
     @cached_property
     def drawn(self) -> Ranked:
-        """The runs' results that were drawn at random and graded."""
-        return self._at_best_rank(self.pool.pairs.drawn)
+        """The runs' results that were drawn at random and graded, in the order of their ids."""
+        if self.pool.key.drawable is None:
+            return Ranked(*np.zeros((3, 0), np.int64))
+        found = self._at_best_rank(self.pool.pairs.drawn)
+        order = self.pool.pairs.ids[found.pair].select(pl.arg_sort_by(PAIR)).to_series()
+        return Ranked(*(column[order.to_numpy()] for column in found))
 
     @cached_property
     def sampled(self) -> Flags:
@@ -97,14 +102,28 @@ class ImputedGrades:
         each = zip(ratios, steps, strict=True)
         return np.vstack([imputation.imputed(odds * r[classes], numbers, at) for r, at in each])
 
+    @cached_property
+    def raised(self) -> Flags:
+        """Which unjudged pairs get more than grade 0 in some draw. Far down a ranking, few do."""
+        return np.asarray(self.draws.any(axis=0))
+
+    @cached_property
+    def promising(self) -> dict[ScoredRun, Slots]:
+        """Each run's results that have a grade above 0, in the key or in some draw."""
+        graded = self.pool.relevant.copy()
+        graded[self.unjudged.pair[self.raised]] = True
+        return {run: (own := self.slots(run)).where(graded[own.pair]) for run in self.runs}
+
     def _at_best_rank(self, wanted: Flags) -> Ranked:
         """The wanted pairs that are returned, each at its best rank in the first run with that."""
         pair, rank, run = (every := self.results).where(wanted[every.pair])
         runs = len(self.runs)
         places = (self.depth + 1) * runs
         codes = np.sort(pair * places + rank * runs + run)
-        pair, place = np.divmod(codes[np.diff(codes // places, prepend=-1) > 0], places)
-        return Ranked(pair, *np.divmod(place, runs))
+        best = codes[np.flatnonzero(np.diff(codes // places, prepend=-1) > 0)]
+        pair = best // places  # Several times quicker than `divmod`.
+        rank = (place := best - pair * places) // runs
+        return Ranked(pair, rank, place - rank * runs)
 
     def _on_scale(self, grades: Integers) -> Integers:
         return self.scale.searchsorted(grades, "right") - 1
@@ -112,15 +131,21 @@ class ImputedGrades:
     def _chances(self, ranked: Ranked) -> Floats:
         """As they were before the draw, whose grades would otherwise count twice."""
         pairs, tallies, drawn = self.pool.pairs, self.pool.tallies, self.drawn.pair
-        size = len(self.pool.key.queries), len(self.scale)
-        in_key, own = np.zeros(size), np.zeros((len(self.runs), *size))
+        in_key = np.zeros((len(self.pool.key.queries), len(self.scale)))
         np.add.at(in_key, (tallies.query, self._on_scale(tallies.grade)), tallies.size)
         np.add.at(in_key, (pairs.query[drawn], self._on_scale(pairs.grade[drawn])), -1)
-        top = (every := self.results).where(every.rank <= imputation.TOP)
-        top = top.where((pairs.grade[top.pair] != UNJUDGED) & ~pairs.drawn[top.pair])
-        np.add.at(own, (top.run, pairs.query[top.pair], self._on_scale(pairs.grade[top.pair])), 1)
+        own = np.array([self._top_grades(run).reshape(in_key.shape) for run in self.runs], float)
         at_top = imputation.top_chances(own, imputation.shares(in_key))
-        return imputation.chances(at_top[ranked.run, pairs.query[ranked.pair]], ranked.rank)
+        rows = ranked.run * len(in_key) + pairs.query[ranked.pair]
+        return imputation.chances(np.concatenate(at_top).T.take(rows, axis=1).T, ranked.rank)
+
+    def _top_grades(self, run: ScoredRun) -> Integers:
+        """For each query in turn, how many of a run's judged top results have each grade."""
+        pairs, every = self.pool.pairs, self.pool.slots[run]
+        top = every.pair[every.rank <= min(self.depth, imputation.TOP)]
+        top = top[(pairs.grade[top] != UNJUDGED) & ~pairs.drawn[top]]
+        cells = pairs.query[top] * len(self.scale) + self._on_scale(pairs.grade[top])
+        return np.bincount(cells, minlength=len(self.pool.key.queries) * len(self.scale))
 
     def _classes(self, ranked: Ranked) -> Integers:
         """Each drawable pair's class, from 1 up, within which the drawn ones stand for the rest.

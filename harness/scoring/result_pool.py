@@ -11,6 +11,7 @@ from harness.core.arrays import Flags, Floats, Integers
 from harness.core.frozen import frozen
 from harness.core.key import JUDGMENTS, Key
 from harness.data.keys.candidates import PAIR
+from harness.formats.query_groups import BATCH_ROWS
 from harness.scoring.array_measures import Tallies
 from harness.scoring.scored_run import ScoredRun
 from harness.stats.priority import random_numbers
@@ -25,11 +26,12 @@ class Slots(NamedTuple):
     rank: Integers
 
     def where(self, kept: Flags) -> "Slots":
-        return Slots(self.pair[kept], self.rank[kept])
+        rows = np.flatnonzero(kept)
+        return Slots(self.pair[rows], self.rank[rows])
 
 
 class Pairs(NamedTuple):
-    """What the key says of each pair of a pool. Pairs are numbered in the order of their ids."""
+    """What the key says of each pair of a pool. Pairs are numbered as they first appear."""
 
     ids: pl.DataFrame
     query: Integers
@@ -70,13 +72,18 @@ class ResultPool:
         return self._numbered[1]
 
     @cached_property
+    def relevant(self) -> Flags:
+        return self.pairs.grade > 0
+
+    @cached_property
     def deepest(self) -> int:
         return max(int(slots.rank.max(initial=1)) for slots in self.slots.values())
 
     def random_numbers(self, pairs: Integers) -> Floats:
         """A number for each of these pairs, which depends on its ids alone."""
         if (new := pairs[np.isnan(self._hashed[pairs])]).size:
-            self._hashed[new] = random_numbers(self.pairs.ids[new].rows(), seed=0)
+            ids = (column.to_list() for column in self.pairs.ids[new])
+            self._hashed[new] = random_numbers(zip(*ids, strict=True), seed=0)
         return self._hashed[pairs]
 
     @cached_property
@@ -93,10 +100,9 @@ class ResultPool:
         read &= pl.col("rank") <= self.depth if self.depth else True
         tops = [scored.run.table["query", "doc", "rank"].filter(read) for scored in self.runs]
         every = pl.concat(tops)
-        ids = every.select(PAIR).unique().sort(PAIR)
-        every = every.join(ids.with_row_index("pair"), PAIR, maintain_order="left")
+        ids, pair = _distinct(every.select(PAIR))
         ends = np.cumsum([top.height for top in tops])[:-1]
-        columns = (np.split(every[name].cast(pl.Int64).to_numpy(), ends) for name in Slots._fields)
+        columns = (np.split(each.cast(pl.Int64).to_numpy(), ends) for each in (pair, every["rank"]))
         return self._described(ids), dict(zip(self.runs, map(Slots, *columns), strict=True))
 
     def _described(self, ids: pl.DataFrame) -> Pairs:
@@ -119,3 +125,16 @@ class ResultPool:
             drawn=counted & (grade != UNJUDGED) & (looked_up(key.drawable, pl.col("drawn"), 0) > 0),
             stratum=looked_up(key.drawable, pl.col("stratum"), -1),
         )
+
+
+def _distinct(rows: pl.DataFrame, seed: int = 0) -> tuple[pl.DataFrame, pl.Series]:
+    """The distinct pairs, and each row's place among them, by a join on their hashes."""
+    hashes = rows.hash_rows(seed).alias("hash")
+    firsts = hashes.arg_unique()
+    numbered = hashes[firsts].to_frame().with_row_index("pair")
+    ids = rows[firsts]
+    pair = hashes.to_frame().join(numbered, "hash", maintain_order="left")["pair"]
+    # In pieces, since a copy of all the ids would cost more in fresh memory than the rest.
+    pieces = (slice(at, at + BATCH_ROWS) for at in range(0, len(rows), BATCH_ROWS))
+    is_exact = all(ids[pair[piece]].equals(rows[piece]) for piece in pieces)
+    return (ids, pair) if is_exact else _distinct(rows, seed + 1)

@@ -53,9 +53,12 @@ class Round:
 
 
 def random_numbers(pairs: Iterable[tuple[str, str]], seed: int) -> Floats:
-    texts = (f"{seed}\t{query}\t{doc}".encode() for query, doc in pairs)
-    bits = np.frombuffer(b"".join(blake2b(t, digest_size=8).digest() for t in texts), dtype="<u8")
-    return np.asarray((bits >> np.uint64(11)) / 2.0**53)
+    seeded, digests = blake2b(f"{seed}\t".encode(), digest_size=8), bytearray()
+    for query, doc in pairs:
+        state = seeded.copy()  # In half the time that a new one takes.
+        state.update(f"{query}\t{doc}".encode())
+        digests += state.digest()
+    return np.asarray((np.frombuffer(digests, "<u8") >> np.uint64(11)) / 2.0**53)
 
 
 def sizes_for(weights: Sequence[Floats], rejected: Flags, verdict: bool = False) -> Floats:

@@ -54,8 +54,22 @@ def test_each_draw_scores_as_its_completed_key_does(name):
     assert len(np.unique(grades.draws, axis=0)) > 1
     for draw in (0, 5):
         given = pl.Series(grades.scale[grades.draws[draw]], dtype=pl.Int32)
-        whole = Key(pl.concat([pool.judged, unjudged.with_columns(grade=given)]))
+        imputed = pool.pairs.ids[grades.unjudged.pair].with_columns(grade=given)
+        whole = Key(pl.concat([pool.judged, imputed]))
         for run in runs[:2]:
             expected = score(run.run, whole, [measure]).by_measure[measure.name].per_query
             found = dict(zip(key.queries, completions.at_best[run][draw], strict=True))
             assert found == pytest.approx(expected, abs=1e-14)
+
+
+def test_pairs_whose_hashes_collide_stay_apart(monkeypatch):
+    key, runs = world(parse_measure("AP"), seed=0)
+    hash_rows = pl.DataFrame.hash_rows
+    monkeypatch.setattr(
+        pl.DataFrame, "hash_rows", lambda rows, seed: hash_rows(rows, seed) % (7 << 40 * seed)
+    )
+    pool = ResultPool(runs, key, None)
+    for run in runs:
+        returned = run.run.table.filter(pl.col("query") != "other")["query", "doc"]
+        assert pool.pairs.ids[pool.slots[run].pair].equals(returned)
+    assert pool.pairs.ids.is_unique().all()

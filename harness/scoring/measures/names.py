@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from harness.core import plugins
@@ -55,8 +56,11 @@ def is_given(name: str) -> bool:
 
 def parse_measure(text: str) -> Measure:
     """From ir_measures' spelling, trec_eval's or a common alias, in any letter case."""
-    if text in _given:
-        return _given[text]
+    return _given.get(text) or _parsed(text)
+
+
+@lru_cache(maxsize=256)
+def _parsed(text: str) -> Measure:
     compact = re.sub(r"\s*([()@=,:{}])\s*", r"\1", text.strip())
     if re.search(r"[\s,]", _PARAMETERS.sub("", compact)):
         raise HarnessError(f"unknown measure '{text}'; give one at a time, written like nDCG@10")
