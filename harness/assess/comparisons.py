@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -21,7 +20,7 @@ from harness.assess.unjudged import Unjudged
 from harness.core.errors import HarnessError, nearest
 from harness.core.figure import Finding
 from harness.core.words import count, listed
-from harness.scoring.measures import Measure, parse_measure
+from harness.scoring.measures import parse_measure
 from harness.scoring.query_fields import Slice
 from harness.stats import paired
 from harness.stats.claims import Claim, Conclusion, conclude, equivalence
@@ -108,12 +107,11 @@ def testable(
 ) -> tuple[list[Testable], list[str]]:
     """What can be tested of these baselines and rows, and notes on what is refused and why."""
     found, refused, several_datasets = [], defaultdict(list), len(report.datasets) > 1
-    parsed = cache(parse_measure)
     for base, result in asked:
         measures_by_reason, is_unfair = defaultdict(list), unfair(base, result)
         shared = [measure for measure in result.figures if measure in base.figures]
         for measure in shared:
-            if reason := is_unfair or _untestable(base, result, measure, parsed(measure)):
+            if reason := is_unfair or _untestable(base, result, measure):
                 measures_by_reason[reason].append(measure)
             else:
                 found.append(Testable(base, result, measure))
@@ -130,13 +128,11 @@ def testable(
 
 def no_verdict(baseline: Result, result: Result, measure: str) -> str | None:
     """Why these two figures cannot be tested against each other, if so."""
-    return unfair(baseline, result) or _untestable(
-        baseline, result, measure, parse_measure(measure)
-    )
+    return unfair(baseline, result) or _untestable(baseline, result, measure)
 
 
-def _untestable(baseline: Result, result: Result, name: str, measure: Measure) -> str | None:
-    ours, theirs = baseline.figures[name], result.figures[name]
+def _untestable(baseline: Result, result: Result, name: str) -> str | None:
+    ours, theirs, measure = baseline.figures[name], result.figures[name], parse_measure(name)
     if "withheld" in (ours.status, theirs.status):
         return "a withheld figure is not tested"
     if not (ours.per_query and theirs.per_query and measure.is_mean):

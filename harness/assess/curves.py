@@ -1,13 +1,17 @@
 """A measure by cutoff or by characters read, each point checked like any other figure."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from itertools import product
 
 import polars as pl
 
 from harness.assess.checks.findings import best_of_grid, unequal_text
 from harness.assess.result import Result, result_of
 from harness.core.figure import Figure, Finding
+from harness.core.workers import at_hand, prefetch
 from harness.scoring.measures import Measure
 from harness.scoring.measures.sets import MicroRecall, Precision, Recall
 from harness.scoring.measures.spans import SpanRecall
@@ -18,6 +22,7 @@ _ON_ONE_FIGURE = (best_of_grid.CODE, unequal_text.CODE)
 
 Curve = Mapping[int, Figure]
 """Figures by their place on the x axis."""
+Tracer = Callable[[Result, Measure], list[Curve]]
 
 
 def readings(results: Sequence[Result]) -> list[Measure]:
@@ -43,6 +48,21 @@ def by_cutoff(result: Result, like: Measure | None = None) -> list[Curve]:
     return _curves(result, lines)
 
 
+@contextmanager
+def by_cutoff_ahead(results: Sequence[Result], ways: Sequence[Measure]) -> Iterator[Tracer]:
+    """`by_cutoff` for these rows, on which a worker starts at once if one is at hand."""
+    places = {id(result): place for place, result in enumerate(results)}
+    jobs = [*product(places.values(), ways)]
+    # Each worker takes a copy of all the rows, and would load a corpus anew.
+    workers = 0 if any(r.scored and r.scored.dataset for r in results) else min(1, at_hand())
+    with prefetch(partial(_by_cutoff_of, results), jobs, workers) as finished:
+        yield lambda row, like: finished.get((places[id(row)], like)) or by_cutoff(row, like)
+
+
+def _by_cutoff_of(results: Sequence[Result], job: tuple[int, Measure]) -> list[Curve]:
+    return by_cutoff(results[job[0]], job[1])
+
+
 def by_length(result: Result, like: Measure) -> list[Curve]:
     """Recall by the characters read, if the row has a measure of passages."""
     if not (result.scored and any(measure.reads_passages for measure in result.scored.measures)):
@@ -55,7 +75,7 @@ def further_figures(result: Result, measures: Sequence[Measure]) -> Mapping[str,
     if result.scored is None:
         return None
     wanted = tuple(dict.fromkeys((*result.scored.measures, *measures)))
-    checked = result_of(replace(result.scored, measures=wanted))
+    checked = result_of(result.scored.scored_by(wanted))
     withheld = (name for name, figure in result.figures.items() if figure.status == "withheld")
     if any(checked.figures.get(name, Figure("reported")).status != "withheld" for name in withheld):
         return None

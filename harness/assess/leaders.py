@@ -88,7 +88,9 @@ def _won_by(system: str, c: Comparison) -> list[str]:
 def _ranked(rows: Sequence[Result], measure: str) -> list[Result]:
     known = [r for r in rows if measure in r.figures and r.figures[measure].value is not None]
     groups = ([row for row in known if not unfair(first, row)] for first in known)
-    comparable = max(groups, key=len, default=[]) or known[:1]
+    comparable = next(groups, [])
+    if len(comparable) < len(known):
+        comparable = max([comparable, *groups], key=len) or known[:1]
     return sorted(comparable, key=lambda row: -(row.figures[measure].value or 0))
 
 

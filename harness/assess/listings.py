@@ -1,7 +1,7 @@
 """What each system returned for a query, and what it missed, as far as that may be shown."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import polars as pl
@@ -12,6 +12,7 @@ from harness.assess.misses import Miss
 from harness.assess.result import Result
 from harness.core.frozen import frozen
 from harness.core.passages import PASSAGE_ID
+from harness.formats.query_groups import query_run_lengths
 from harness.scoring.coverage import LENGTH
 from harness.scoring.measures import Measure
 from harness.scoring.measures.sets import Recall
@@ -92,17 +93,22 @@ def _returned(
 ) -> dict[str, list[ListedDocument]]:
     """The top results, for those of the queries that the key has."""
     chosen = set(queries).intersection(scored.key.queries)
-    shown = pl.col("query").is_in(list(chosen)) & (pl.col("rank") <= depth)
+    shown = pl.col("query").is_in(list(chosen))
     if passages and scored.run.passages is not None and scored.key.passages:
-        rows = _graded_passages(scored.run.passages.filter(shown), scored.key.passages.table)
+        hits = scored.run.passages.filter(shown, pl.col("rank") <= depth)
+        rows = _graded_passages(hits, scored.key.passages.table).sort("query", "rank")
+        ids, before = rows["id"].to_list(), rows["before"].to_list()
     else:
-        rows = top_slots(scored, depth).filter(shown).with_columns(id="doc", before=None)
-    top = defaultdict(list)
-    rows = rows.sort("rank")["query", "doc", "id", "rank", "grade", "before"]
-    for query, doc, id_, rank, grade, before in rows.iter_rows():
-        outside = scored.scope is not None and doc not in scored.scope
-        top[query].append(ListedDocument(id_, rank, grade, before, outside))
-    return {query: top[query] for query in chosen}
+        rows = top_slots(scored, depth)
+        rows = rows if len(chosen) == len(scored.key.queries) else rows.filter(shown)
+        ids, before = rows["doc"].to_list(), [None] * len(rows)
+    scope = scored.scope
+    outside = [False] * len(rows) if scope is None else [doc not in scope for doc in rows["doc"]]
+    ranks, grades = rows["rank"].to_list(), rows["grade"].to_list()
+    listed = map(ListedDocument, ids, ranks, grades, before, outside)
+    sizes = zip(*query_run_lengths(rows["query"]), strict=True)
+    top = {query: [*islice(listed, size)] for query, size in sizes}
+    return {query: top.get(query, []) for query in chosen}
 
 
 def _graded_passages(hits: pl.DataFrame, key: pl.DataFrame) -> pl.DataFrame:

@@ -4,7 +4,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import polars as pl
 
 from harness.assess.assessment import final_row
 from harness.assess.report import BadRunFile, Failure
@@ -21,8 +23,9 @@ from harness.formats.pairs.query_ids import as_seen
 from harness.formats.reading import Reading
 from harness.formats.run_faults import with_all_faults
 from harness.scoring.scored_run import RunOnDisk, ScoredRun
+from harness.scoring.scores import Scores
 
-ROWS_KEPT = 2_000_000
+ROWS_KEPT = 3_000_000
 """Once the runs in memory hold this many rows, later ones are let go as soon as they are scored."""
 
 
@@ -36,6 +39,15 @@ class HeldRuns:
     queries: Collection[str] = ()
     """Those of the other keys."""
     by_name: dict[str, Run] = field(default_factory=dict)
+
+
+class _Done(NamedTuple):
+    """What a worker hands back. All but the row is for `HeldRuns`, if the runs fit in memory."""
+
+    row: Result
+    run: Run | None = None
+    hits: pl.DataFrame | None = None
+    scores: Scores | None = None
 
 
 @dataclass
@@ -70,31 +82,30 @@ class LooseRuns:
 
     def _with_workers(self, workers: int) -> Iterator[ScoredRun | Result | Failure]:
         """pytrec_eval and the checks hold the interpreter, so threads gain less than processes."""
-        with prefetch(self._row, list(self.runs), workers) as finished:
-            for name in self.runs:
-                done = finished.get(name)
-                yield self._taken_over(name, *done) if done else self._outcome(name)
+        jobs = [(name, self._held.get(name)) for name in self.runs]
+        empty_handed = replace(self, held=self.held and HeldRuns(self.held.queries))
+        with prefetch(empty_handed._row, jobs, workers) as finished:
+            for job in jobs:
+                done = finished.get(job)
+                yield self._taken_over(job[0], done) if done else self._outcome(job[0])
 
-    def _row(self, name: str) -> tuple[Result, Run | None, dict[str, Any]] | None:
-        """A run's row, made in a worker. None if the run must stay in memory, as passages must.
-
-        A run that is to be held comes too, with its hits and scores, if all of its size would fit.
-        """
-        run = self._read(self._held.get(name, self.runs[name]), name)
+    def _row(self, job: tuple[str, Run | None]) -> _Done | None:
+        """A run's row, made in a worker. None if the run must stay in memory, as passages must."""
+        name, held = job
+        run = held or self._read(self.runs[name], name)
         scored = self._named(name, run)
         if not (scored.run is run and (row := final_row(scored))):
             return None
         if not self.held or run.table.height * len(self.runs) > ROWS_KEPT:
-            return row, None, {}
-        return row, run, {"hits": scored.hits, "uncorrected": scored.uncorrected}
+            return _Done(row)
+        return _Done(row, None if held else run, scored.hits, scored.uncorrected)
 
-    def _taken_over(self, name: str, row: Result, run: Run | None, known: dict[str, Any]) -> Result:
-        if run:
+    def _taken_over(self, name: str, done: _Done) -> Result:
+        if run := done.run or self._held.get(name):
             self._held[name], self.rows = run, self.rows + run.table.height
         again = partial(self._read, self.runs[name].absolute(), name)
         scored = self._named(name, run or RunOnDisk(again))
-        vars(scored).update(known)
-        return replace(row, scored=scored)
+        return replace(done.row, scored=scored.knowing(done.hits, done.scores))
 
     def _outcome(self, name: str) -> ScoredRun | Failure:
         try:

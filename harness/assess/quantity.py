@@ -274,7 +274,7 @@ def _scored_by(scored: ScoredRun, measure: Measure) -> ScoredRun:
 
 @once_per_run
 def _rescored_by(scored: ScoredRun, measure: Measure) -> ScoredRun:
-    return replace(scored, measures=(measure,))
+    return scored.scored_by((measure,))
 
 
 def _lacking(row: Result) -> set[str]:

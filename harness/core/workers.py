@@ -76,6 +76,11 @@ def workers_for(sizes: Sequence[int]) -> int:
     return min(cores() - 1, sum(sizes) // BYTES_PER_WORKER) if small else 0
 
 
+def at_hand() -> int:
+    """How many workers have been started, and so cost nothing more."""
+    return len(_standing_by)
+
+
 @contextmanager
 def standing_by(workers: int, *modules: str) -> Iterator[None]:
     """Have so many workers at hand for `prefetch`. They import `modules` while the caller does."""
@@ -96,7 +101,7 @@ def prefetch(work: Callable[[T], R], items: Sequence[T], workers: int) -> Iterat
     wanted = True
     with standing_by(workers):
         with suppress(pickle.PicklingError, AttributeError):
-            job = pickle.dumps(work)
+            job = pickle.dumps(work) if workers else b""
             for number, worker in enumerate(_standing_by[:workers]):
                 share = takewhile(lambda _: wanted, items[::-1][number::workers])
                 worker.start(job, share, finished)

@@ -14,6 +14,13 @@ from harness.core.words import count, listed
 from harness.report.blocks import QUALIFIED, Block, Column, Table, Text
 from harness.report.tables import figure_cell
 
+_CAUSES = {
+    "not-in-corpus": "not in the corpus",
+    "not-retrieved": "not retrieved",
+    "below-cutoff": "below the cutoff",
+    "demoted": "demoted by ",
+}
+
 
 def layout(found: Diagnosis, limit: int, digits: int, width: int = 36) -> Iterator[Block]:
     """The `limit` costliest queries, cut to `width`, the causes of all misses, and the headroom."""
@@ -59,12 +66,7 @@ def as_data(found: Diagnosis) -> dict[str, Any]:
 
 def cause_of(miss: Miss, ranks: bool = True) -> str:
     """A miss's cause in words, with where an earlier stage had it if `ranks` are wanted."""
-    words = {
-        "not-in-corpus": "not in the corpus",
-        "not-retrieved": "not retrieved" + ", no shared word" * miss.shares_no_word,
-        "below-cutoff": "below the cutoff",
-        "demoted": f"demoted by {miss.demoted_by}",
-    }[miss.cause]
+    words = _CAUSES[miss.cause] + (miss.demoted_by or "") + ", no shared word" * miss.shares_no_word
     if ranks and miss.stage:
         return f"{words}; {miss.stage} had it at {miss.stage_rank:,}"
     return words

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from harness.assess import loose_runs
+from harness.assess import curves, loose_runs
 from harness.assess.comparisons import with_comparisons
 from harness.assess.listings import listings
 from harness.assess.loose import score_files
@@ -25,15 +25,16 @@ from tests.reports import (
 )
 
 
+@contextmanager
+def patient(*task):
+    with prefetch(*task) as finished:
+        until_the_workers_end()
+        yield finished
+
+
 @pytest.fixture
 def by_workers(monkeypatch):
     """Scores once the workers have done all that they can."""
-
-    @contextmanager
-    def patient(*task):
-        with prefetch(*task) as finished:
-            until_the_workers_end()
-            yield finished
 
     def scored(*given, **more):
         with monkeypatch.context() as patch:
@@ -80,6 +81,18 @@ def test_held_runs_come_back_from_the_workers_and_are_not_read_again(workspace, 
         workspace.write(name, "no longer a run")
     second = by_workers("qrels.txt", runs, held=held)
     assert [with_comparisons(first), with_comparisons(second)] == expected
+
+
+def test_a_workers_curves_give_the_same_page_and_withhold_as_much(workspace, monkeypatch):
+    write_files(workspace)
+    write_key(workspace, key_from("new", rankings(0.6)))
+    report = score_files("qrels.txt", ["old.trec", "new.trec"], ["P@5", "R@5"])
+    expected = render(report, "html", False)
+    assert "Points left out are withheld (circular-key" in expected
+    monkeypatch.setattr(curves, "prefetch", patient)
+    monkeypatch.setattr(curves, "by_cutoff", lambda *_: pytest.fail("the worker did not trace it"))
+    with workers.standing_by(1):
+        assert render(report, "html", False) == expected
 
 
 def test_a_run_of_passages_stays_in_memory(workspace, by_workers):

@@ -8,8 +8,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from harness.assess.curves import by_cutoff_ahead, readings
 from harness.assess.diagnosis import diagnose
-from harness.assess.leaders import Standing, standing
+from harness.assess.leaders import standing
 from harness.assess.report import Comparison, Report
 from harness.core.frozen import frozen
 from harness.core.words import count, listed
@@ -19,7 +20,7 @@ from harness.report.blocks import Cell, Column, Table, printable
 from harness.report.html import glossary, plots
 from harness.report.html.explorer import MOST_LISTINGS, explorer, shown_row
 from harness.report.html.headline import headline, suite_headline
-from harness.report.html.panels import panels
+from harness.report.html.panels import panels, pens
 from harness.report.layout import failure_lines
 from harness.report.slices import slice_legend, slice_tables
 from harness.report.tables import figures_table, measures_of
@@ -88,7 +89,8 @@ def _narrowed(column: Column) -> Column:
 def render(report: Report, per_query: bool) -> str:
     """The page always lists the queries, so `per_query` changes nothing."""
     table = figures_table(report)
-    standings = {name: standing(report.on_dataset(name)) for name in report.datasets}
+    sections = {name: _section(report, name) for name, rows in report.datasets.items() if rows}
+    standings = {name: sections.get(name, {}).get("standing") for name in report.datasets}
     suite = len(standings) > 1
     return fill(
         "page.html",
@@ -107,11 +109,7 @@ def render(report: Report, per_query: bool) -> str:
         failures=failure_lines(report),
         notices=sentences.notices(replace(report, verbose=True)),
         suite=suite,
-        sections=[
-            _section(report, name, standings[name])
-            for name, rows in report.datasets.items()
-            if rows
-        ],
+        sections=[*sections.values()],
         notes=sentences.notes(report),
     )
 
@@ -142,22 +140,27 @@ def _title(report: Report) -> str:
     return f"{who} on {where}" if datasets else who
 
 
-def _section(report: Report, dataset: str, leaders: Standing | None) -> dict[str, Any]:
+def _section(report: Report, dataset: str) -> dict[str, Any]:
     own = report.on_dataset(dataset)
     results, compared = own.results, own.comparisons
     baselines = list(dict.fromkeys(c.baseline for c in compared))
     first = [result.system for result in results].index(baselines[0]) if baselines else 0
+    with by_cutoff_ahead([*pens(results).values()], readings(results)) as cutoffs:
+        leaders = standing(own)
+        queries = explorer(results, first, MOST_LISTINGS // len(report.datasets))
+        plotted = panels(results, compared, cutoffs)
     found, digits = diagnose(results[shown_row(results, first)], results), report.style.digits
     return {
         "dataset": dataset,
+        "standing": leaders,
         "headline": headline(own, leaders),
         "differences": [_differences([c for c in compared if c.baseline == b]) for b in baselines],
         "slices": list(slice_tables(own)),
         "slice_legend": slice_legend(own),
-        "panels": panels(results, compared),
+        "panels": plotted,
         "diagnosed": found and found.result.system,
         "diagnosis": found and [*diagnosis.layout(found, _WORST_SHOWN, digits, width=120)],
-        "explorer": explorer(results, first, MOST_LISTINGS // len(report.datasets)),
+        "explorer": queries,
     }
 
 

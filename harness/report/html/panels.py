@@ -1,11 +1,11 @@
 """A dataset's sections of plots. To add one, write a function and list it in `panels`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from markupsafe import Markup
 
 from harness.assess.comparisons import query_differences
-from harness.assess.curves import Curve, by_cutoff, by_length, readings
+from harness.assess.curves import Tracer, by_length, readings
 from harness.assess.fairness import unfair
 from harness.assess.report import Comparison
 from harness.assess.result import Result
@@ -41,20 +41,17 @@ class Panel:
 
 @frozen
 class _Curves:
-    of: Callable[[Result, Measure], list[Curve]]
     heading: str
     xlabel: str
     titles: Sequence[str]
 
 
 _BY_LENGTH = _Curves(
-    by_length,
     "Recall by characters read",
     "characters read",
     ["The share of the answers' text that is found, reading down the results"],
 )
 _BY_CUTOFF = _Curves(
-    by_cutoff,
     "Precision and recall by cutoff",
     "cutoff k",
     [
@@ -64,12 +61,14 @@ _BY_CUTOFF = _Curves(
 )
 
 
-def panels(results: Sequence[Result], compared: Sequence[Comparison]) -> list[Panel]:
+def panels(
+    results: Sequence[Result], compared: Sequence[Comparison], by_cutoff: Tracer
+) -> list[Panel]:
     each_query = _gains(results, compared) if compared else _by_query(results)
     ways = readings(results)
-    made = [_curve_panel(results, _BY_LENGTH, like) for like in ways]
+    made = [_curve_panel(results, _BY_LENGTH, by_length, like) for like in ways]
     if not any(panel.plots for panel in made):
-        made = [each_query, *(_curve_panel(results, _BY_CUTOFF, like) for like in ways)]
+        made = [each_query, *(_curve_panel(results, _BY_CUTOFF, by_cutoff, like) for like in ways)]
     else:
         made.append(each_query)
     return [panel for panel in (*made, _trade_offs(results)) if panel.plots]
@@ -186,10 +185,10 @@ def _bar_panel(
     return Panel(heading, hint, drawn, columns=4 if len(scales) in (2, 4) else 3)
 
 
-def _curve_panel(results: Sequence[Result], curves: _Curves, like: Measure) -> Panel:
+def _curve_panel(results: Sequence[Result], curves: _Curves, trace: Tracer, like: Measure) -> Panel:
     """A plot for each title, with a line for each system."""
     rows = pens(results)
-    found = {pen: lines for pen, result in rows.items() if (lines := curves.of(result, like))}
+    found = {pen: lines for pen, result in rows.items() if (lines := trace(result, like))}
     charts = [dict(zip(found, lines, strict=True)) for lines in zip(*found.values(), strict=True)]
     ticks = sorted({x for lines in found.values() for x in lines[0]})
     points = [figure for lines in found.values() for line in lines for figure in line.values()]
