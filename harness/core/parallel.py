@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -43,6 +43,12 @@ def _started(
         failed: Future[R] = Future()
         failed.set_exception(error)
         yield failed
+
+
+def peeked(items: Iterator[T], size: int) -> tuple[list[T], Iterator[T]]:
+    """The first few items, and all of them. The latter lets go of the first as it passes them."""
+    start = list(islice(items, size))
+    return start, chain(iter(start), items)
 
 
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:

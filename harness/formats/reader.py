@@ -8,10 +8,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from io import BytesIO
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 from harness.core.errors import file_error
+from harness.core.parallel import peeked
 from harness.formats.containers import delimited, fields
 from harness.formats.containers.parquet import is_parquet, parquet_rows
 from harness.formats.containers.ranklib import ranklib_rows
@@ -36,8 +37,8 @@ _OPENING = rb'(\{\s*+(["\'}]|\Z)|\[\s*+(["\[\]{]|\Z))'
 _JSON = re.compile(_START + _REMARK + _OPENING + b"|" + _REQUEST.encode())
 _JSON_LINES = re.compile(_START + rb"(\{[^\r\n]*\}[ \t]*[\r\n]\s*\{|\[[^\r\n]*\][ \t]*[\r\n]\s*\[)")
 _COMMENT = re.compile(r"#[^,;\t]")
-_TREC_HIT = re.compile(r"[^\s,;]+\s+Q0\s+\S+\s+\d+\s")
-"""No title looks so, and a file that starts with it need not be searched for a header."""
+_TREC_LINE = re.compile(r"[^\s,;]+\s+(Q0\s+\S+\s+\d+\s|Q?0\s+[^\s,;]+\s+-?\d\d?\s*$)")
+"""No title looks like a hit or a judgment, so a file that starts with one has no header."""
 _UNREADABLE = {
     rb"\x04\x22\x4d\x18": "compressed with lz4; unpack it, or use gzip, bz2, xz or zstd",
     rb"\x1f\x9d": "packed by `compress`; unpack it with gzip -d",
@@ -69,8 +70,8 @@ def rows_in(
 def _as_stored(
     chunks: Iterator[bytes], path: Path, wanted: Wanted, encoding: str | None = None
 ) -> Rows:
-    start = list(islice(chunks, 2))
-    chunks, head = chain(start, chunks), b"".join(start[:1] + [c[:4096] for c in start[1:]])
+    start, chunks = peeked(chunks, 2)
+    head = b"".join(start[:1] + [c[:4096] for c in start[1:]])
     if is_parquet(head):
         return parquet_rows(joined(chunks, path), path)
     if head.startswith(b"PK\x03\x04"):
@@ -97,8 +98,8 @@ def _as_stored(
 
 
 def _line_rows(blocks: Iterator[tuple[int, bytes]], places: Places, wanted: Wanted) -> Rows:
-    start = list(islice(blocks, 2))
-    blocks, head = chain(start, blocks), _first_lines(start)
+    start, blocks = peeked(blocks, 2)
+    head = _first_lines(start)
     texts = [(line, text.decode()) for line, text in head]
     in_layout = [text for _, text in texts], lines_of(blocks), places, wanted
     if rows := ranklib_rows(*in_layout):
@@ -109,6 +110,7 @@ def _line_rows(blocks: Iterator[tuple[int, bytes]], places: Places, wanted: Want
         if rows := layout_rows(*in_layout):
             return rows
     if header := _header(texts, wanted):
+        delimited.check_title(header, delimited.splits(texts, header.delimiter), places)
         return delimited.delimited_rows(header, lines_of(blocks), places)
     if not wanted.pairs:
         raise places.error(1, "the file is empty")
@@ -128,7 +130,7 @@ def _header(head: list[tuple[int, str]], wanted: Wanted) -> delimited.Header | N
         splits = delimited.splits(head)
         return delimited.known_header(splits, wanted) or delimited.any_header(splits)
     head = [(line, text) for line, text in head if not _COMMENT.match(text)]
-    if head and _TREC_HIT.match(head[0][1]):
+    if head and _TREC_LINE.match(head[0][1]):
         return None
     splits = delimited.splits(head)
     return (

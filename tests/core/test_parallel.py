@@ -1,6 +1,8 @@
+import weakref
+
 import pytest
 
-from harness.core.parallel import side_by_side
+from harness.core.parallel import peeked, side_by_side
 
 
 @pytest.mark.parametrize("size", [0, 1, 2, 9])
@@ -23,3 +25,12 @@ def test_an_items_fault_comes_before_a_later_one_in_getting_the_items(texts, fau
 
     with pytest.raises(fault):
         list(side_by_side(int, cut_off()))
+
+
+def test_items_that_were_peeked_at_are_let_go_once_passed():
+    start, every = peeked(({n} for n in range(4)), 2)
+    assert start == [{0}, {1}]
+    first = weakref.ref(start[0])
+    del start
+    assert [next(every) for _ in range(3)] == [{0}, {1}, {2}]
+    assert first() is None

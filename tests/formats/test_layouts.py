@@ -389,3 +389,9 @@ def test_a_column_that_may_be_a_tenant_is_pointed_out(workspace):
     assert "`--columns tenant=locale`" in note
     apart = read_judgments(key, Reading(columns={"tenant": "locale"}))
     assert (apart.queries, apart.notes) == (["q [de]", "q [en]"], ())
+
+
+def test_a_sheet_that_was_sorted_with_its_header_is_refused(workspace):
+    rows = [["bear", "d1", 1], ["query", "doc", "grade"], ["shark", "d2", 0]]
+    with pytest.raises(HarnessError, match=":1: this looks like data, but the header is on row 2"):
+        read_judgments(saved(workbook(key=rows)))

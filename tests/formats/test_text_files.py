@@ -33,6 +33,13 @@ def test_text_loses_its_mark_its_packing_and_windows_line_ends(file):
     assert read_text(file(members)) == "é\nb\n"
 
 
+def test_a_row_above_the_header_is_no_title_but_a_label_is(file):
+    below = "id,name\nd2,Jaws\nx,Alien\n"
+    assert [line for line, _ in table_rows(file(f"Made by,export\n{below}"))] == [3, 4]
+    with pytest.raises(HarnessError, match=r"^f:1: this looks like data"):
+        table_rows(file(f"d1,Alaska\n{below}"))
+
+
 @pytest.mark.parametrize("delimiter", ",;\t")
 def test_a_table_is_found_under_its_title(file, delimiter):
     text = 'Products||\n\n ID |Name\n010|"a|\n""b"""\n|\n# note\n#2| NA \n'.replace("|", delimiter)

@@ -78,6 +78,26 @@ def any_header(headers: Sequence[Header]) -> Header | None:
     return _first(headers, _several) or _first(headers, any)
 
 
+def check_title(header: Header, head: Sequence[Header], places: Places) -> None:
+    """Refuse a line above the header that looks like those below it, as after sorting a file."""
+    rows = [row for row in head if row.names != header.names and _several(row.names)]
+    below = {_shape(row.names) for row in rows if row.line > header.line}
+    for row in (row for row in rows if row.line < header.line and row.names[0][:1] != "#"):
+        # Two cells of words are more likely a label and its value.
+        if (shape := _shape(row.names)) in below and shape != ("words", "words"):
+            cause = f"this looks like data, but the header is on {places.name(header.line)}"
+            raise places.error(row.line, f"{cause}; move the header up, or delete this title")
+
+
+def _shape(cells: list[str]) -> tuple[str, ...]:
+    def kind(cell: str) -> str:
+        if is_number(cell.encode()):
+            return "number"
+        return "id" if any(map(str.isdigit, cell)) else cell and "words"
+
+    return tuple(map(kind, cells))
+
+
 def delimited_rows(header: Header, lines: Lines, places: Places) -> Rows:
     cells = _cells((line for line in lines if line[0] > header.line), header, places)
     return rows_below(header, cells, places, _FORMS[header.delimiter])

@@ -39,12 +39,13 @@ def workbook_rows(content: bytes, path: Path, wanted: Wanted) -> Rows:
         cause = f"the sheets {quoted(names)} could each hold the {wanted.name}"
         raise file_error(path, None, f"{cause}; rename the right one '{wanted.name}'")
     name, header = names[0], headers[names[0]]
+    delimited.check_title(header, splits[name], places := Places(path, unit="row"))
     rows = (
         (line, cells + [""] * (len(header.names) - len(cells)))
         for line, cells in chain(heads[name], sheets[name])
         if line > header.line
     )
-    return delimited.rows_below(header, rows, Places(path, unit="row"), f"workbook, sheet '{name}'")
+    return delimited.rows_below(header, rows, places, f"workbook, sheet '{name}'")
 
 
 def _visible_sheets(content: bytes, path: Path) -> list[Any]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import field, replace
-from itertools import chain
 
 import polars as pl
 
 from harness.core.frozen import frozen
+from harness.core.parallel import peeked
 from harness.formats.reading import NONE
 from harness.formats.rows import Places, Rows, Wanted
 
@@ -46,10 +46,10 @@ def pairs_of(rows: Rows, wanted: Wanted, named: Mapping[str, str]) -> Pairs:
         from harness.formats.pairs.from_records import by_their_columns
 
         pairs = Pairs(rows.form, *by_their_columns(rows, wanted, named))
-    tables = (table for table in pairs.tables if len(table))
-    if (first := next(tables, None)) is None:
+    first, tables = peeked((table for table in pairs.tables if len(table)), 1)
+    if not first:
         raise empty(rows.places, wanted)
-    return replace(pairs, tables=chain([first], tables))
+    return replace(pairs, tables=tables)
 
 
 def empty(places: Places, wanted: Wanted) -> Exception:
