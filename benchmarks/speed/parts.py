@@ -102,17 +102,21 @@ def fuse(bench: Bench) -> Iterator[Row]:
 
 def compare(bench: Bench) -> Iterator[Row]:
     files, tiny = bench.files("many", bench.size(250), 10), bench.files("many", TINY, 2)
-    ours = _repeated([HARNESS, "compare", *files, "--test", "randomisation", *AS_JSON])
-    tests = {(c["system"], c["measure"]): c["p"] for c in json.loads(ours.output)["comparisons"]}
-    p_values = [tests.get((run.name, measure)) for run in files[2:] for measure in MEASURES]
-    for job, work, times in (
-        ("ranx_compare", "randomisation test, 10 runs, 10,000 draws: each tool's `compare`", 15),
-        ("ranx_baseline", "the same, with ranx held to the 9 pairs that harness tests", None),
+    command: Command = [HARNESS, "compare", *files, "--test", "randomisation", *AS_JSON]
+    # ranx takes the key as complete. By default harness also scores 8 completions of it.
+    alike, default = in_turns([*command, "--unjudged", "zero"], command)
+    ranx = {job: bench.peer(job, files, tiny) for job in ("ranx_compare", "ranx_baseline")}
+    for ours, job, work, times in (
+        (alike, "ranx_compare", "randomisation test, 10 runs, 10,000 draws, `--unjudged zero`", 15),
+        (alike, "ranx_baseline", "the same, with ranx held to harness's 9 pairs", None),
+        (default, "ranx_compare", "the first, with a range for unjudged results (the default)", 10),
     ):
-        ranx = bench.peer(job, files, tiny)
-        if not ranx.stopped:
-            require_agreement(job, p_values, json.loads(ranx.output), P_TOLERANCE)
-        yield faster(work, ours, {"ranx": ranx}, {"ranx": times})
+        found = json.loads(ours.output)["comparisons"]
+        tests = {(c["system"], c["measure"]): c["p"] for c in found}
+        p_values = [tests.get((run.name, measure)) for run in files[2:] for measure in MEASURES]
+        if not ranx[job].stopped:
+            require_agreement(job, p_values, json.loads(ranx[job].output), P_TOLERANCE)
+        yield faster(work, ours, {"ranx": ranx[job]}, {"ranx": times})
 
 
 def start(bench: Bench) -> Iterator[Row]:
