@@ -5,9 +5,10 @@ VENV ?= .venv
 TOOLS := .tools
 UV := $(TOOLS)/uv/bin/uv
 # uv reads neither pip's certificates nor its local wheels unless told to.
-INSTALL := $(UV) pip install --quiet --system-certs --constraint requirements.lock \
-	--compile-bytecode $(addprefix --find-links ,$(PIP_FIND_LINKS))
+UNCOMPILED := $(UV) pip install --quiet --system-certs --constraint requirements.lock \
+	$(addprefix --find-links ,$(PIP_FIND_LINKS))
 # Where Python may not write bytecode, as in many containers, every command would compile anew.
+INSTALL := $(UNCOMPILED) --compile-bytecode
 FINISH = $(@D)/bin/python -m compileall -q harness && touch $@
 DECLARED := pyproject.toml requirements.lock
 PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist loadfile --max-worker-restart 0
@@ -76,8 +77,9 @@ $(VENV)/.installed: $(DECLARED) | $(UV) $(VENV)/pyvenv.cfg
 	@echo "Installing harness into $(VENV)" >&2
 	@$(INSTALL) --python $(VENV) --editable . && $(FINISH)
 
+# Tests compile the little that they import.
 $(VENV)/.installed-test: $(DECLARED) | $(UV) $(VENV)/pyvenv.cfg
-	$(INSTALL) --python $(VENV) --editable '.[dask]' --group test && $(FINISH) $(VENV)/.installed
+	$(UNCOMPILED) --python $(VENV) --editable '.[dask]' --group test && $(FINISH)
 
 .venv-extras/.installed-extras: $(DECLARED) | $(UV) .venv-extras/pyvenv.cfg
 	$(INSTALL) --python .venv-extras --editable '.[dask,documents,torch]' --group test \

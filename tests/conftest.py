@@ -16,7 +16,6 @@ import pytest
 from hypothesis import settings
 
 from harness.cli.main import main
-from harness.core.parallel import cores
 from tests.lab import Lab
 
 ROOT = Path(__file__).parent.parent
@@ -57,11 +56,6 @@ def pytest_configure(config):
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(file)
         os.environ["IR_DATASETS_HOME"] = str(home)
-
-
-def pytest_xdist_auto_num_workers():
-    """One more than the cores, since tests also wait, for servers and for the disk."""
-    return cores() + 1
 
 
 @pytest.hookimpl(wrapper=True)

@@ -137,6 +137,7 @@ def test_without_the_model_hub_the_stored_run_is_shown_with_the_reason(clone, tm
     assert "all-MiniLM-L6-v2" in row["notes"][0]
 
 
+@pytest.mark.extras
 def test_the_golden_script_prints_its_exact_form_from_rrfs_own_record(clone):
     before = files(clone.path)
     script = ROOT / "harness" / "cli" / "evaluation_cli.py"

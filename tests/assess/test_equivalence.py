@@ -15,6 +15,7 @@ def systems(random, shifts, queries=30):
     return base, others, [row(f"s{n}", list(each)) for n, each in enumerate([base, *others])]
 
 
+@pytest.mark.extras
 def test_the_p_equals_statsmodels_with_holms_correction():
     random, seen = np.random.default_rng(0), set()
     for trial in range(60):

@@ -36,6 +36,7 @@ KINDS = {
     "weighted": Kind(says="weighted by asked"),
     "clustered": Kind(measure="RR", says="share their answer count together, as 10 clusters"),
 }
+QUICK = ("plain", "model-labelled", "checked")
 
 
 def write_files(workspace, relevant):
@@ -87,7 +88,9 @@ def build_key(workspace, name):
     return "k.qrels", ""
 
 
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(k, marks=() if k in QUICK else pytest.mark.extras) for k in KINDS]
+)
 def test_every_way_of_asking_says_as_much_as_the_key_allows(name, workspace):
     kind = KINDS[name]
     write_files(workspace, SHARED if name == "clustered" else RELEVANT)

@@ -294,6 +294,7 @@ def test_a_published_collection_is_complete_for_a_gate_on_one_figure(collection)
     assert [gate.outcome for gate in report.gates] == ["met", "missed"]
 
 
+@pytest.mark.extras
 def test_the_guide_runs_as_written(workspace):
     run_page("settle.md", workspace)
 

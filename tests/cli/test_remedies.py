@@ -194,6 +194,7 @@ def command_after(lead, printed):
     return found and found[1]
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 def test_a_remedy_runs_as_printed_and_leads_where_it_says(user, case):
     for line in filter(None, case.before.split("; ")):

@@ -56,6 +56,7 @@ def test_fifty_kills_leave_a_workspace_that_verifies_and_evaluates(lab):
             assert not list(lab.path.rglob("*.tmp"))
 
 
+@pytest.mark.extras
 def test_two_evals_at_once_make_one_record(lab):
     slow = {**os.environ, "LAB_DELAY": "0.05"}
     processes = [lab.start("eval", "fused", env=slow) for _ in range(2)]

@@ -46,6 +46,7 @@ def random_case(workspace, seed):
     workspace.write("qrels.txt", "".join(lines))
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize("seed", range(16))
 def test_any_run_and_key_are_assessed_alike_as_loose_files_and_through_configs(workspace, seed):
     random_case(workspace, seed)

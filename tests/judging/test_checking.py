@@ -145,6 +145,7 @@ def test_whole_queries_correct_any_mean_and_the_pairs_of_a_query_come_together(l
     assert ours["verdict"] != "worse" and ours["predicted"]
 
 
+@pytest.mark.extras
 def test_settle_checks_a_models_key_until_the_verdict_is_the_persons(labelled):
     for measure in ("P@10", "nDCG@10"):
         options = "-m", measure, "--from-qrels", "truth.qrels", "--format", "json"
@@ -329,6 +330,7 @@ def test_a_gate_is_met_only_if_the_bottom_of_the_interval_meets_it(labelled):
     assert "more grades would settle it: harness judge k.qrels --check" in missed["remedy"]
 
 
+@pytest.mark.extras
 def test_the_grades_that_a_close_gate_asks_for_usually_settle_it(labelled):
     before, settled = snapshot(labelled.path), []
     for seed in range(6):

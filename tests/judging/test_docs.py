@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from harness.data.keys.lineage import read_key
 from harness.formats.runs import read_run
 from harness.scoring.measures import parse_measures
@@ -8,6 +10,7 @@ from tests.judging.shop import scored
 from tests.pages import examples, run_page
 
 
+@pytest.mark.extras
 def test_recall_falls_from_the_false_one_to_its_true_value(workspace):
     run_page("keys.md", workspace, end="## Pool")
     for key, shown in {"pool": "0.3016*", "sample": "0.2492 [0.216, 0.280]"}.items():

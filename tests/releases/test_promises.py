@@ -43,10 +43,15 @@ UPGRADE_STEPS = [
 """What was changed on purpose: the changelog's words, and the edit that they ask of a program."""
 
 
+def marks(release):
+    """`make test` takes the latest release, so that it does not grow with each."""
+    return () if release == RELEASES[-1] else pytest.mark.extras
+
+
 def each(pattern):
     """Every release with each of its files that match."""
     return [
-        pytest.param(release, name, id=f"{release.name}-{name}")
+        pytest.param(release, name, id=f"{release.name}-{name}", marks=marks(release))
         for release in RELEASES
         for path in sorted((release / "workspace").glob(pattern))
         for name in [path.relative_to(release / "workspace").as_posix()]
@@ -54,7 +59,9 @@ def each(pattern):
 
 
 every_document = pytest.mark.parametrize(("release", "name"), [*each("*.md"), *each("*.tex")])
-every_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+every_release = pytest.mark.parametrize(
+    "release", [pytest.param(path, id=path.name, marks=marks(path)) for path in RELEASES]
+)
 
 
 @pytest.fixture(autouse=True)

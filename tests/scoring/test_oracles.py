@@ -129,6 +129,7 @@ def test_gmap_and_the_keys_counts_agree_with_trec_eval(tmp_path):
         assert found.value > 0.005
 
 
+@pytest.mark.extras
 def test_bm25_on_cranfield_agrees_with_both(tmp_path, collection):
     dataset = DatasetSpec.model_validate(collection("cranfield")).open()
     qrels, run = tmp_path / "qrels", tmp_path / "run"

@@ -38,9 +38,11 @@ def indexes(tmp_path, monkeypatch):
     ("settings", "ndcg", "recall"),
     [
         ({"type": "bm25"}, 0.6789, 0.9253),
-        ({"type": "bm25", "fields": ["title", "text"]}, 0.6647, 0.9076),
-        ({"type": "bm25", "rm3": True}, 0.6457, 0.9147),
-        ({"type": "ql"}, 0.6702, 0.9209),
+        pytest.param(
+            {"type": "bm25", "fields": ["title", "text"]}, 0.6647, 0.9076, marks=pytest.mark.extras
+        ),
+        pytest.param({"type": "bm25", "rm3": True}, 0.6457, 0.9147, marks=pytest.mark.extras),
+        pytest.param({"type": "ql"}, 0.6702, 0.9209, marks=pytest.mark.extras),
     ],
     ids=["bm25", "two fields", "rm3", "ql"],
 )
@@ -50,6 +52,7 @@ def test_scifact_gives_anserinis_figures(scifact, settings, ndcg, recall):
     assert [round(figure.value, 4) for figure in scores.values()] == [ndcg, recall]
 
 
+@pytest.mark.extras
 def test_ties_come_out_as_trec_eval_scores_anserinis_own_run_file(workspace, indexes):
     random, words = Random(0), [f"w{n}" for n in range(500)]
     texts = [" ".join(random.choices(words, k=60)) for _ in range(60)]

@@ -100,6 +100,7 @@ def test_a_chosen_level_needs_no_fix():
     )
 
 
+@pytest.mark.extras
 def test_cranfields_negative_grades_are_judgments(collection):
     import ir_datasets
 

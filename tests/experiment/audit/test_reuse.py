@@ -25,6 +25,7 @@ def audited(dl21, teams):
     return harness.audit(dl21 / "qrels.txt", list(teams), teams=named, **options)
 
 
+@pytest.mark.extras
 def test_losses_and_tau_equal_those_from_trec_eval_on_cut_qrels(dl21, teams, audited):
     grades = pytrec_eval.parse_qrel((dl21 / "qrels.txt").read_text().splitlines())
     runs = {path: pytrec_eval.parse_run(path.read_text().splitlines()) for path in teams}

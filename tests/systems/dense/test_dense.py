@@ -145,6 +145,7 @@ def test_a_model_that_is_here_is_used_with_no_network_call(model_files):
             hub.accept()
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize(("listens", "cause"), [(True, "Timeout"), (False, "refused")])
 def test_a_silent_or_closed_hub_makes_the_model_unavailable(tmp_path, listens, cause):
     with socket.socket() as hub:

@@ -33,6 +33,7 @@ def small(workspace):
     return corpus(workspace, dict.fromkeys(DOCUMENTS, "text"), {"q": "text"})
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize("files", [NPY, PARQUET])
 def test_the_default_models_vectors_give_its_run(workspace, films, files, monkeypatch):
     monkeypatch.setattr(vector_files, "ROWS_AT_ONCE", 100)

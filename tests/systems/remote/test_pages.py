@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 from zlib import crc32
 
+import pytest
 import yaml
 
 from tests.judging.shop import scored
@@ -59,6 +60,7 @@ def test_the_model_judge_example_labels_a_key_and_asks_only_what_is_open(
     assert "zq9x" not in f"{first}{second}{files}"
 
 
+@pytest.mark.extras
 def test_the_guide_goes_from_no_judgments_to_a_corrected_figure(workspace, server, monkeypatch):
     def lenient(received):
         grade = crc32(json.dumps(received.json["messages"]).encode()) % 3
