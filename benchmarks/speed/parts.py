@@ -66,7 +66,8 @@ def large(bench: Bench) -> Iterator[Row]:
     size = bench.size(6980)
     files = bench.files("large", size, 1)
     work = f"score {size:,} queries × 1,000 hits ({files[1].stat().st_size / 1e6:.0f} MB)"
-    yield faster(work, *_score_beside_peers(bench, files), {"trec_eval": 4}, megabytes=600)
+    timings = _score_beside_peers(bench, files, turns=7)
+    yield faster(work, *timings, {"trec_eval": 4}, megabytes=600)
 
 
 def many(bench: Bench) -> Iterator[Row]:

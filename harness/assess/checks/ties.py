@@ -4,7 +4,7 @@ Only the ties around judged documents are looked at, and only the queries that t
 scored again.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,8 @@ from harness.scoring.scored_run import ScoredRun
 from harness.scoring.scores import Score
 
 Numbers = NDArray[np.int64]
+
+_SPARSE = 500
 
 
 @once_per_run
@@ -51,18 +53,23 @@ def _ties(run: Run, hits: pl.DataFrame) -> tuple[Numbers, Numbers, Numbers]:
     top = rows - hits["rank"].to_numpy() + 1
     ends = np.array([query.stop - 1 for query in run.rows.values()])
     end = ends[ends.searchsorted(rows)]
-    scores = float32(run.table["score"])
-    return _furthest_tie(scores, rows, top), _furthest_tie(scores, rows, end), top
+    scores = run.table["score"]
+    # For a few hits in a large run, a copy of every score would cost more than looking them up.
+    few = len(rows) * _SPARSE < len(scores)
+    score_at = (lambda rows: float32(scores[rows])) if few else float32(scores).take
+    return _furthest_tie(score_at, rows, top), _furthest_tie(score_at, rows, end), top
 
 
-def _furthest_tie(scores: NDArray[np.float32], rows: Numbers, limits: Numbers) -> Numbers:
+def _furthest_tie(
+    score_at: Callable[[Numbers], NDArray[np.float32]], rows: Numbers, limits: Numbers
+) -> Numbers:
     """From each row towards its limit, the last row with the same score: a binary search."""
-    own, direction = scores[rows], np.sign(limits - rows)
+    own, direction = score_at(rows), np.sign(limits - rows)
     near, far = np.zeros_like(rows), np.abs(limits - rows)
-    far[scores[rows + direction] != own] = 0
+    far[score_at(rows + direction) != own] = 0
     while (unsettled := np.flatnonzero(near < far)).size:
         middle = (near[unsettled] + far[unsettled] + 1) // 2
-        same = scores[rows[unsettled] + direction[unsettled] * middle] == own[unsettled]
+        same = score_at(rows[unsettled] + direction[unsettled] * middle) == own[unsettled]
         near[unsettled[same]], far[unsettled[~same]] = middle[same], middle[~same] - 1
     return np.asarray(rows + direction * near)
 

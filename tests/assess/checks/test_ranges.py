@@ -72,6 +72,13 @@ def test_scores_tie_as_float32_and_only_within_a_query():
     assert codes(result(apart, key, "RR")) == []
 
 
+def test_a_lone_hit_in_a_long_ranking_is_ranged_within_its_tie():
+    tie = [(doc, 1 + n * 1e-9) for n, doc in enumerate("abcd")]
+    run = by_score({"q": [("top", 2.0), *tie, *((f"d{n}", -n) for n in range(999))]})
+    row = result(run, Key.of({"q": {"b": 1}}, PUBLISHED), "RR")
+    assert "RR could be 0.2000 to 0.5000" in finding(row, "tie-order").message
+
+
 def test_ties_are_ranged_within_a_scope():
     run = by_score({"q": [("x", 2.0), ("a", 1.0), ("b", 1.0)]})
     row = result(run, Key.of({"q": {"a": 1}}), "RR", scope={"a", "b"})

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from harness.assess.checks.judged import JUDGED, lists_non_relevant, once_per_run
-from harness.core.arrays import Floats
+from harness.core.arrays import Flags, Floats
 from harness.core.frozen import frozen
 from harness.scoring.scored_run import ScoredRun
 
@@ -97,7 +97,7 @@ def _drops(scored: ScoredRun) -> Iterator[Drop]:
         long = lengths >= last
         within = listed[long, :depth].sum()
         if last >= depth + FEWEST_BELOW and within >= FEWEST_LISTED:
-            top, missed = listed[long, :last].astype(float), 1 - within / in_key[long].sum()
+            top, missed = listed[long, :last], 1 - within / in_key[long].sum()
             if _is_a_step(top.mean(axis=0), depth, missed) and (drop := _tested(top, depth)):
                 yield drop
 
@@ -114,7 +114,7 @@ def _is_a_step(rates: Floats, depth: int, missed: float) -> bool:
     return bool(misfit[0] < MOST_MISFIT * misfit[1])
 
 
-def _tested(listed: Floats, depth: int) -> Drop | None:
+def _tested(listed: Flags, depth: int) -> Drop | None:
     """The score test for a step in a power law of the rank, with the variance among queries."""
     rates = listed.mean(axis=0)
     trend, above = _terms(len(rates), depth)
