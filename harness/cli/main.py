@@ -147,6 +147,8 @@ def _prepared(arguments: list[str]) -> Iterator[None]:
 
     # No matrix here is large, and OpenBLAS's idle threads spin on the cores that workers need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse.
+    bytes(30_000_000)
     sizes = [Path(name).stat().st_size for name in filter(os.path.isfile, arguments)]
     usual = gc.get_threshold()
     gc.set_threshold(1_000_000)  # Scoring makes many small objects, but few cycles.

@@ -111,8 +111,9 @@ def _search(index: _Index, codes: Codes) -> NDArray[np.intp]:
 
 
 def _codes(queries: Codes, docs: pl.Series, most: int) -> Codes:
-    bits = most.bit_length()
-    return np.asarray((queries << np.uint64(64 - bits)) | (_hashes(docs) >> np.uint64(bits)))
+    codes = _hashes(docs) >> np.uint64(most.bit_length())
+    codes |= queries << np.uint64(64 - most.bit_length())
+    return codes
 
 
 def _hashes(docs: pl.Series) -> Codes:
@@ -120,15 +121,15 @@ def _hashes(docs: pl.Series) -> Codes:
 
 
 def _matches(rows: pl.DataFrame, queries: Codes, key: Key) -> pl.DataFrame:
-    index, places = _index(key), np.flatnonzero(queries)
-    if len(places) < len(rows):
-        codes = _codes(queries[places], rows["doc"][places], len(index.numbers))
-    else:
-        codes = _codes(queries, rows["doc"], len(index.numbers))
+    if not queries.all():
+        places = np.flatnonzero(queries)
+        rows, queries = rows[places], queries[places]
+    index = _index(key)
+    codes = _codes(queries, rows["doc"], len(index.numbers))
     likely = np.flatnonzero(index.taken[(codes >> (index.shift - _FINER)).view(np.int64)])
     at = _search(index, codes := codes[likely])
     found = np.flatnonzero(index.codes.take(at, mode="clip") == codes)
-    ours, theirs = rows[places[likely[found]]], index.rows[at[found]]
+    ours, theirs = rows[likely[found]], index.rows[at[found]]
     if (ours["doc"] == theirs["doc"]).all():
         return ours.hstack([theirs["grade"]])
     return _joined(rows, key)  # Two ids share a hash.
