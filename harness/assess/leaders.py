@@ -1,6 +1,7 @@
 """Which system leads on a dataset, and whether its lead over the runner-up is more than chance."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from harness.assess.comparisons import no_verdict, with_comparisons
@@ -52,14 +53,22 @@ def standing(report: Report) -> Standing | None:
         return Standing(measure, ranked, False, starred + faults, untested if ranked[1:] else None)
     verdicts = _against_the_rest(report, ranked)
     lead = next(c for c in verdicts[ranked[1].system] if c.measure == measure)
-    losses = [
-        f"{rival} is better on {listed(lost)}"
-        for rival, each in verdicts.items()
-        if (lost := [what for c in each for what in _won_by(rival, c)])
-    ]
+    losses = _losses(verdicts)
     if _won_by(best.system, lead) != [measure]:
         return Standing(measure, ranked, False, losses + faults, doubt=lead.caveat)
     return Standing(measure, ranked, True, [*filter(None, [lead.caveat]), *losses, *faults])
+
+
+def _losses(verdicts: Mapping[str, Sequence[Comparison]]) -> list[str]:
+    """Where rivals beat the best system. Those that win on the same things share a clause."""
+    winners = defaultdict(list)
+    for rival, each in verdicts.items():
+        if won := tuple(what for c in each for what in _won_by(rival, c)):
+            winners[won].append(rival)
+    return [
+        f"{listed(rivals)} {'are' if rivals[1:] else 'is'} better on {listed(won)}"
+        for won, rivals in winners.items()
+    ]
 
 
 def _faults(report: Report, best: Result, measure: str) -> list[str]:

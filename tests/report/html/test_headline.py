@@ -22,6 +22,11 @@ def opening(report):
     return unescape(re.search("<h1>(.*)</h1>", render(report, "html"))[1])
 
 
+def both(name, ap, recall):
+    one = row(name, ap)
+    return replace(one, figures={**one.figures, **row(name, recall, measure="R@100").figures})
+
+
 def test_a_system_is_recommended_when_it_beats_the_runner_up():
     assert opening(compared(row("old", LOW), row("new", HIGH), row("worst", [0] * 30))) == (
         "Choose new: it beats the runner-up, old, by more than chance explains "
@@ -57,10 +62,6 @@ def test_equal_systems_get_a_winner_in_at_most_5_percent_of_trials():
 
 
 def test_a_winner_with_a_caveat_is_not_recommended():
-    def both(name, first, second):
-        one = row(name, first)
-        return replace(one, figures={**one.figures, **row(name, second, measure="RR").figures})
-
     findings = [
         Finding("gate-missed", "new", "", fails=True),
         Finding("generated-questions", "new", "", effects={"AP": "qualified"}),
@@ -68,7 +69,7 @@ def test_a_winner_with_a_caveat_is_not_recommended():
     said = opening(compared(both("old", LOW, HIGH), both("new", HIGH, LOW).with_findings(findings)))
     assert said.startswith("new leads: it beats old by more than chance explains")
     assert said.endswith(
-        "; but the questions are generated, old is better on RR "
+        "; but the questions are generated, old is better on R@100 "
         "and new fails a check (gate-missed)."
     )
 
@@ -86,15 +87,17 @@ def test_a_winner_that_loses_on_a_slice_is_not_recommended():
 
 
 def test_a_loss_to_production_and_a_system_that_failed_are_in_the_sentence():
-    def both(name, first, second):
-        one = row(name, first)
-        return replace(one, figures={**one.figures, **row(name, second, measure="R@100").figures})
-
     rows = both("production", LOW, HIGH), both("a", HIGH, LOW), both("b", [0.8, 0.9, 1] * 10, LOW)
     report = replace(compared(*rows), failures=(Failure("c", "", "no"),))
     said = opening(report)
     assert said.startswith("b leads: it beats the runner-up, a,")
     assert said.endswith("; but production is better on R@100 and c could not run.")
+
+
+def test_rivals_that_win_on_the_same_measure_share_one_clause():
+    rivals = [both(name, LOW, HIGH) for name in "abc"]
+    said = opening(compared(both("new", HIGH, LOW), *rivals))
+    assert said.endswith("; but a, b and c are better on R@100.")
 
 
 def test_a_finding_that_leaves_the_difference_alone_is_no_caveat_and_digits_are_kept():
