@@ -45,7 +45,7 @@ def _started(
         yield failed
 
 
-def peeked(items: Iterator[T], size: int) -> tuple[list[T], Iterator[T]]:
+def peeked(items: Iterator[T], size: int | None) -> tuple[list[T], Iterator[T]]:
     """The first few items, and all of them. The latter lets go of the first as it passes them."""
     start = list(islice(items, size))
     return start, chain(iter(start), items)

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
-from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import jmespath
 from jmespath.exceptions import JMESPathError
 
+from harness.core.parallel import peeked
 from harness.formats import columns
 from harness.formats.columns import spelled
 from harness.formats.pairs.query_ids import as_seen
@@ -55,8 +55,8 @@ _LAYOUTS = {KEY.name: _KEYS, QUERIES.name: _KEYS, RUN.name: _RUNS}
 
 def unnested(rows: Rows, wanted: Wanted) -> Rows:
     """The rows, with a column for each path that the user names or their layout has."""
-    sample = list(islice(rows.records, _SAMPLE))
-    rows = replace(rows, records=chain(sample, rows.records))
+    sample, records = peeked(rows.records, _SAMPLE)
+    rows = replace(rows, records=records)
     names = list(dict.fromkeys(name for _, row in sample for name in row if isinstance(name, str)))
     paths = {n: n for n in wanted.given if set(n) & set(".[") and not spelled(n, names)}
     paths = {name: path for name, path in paths.items() if _holds(path, sample)}

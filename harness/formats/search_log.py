@@ -5,13 +5,14 @@ A row of that table is a search, or a result of one. Who searched is kept only a
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from harness.core.errors import HarnessError, nearest
+from harness.core.parallel import batches
 from harness.formats import columns
 from harness.formats.columns import Column, called, quoted, spelled
 from harness.formats.reader import read_rows
@@ -79,7 +80,7 @@ class SearchLog:
             rows = read_rows(path, _WANTED.with_names(*self._named.values()), self._encoding)
             records = rows.records if rows.header else _flattened(rows.records)
             names, chosen = dict.fromkeys(rows.names), dict[str, str]()
-            while batch := list(islice(records, BATCH_ROWS)):
+            for batch in batches(records, BATCH_ROWS):
                 if not rows.header:
                     names |= dict.fromkeys(chain.from_iterable(row for _, row in batch))
                 if not (chosen and rows.header):

@@ -84,7 +84,7 @@ class Completions:
         in_key = self._tallies(pairs, draws) if self.measure.needs != "returned" else _NO_TALLIES
         divisors = formula.divisors(in_key, self.measure, size[0] * size[1])
         # Each imputed pair has a column of gains, and the last is for all the other pairs.
-        columns = np.full(len(self.grades.pool.relevant), -1, np.int32)
+        columns = np.full(len(self.grades.pool.pairs.ids), -1, np.int32)
         columns[pairs] = np.arange(len(pairs))
         gains = np.hstack([self._worth.take(draws), np.zeros((len(draws), 1), np.int32)])
         for run in self.grades.runs:

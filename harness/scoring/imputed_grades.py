@@ -110,7 +110,7 @@ class ImputedGrades:
     @cached_property
     def promising(self) -> dict[ScoredRun, Slots]:
         """Each run's results that have a grade above 0, in the key or in some draw."""
-        graded = self.pool.relevant.copy()
+        graded = self.pool.pairs.grade > 0
         graded[self.unjudged.pair[self.raised]] = True
         return {run: (own := self.slots(run)).where(graded[own.pair]) for run in self.runs}
 

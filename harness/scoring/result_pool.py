@@ -72,10 +72,6 @@ class ResultPool:
         return self._numbered[1]
 
     @cached_property
-    def relevant(self) -> Flags:
-        return self.pairs.grade > 0
-
-    @cached_property
     def deepest(self) -> int:
         return max(int(slots.rank.max(initial=1)) for slots in self.slots.values())
 

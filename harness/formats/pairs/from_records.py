@@ -4,13 +4,14 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from harness.core.key import EXCLUDED
+from harness.core.parallel import batches, peeked
 from harness.formats.containers.fields import is_number
 from harness.formats.containers.json_text import Repeats
 from harness.formats.pairs.choice import Chooser, Chosen
@@ -32,12 +33,12 @@ def by_their_columns(
 ) -> tuple[Iterator[pl.DataFrame], Places, Mapping[str, str], Iterable[str]]:
     """The tables and their places, the columns that were used, and notes on that choice."""
     is_key = wanted.name == KEY.name
-    sample = list(islice(rows.records, None if is_key and not rows.select else _SAMPLE))
+    sample, every = peeked(rows.records, None if is_key and not rows.select else _SAMPLE)
     names = rows.names or list(dict.fromkeys(str(name) for _, row in sample for name in row))
     if not names:
         return iter(()), rows.places, {}, ()
     chosen = Chooser(rows, sample, names, wanted, named).choose()
-    records: Iterable[Record] = chain(sample, rows.records)
+    records: Iterable[Record] = every
     if rows.delimiter:
         records = _without_comments(records, names[0], chosen)
     if chosen.telling or (chosen.listed and "text" in chosen.columns):
@@ -116,7 +117,7 @@ def _tables(
     rows: Iterator[tuple[Any, ...]] = (
         (place, *map(row.get, used.values())) for place, row in records
     )
-    while batch := list(islice(rows, BATCH_ROWS)):
+    for batch in batches(rows, BATCH_ROWS):
         at, *cells = ([row[n] for row in batch] for n in range(len(used) + 1))
         yield _table(at, dict(zip(used, cells, strict=True)), places)
 

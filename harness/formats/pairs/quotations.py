@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
 from typing import Any
 
+from harness.core.parallel import peeked
 from harness.core.passages import Stated
 from harness.formats import columns
 from harness.formats.columns import Column, bare, quoted, spelled
@@ -50,9 +50,9 @@ def passage_columns(row: Row, reading: Reading = USUAL) -> list[str]:
 
 def of_passages(rows: Rows, reading: Reading) -> tuple[Rows, bool]:
     """The same rows, still unread, and whether they judge passages."""
-    first = list(islice(rows.records, 1))
+    first, records = peeked(rows.records, 1)
     holds = any(passage_columns(row, reading) for _, row in first)
-    return replace(rows, records=chain(first, rows.records)), holds
+    return replace(rows, records=records), holds
 
 
 def stated_passages(rows: Rows, reading: Reading) -> list[Stated]:

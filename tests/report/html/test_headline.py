@@ -22,9 +22,9 @@ def opening(report):
     return unescape(re.search("<h1>(.*)</h1>", render(report, "html"))[1])
 
 
-def both(name, ap, recall):
+def both(name, ap, other, measure="R@100"):
     one = row(name, ap)
-    return replace(one, figures={**one.figures, **row(name, recall, measure="R@100").figures})
+    return replace(one, figures={**one.figures, **row(name, other, measure=measure).figures})
 
 
 def test_a_system_is_recommended_when_it_beats_the_runner_up():
@@ -66,10 +66,11 @@ def test_a_winner_with_a_caveat_is_not_recommended():
         Finding("gate-missed", "new", "", fails=True),
         Finding("generated-questions", "new", "", effects={"AP": "qualified"}),
     ]
-    said = opening(compared(both("old", LOW, HIGH), both("new", HIGH, LOW).with_findings(findings)))
+    old, new = both("old", LOW, HIGH, "RR"), both("new", HIGH, LOW, "RR")
+    said = opening(compared(old, new.with_findings(findings)))
     assert said.startswith("new leads: it beats old by more than chance explains")
     assert said.endswith(
-        "; but the questions are generated, old is better on R@100 "
+        "; but the questions are generated, old is better on RR "
         "and new fails a check (gate-missed)."
     )
 
