@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import count, product
 from math import inf
 from string import ascii_lowercase
@@ -25,7 +25,7 @@ AVERAGE = "average"
 """Stands for the dataset in a suite's average."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Comparison:
     baseline: str
     system: str

@@ -1,7 +1,7 @@
 """One row of a table: the only place where a score becomes a figure."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
@@ -48,7 +48,7 @@ class GateOutcome:
     conclusion: "Conclusion | None" = field(default=None, repr=False, compare=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class Result:
     system: str
     reproduction: Reproduction

@@ -1,7 +1,7 @@
 """A figure: a value with its status. A finding: the reason for that status."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Literal, Protocol, get_args
 
 from harness.core.frozen import frozen
@@ -9,7 +9,7 @@ from harness.core.frozen import frozen
 Status = Literal["reported", "qualified", "withheld"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     code: str
     system: str | None
@@ -45,7 +45,7 @@ class TieRange:
     """The lowest and highest value of each query that the order changes."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Figure:
     """A withheld figure holds no number, so nothing downstream can leak one."""
 

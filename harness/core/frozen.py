@@ -2,12 +2,12 @@
 
 `dataclass(frozen=True)` compiles six methods for each class, which would be a sixth of a small
 `score`. Here it only collects the fields, and the methods are plain functions that read them.
-Public classes stay standard, so that `help()` shows their arguments and plug-ins can extend them.
 """
 
 from collections.abc import Callable
-from dataclasses import MISSING, FrozenInstanceError, dataclass, field, fields, is_dataclass
+from dataclasses import MISSING, Field, FrozenInstanceError, dataclass, field, fields, is_dataclass
 from functools import partial
+from inspect import Parameter, Signature
 from operator import attrgetter
 from typing import Any, TypeVar, dataclass_transform, overload
 
@@ -20,18 +20,36 @@ def frozen(cls: type[T], /) -> type[T]: ...
 def frozen(*, eq: bool = True, kw_only: bool = False) -> Callable[[type[T]], type[T]]: ...
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def frozen(cls: Any = None, /, *, eq: bool = True, kw_only: bool = False) -> Any:
-    """As `dataclass(frozen=True)`, but a plain subclass cannot set attributes either."""
+    """As `dataclass(frozen=True)`. Either kind of class can extend the other."""
     if cls is None:
         return partial(frozen, eq=eq, kw_only=kw_only)
     cls.__doc__ = cls.__doc__ or cls.__name__  # Or `dataclass` makes one from the signature.
-    # It refuses to mix frozen classes with others, and ours may extend a public one.
+    # It refuses to mix frozen classes with others, and this one may have a frozen base.
     dataclass(cls, init=False, repr=False, eq=False, frozen=is_dataclass(cls), kw_only=kw_only)
     cls.__dataclass_params__.frozen = True
-    methods = {"__init__": _init(cls), "__repr__": _repr, **(_by_value(cls) if eq else {})}
-    for name, method in {**methods, "__setattr__": _refuse, "__delattr__": _refuse}.items():
+    methods = {"__init__": _init(cls), "__repr__": _repr, "__setattr__": _set, "__delattr__": _del}
+    for name, method in {**methods, **(_by_value(cls) if eq else {})}.items():
         if not vars(cls).get(name):
             setattr(cls, name, method)
+    cls.__signature__ = _Arguments()
     return cls
+
+
+class _Arguments:
+    """The signature that `help()` shows, unless the class has an `__init__` of its own."""
+
+    def __get__(self, instance: object, cls: Any) -> Signature | None:
+        if instance is not None or cls.__init__.__module__ != __name__:
+            return None
+        arguments = (_argument(f) for f in fields(cls) if f.init)
+        return Signature(sorted(arguments, key=attrgetter("kind")), return_annotation=None)
+
+
+def _argument(f: Field[Any]) -> Parameter:
+    kind = Parameter.KEYWORD_ONLY if f.kw_only else Parameter.POSITIONAL_OR_KEYWORD
+    value = f.default if f.default_factory is MISSING else f.default_factory()
+    default = Parameter.empty if value is MISSING else value
+    return Parameter(f.name, kind, default=default, annotation=f.type)
 
 
 def _init(cls: Any) -> Callable[..., None]:
@@ -67,8 +85,19 @@ def _by_value(cls: Any) -> dict[str, Any]:
     return {"__eq__": __eq__, "__hash__": lambda self: hash(hashed(self))}
 
 
-def _refuse(self: object, name: str, *_: object) -> None:
-    raise FrozenInstanceError(f"cannot change '{name}' of a {type(self).__name__}")
+def _set(self: object, name: str, value: object) -> None:
+    object.__setattr__(self, _changeable(self, name), value)
+
+
+def _del(self: object, name: str) -> None:
+    object.__delattr__(self, _changeable(self, name))
+
+
+def _changeable(self: Any, name: str) -> str:
+    """Only a plain subclass, as a plug-in may be, has attributes of its own to change."""
+    if name in self.__dataclass_fields__ or "__dataclass_fields__" in vars(type(self)):
+        raise FrozenInstanceError(f"cannot change '{name}' of a {type(self).__name__}")
+    return name
 
 
 def _repr(self: Any) -> str:

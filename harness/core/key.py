@@ -1,7 +1,7 @@
 """A key: relevance judgments, and where they came from."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from hashlib import sha256
 from typing import Literal
@@ -55,7 +55,7 @@ class Contributor:
     """The systems that it fuses or reranks, at any remove."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Assessor:
     """Who or what gave grades."""
 

@@ -1,19 +1,20 @@
 """A run: what a system returned for each query, in order."""
 
 from collections.abc import Collection, Mapping, Sequence, Sized
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from harness.core.frozen import frozen
 from harness.core.passages import PASSAGE_ID, with_spans
 from harness.core.spans import MARK
 
 HITS = pl.Schema({"query": pl.String(), "doc": pl.String(), "score": pl.Float64()})
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Run:
     """A table of query, doc, score and rank.
 

@@ -1,13 +1,14 @@
 """The report that the Python API returns: it prints, shows in a notebook and becomes a frame."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import polars as pl
 
 from harness.assess import report as assessed
 from harness.core.figure import Figure
+from harness.core.frozen import frozen
 from harness.report.render import render
 
 _PLACE = dict.fromkeys(("system", "dataset", "measure"), pl.String)
@@ -45,7 +46,7 @@ class Comparisons(tuple[assessed.Comparison, ...]):
         return as_pandas(self.to_polars())
 
 
-@dataclass(frozen=True)
+@frozen
 class Report(assessed.Report):
     comparisons: Comparisons = field(default_factory=Comparisons)
     average_comparisons: Comparisons = field(default_factory=Comparisons)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Set
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from harness.core.errors import HarnessError
+from harness.core.frozen import frozen
 from harness.core.key import Key
 from harness.core.query import Query
 from harness.core.run import Run
@@ -28,7 +29,7 @@ from harness.scoring.scores import QueryCounts, Score, Scores, mean_score
 from harness.stats.repeats import Repeated
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ScoredRun:
     """One system's run, with the key and the measures that it is scored by."""
 

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from importlib.metadata import version as installed_version
 from pathlib import Path
 from time import perf_counter
@@ -42,7 +42,7 @@ SYSTEMS = {
 MAX_DEPTH = 100_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Task:
     """What a system is given for one run."""
 
@@ -70,7 +70,7 @@ class Remark:
     remedy: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Retrieval:
     run: Run
     usage: Usage = field(default_factory=Usage)

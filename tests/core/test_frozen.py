@@ -72,6 +72,27 @@ def test_nothing_can_be_changed(hit):
     assert made.upper == "D"
 
 
+def test_a_plain_subclass_keeps_attributes_of_its_own(hit):
+    class Counting(hit):
+        def __init__(self, doc, start=0):
+            super().__init__(doc)
+            self.calls = start
+
+    made = Counting("d", 2)
+    made.calls += 1
+    assert (made.doc, made.calls) == ("d", 3)
+    del made.calls
+    assert "calls" not in vars(made)
+    assert str(inspect.signature(Counting)) == "(doc, start=0)"
+
+
+def test_the_signature_names_the_fields(hit):
+    shown = str(inspect.signature(hit)).replace("<factory>", "[]")
+    assert shown == (
+        "(doc: str, rank: int = 1, tags: list = [], seen: int = 0, *, run: str = 'a') -> None"
+    )
+
+
 @pytest.mark.parametrize("extend", [dataclass(frozen=True), frozen])
 def test_either_kind_extends_either(hit, extend):
     @extend
@@ -83,6 +104,7 @@ def test_either_kind_extends_either(hit, extend):
 
     assert Graded(" d", grade=2) == Graded("d", 1, [], 0, 2) != Graded("d")
     assert repr(Graded("d")) == "its own"
+    assert [*inspect.signature(Graded).parameters][-2:] == ["grade", "run"]
 
 
 def test_without_eq_each_is_itself():

@@ -2,12 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import SerializeAsAny
 
+from harness.core.frozen import frozen
 from harness.core.key import Assessor
 from harness.core.spec import Spec, by_type
 from harness.data.datasets.base import Dataset, Document
@@ -20,7 +21,7 @@ JUDGES = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Pair:
     query_id: str
     query: str

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from math import fsum, isfinite
 from typing import Any, ClassVar, Literal
 
 from harness.core.errors import HarnessError
+from harness.core.frozen import frozen
 from harness.scoring.graded_rankings import GradedRanking, Grading
 from harness.scoring.judged_run import JudgedRun, Needs
 from harness.scoring.scores import Score
@@ -44,7 +45,7 @@ def recall_level(text: str) -> float:
     return float(text)
 
 
-@dataclass(frozen=True)
+@frozen
 class Measure:
     """A subclass sets `family` and `definition`, says what it `needs`, and has a `value`.
 
