@@ -13,6 +13,7 @@ from harness.core.key import Key
 from harness.core.progress import say
 from harness.core.words import count
 from harness.core.workspace import Workspace
+from harness.data.datasets.base import Dataset
 from harness.data.datasets.keys import open_key
 from harness.data.datasets.spec import DatasetSpec
 from harness.data.keys.candidates import EARLIER
@@ -106,16 +107,20 @@ def _growing(
             raise file_error(path, None, f"is a key for {named.id}, not for {spec.id}")
         store.name_dataset(spec, Workspace())
         yield store
-        if (dataset := spec.open() if spec else store.dataset()) and dataset.most_dropped:
+        if (dataset := _dataset(store, spec)) and dataset.most_dropped:
             store.exclude(dataset.dropped(store.selection.pairs), dataset.label)
         _keep_runs(store, runs)
+
+
+def _dataset(store: JudgmentStore, spec: DatasetSpec | None) -> Dataset | None:
+    return spec.open() if spec else store.dataset()
 
 
 def _eligible(
     store: JudgmentStore, runs: Sequence[Contribution], spec: DatasetSpec | None
 ) -> list[Contribution]:
     """The runs without what the key or its dataset excludes, which takes no place in a top."""
-    key, dataset = store.key(), spec.open() if spec else store.dataset()
+    key, dataset = store.key(), _dataset(store, spec)
     kept = (dataset.eligible(each.run) if dataset else each.run for each in runs)
     return [replace(c, run=without_excluded(run, key)) for c, run in zip(runs, kept, strict=True)]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -28,9 +28,13 @@ class Ranked(NamedTuple):
     rank: Integers
     run: Integers
 
-    def where(self, kept: Flags) -> "Ranked":
-        rows = np.flatnonzero(kept)
-        return Ranked(*(column[rows] for column in self))
+
+Results = TypeVar("Results", Slots, Ranked)
+
+
+def _where(results: Results, kept: Flags) -> Results:
+    rows = np.flatnonzero(kept)
+    return type(results)(*(column[rows] for column in results))
 
 
 @frozen(eq=False)
@@ -44,7 +48,7 @@ class ImputedGrades:
 
     def slots(self, run: ScoredRun) -> Slots:
         every = self.pool.slots[run]
-        return every.where(every.rank <= self.depth) if self.depth < self.pool.deepest else every
+        return _where(every, every.rank <= self.depth) if self.depth < self.pool.deepest else every
 
     @property
     def results(self) -> Ranked:
@@ -112,11 +116,11 @@ class ImputedGrades:
         """Each run's results that have a grade above 0, in the key or in some draw."""
         graded = self.pool.pairs.grade > 0
         graded[self.unjudged.pair[self.raised]] = True
-        return {run: (own := self.slots(run)).where(graded[own.pair]) for run in self.runs}
+        return {run: _where(own := self.slots(run), graded[own.pair]) for run in self.runs}
 
     def _at_best_rank(self, wanted: Flags) -> Ranked:
         """The wanted pairs that are returned, each at its best rank in the first run with that."""
-        pair, rank, run = (every := self.results).where(wanted[every.pair])
+        pair, rank, run = _where(every := self.results, wanted[every.pair])
         runs = len(self.runs)
         places = (self.depth + 1) * runs
         codes = np.sort(pair * places + rank * runs + run)

@@ -25,10 +25,6 @@ class Slots(NamedTuple):
     pair: Integers
     rank: Integers
 
-    def where(self, kept: Flags) -> "Slots":
-        rows = np.flatnonzero(kept)
-        return Slots(self.pair[rows], self.rank[rows])
-
 
 class Pairs(NamedTuple):
     """What the key says of each pair of a pool. Pairs are numbered as they first appear."""
