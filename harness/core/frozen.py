@@ -27,7 +27,7 @@ def frozen(cls: Any = None, /, *, eq: bool = True, kw_only: bool = False) -> Any
     # It refuses to mix frozen classes with others, and this one may have a frozen base.
     dataclass(cls, init=False, repr=False, eq=False, frozen=is_dataclass(cls), kw_only=kw_only)
     cls.__dataclass_params__.frozen = True
-    methods = {"__init__": _init(cls), "__repr__": _repr, "__setattr__": _set, "__delattr__": _del}
+    methods = {"__init__": _init(cls), "__repr__": _repr, **_read_only(cls)}
     for name, method in {**methods, **(_by_value(cls) if eq else {})}.items():
         if not vars(cls).get(name):
             setattr(cls, name, method)
@@ -68,7 +68,8 @@ def _init(cls: Any) -> Callable[..., None]:
                 if factory is MISSING:
                     raise TypeError(f"{cls.__name__}() needs '{name}'")
                 values[name] = factory()
-        vars(self).update(values)
+        for name, value in values.items():
+            object.__setattr__(self, name, value)  # A subclass may have a property or a slot.
         if has_post_init:
             self.__post_init__()
 
@@ -85,19 +86,17 @@ def _by_value(cls: Any) -> dict[str, Any]:
     return {"__eq__": __eq__, "__hash__": lambda self: hash(hashed(self))}
 
 
-def _set(self: object, name: str, value: object) -> None:
-    object.__setattr__(self, _changeable(self, name), value)
+def _read_only(cls: Any) -> dict[str, Any]:
+    def base(self: Any, name: str) -> Any:
+        """Only a plain subclass, as a plug-in may be, has attributes of its own to change."""
+        if type(self) is cls or name in cls.__dataclass_fields__:
+            raise FrozenInstanceError(f"cannot change '{name}' of a {type(self).__name__}")
+        return super(cls, self)
 
-
-def _del(self: object, name: str) -> None:
-    object.__delattr__(self, _changeable(self, name))
-
-
-def _changeable(self: Any, name: str) -> str:
-    """Only a plain subclass, as a plug-in may be, has attributes of its own to change."""
-    if name in self.__dataclass_fields__ or "__dataclass_fields__" in vars(type(self)):
-        raise FrozenInstanceError(f"cannot change '{name}' of a {type(self).__name__}")
-    return name
+    return {
+        "__setattr__": lambda self, name, value: base(self, name).__setattr__(name, value),
+        "__delattr__": lambda self, name: base(self, name).__delattr__(name),
+    }
 
 
 def _repr(self: Any) -> str:

@@ -86,6 +86,39 @@ def test_a_plain_subclass_keeps_attributes_of_its_own(hit):
     assert str(inspect.signature(Counting)) == "(doc, start=0)"
 
 
+def test_a_subclass_keeps_its_properties_and_slots(hit):
+    class FromZero(hit):
+        __slots__ = ("seen",)
+        place = 0
+
+        @property
+        def rank(self):
+            return self.place + 1
+
+        @rank.setter
+        def rank(self, rank):
+            self.place = rank - 1
+
+    made = FromZero("d", 3, seen=5)
+    assert (made.rank, made.place, made.seen) == (3, 2, 5)
+
+
+def test_a_mixin_still_sees_what_is_set_and_deleted(hit):
+    seen = []
+
+    class Watching:
+        def __setattr__(self, name, value):
+            seen.append((name, value))
+
+        def __delattr__(self, name):
+            seen.append(name)
+
+    made = type("Sub", (hit, Watching), {})("d")
+    made.note = 1
+    del made.note
+    assert seen == [("note", 1), "note"]
+
+
 def test_the_signature_names_the_fields(hit):
     shown = str(inspect.signature(hit)).replace("<factory>", "[]")
     assert shown == (
