@@ -1,12 +1,13 @@
 """The `harness` command. Only the chosen command's module is imported, to start quickly."""
 
+import atexit
 import gc
 import io
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import NoReturn
 
@@ -63,6 +64,25 @@ Exit status: 0 all is well; 1 a figure is withheld, or a gate or check fails;
 2 bad input or usage."""
 
 
+def program() -> int:
+    """`main` in a process of its own, which a scoring command may tune and need not tear down."""
+    if not _scores(sys.argv[1:]):
+        return main()
+    # No matrix here is large, and OpenBLAS's idle threads spin on the cores that workers need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse.
+    bytes(30_000_000)
+    gc.set_threshold(1_000_000)  # Scoring makes many small objects, but few cycles.
+    status = main()
+    from harness.core import plugins
+
+    # A plug-in may rely on Python to close its files, and an error may leave output unwritten.
+    if status in (0, 1) and not plugins.loaded:
+        atexit._run_exitfuncs()
+        os._exit(status)
+    return status
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     # Python gives None for a stream that was closed.
     sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())
@@ -71,9 +91,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    scores = arguments and arguments[0] in ("score", "compare", "agree")
     try:
-        with _prepared(arguments) if scores else nullcontext():
+        with _workers(arguments) if _scores(arguments) else nullcontext():
             args = _parsed(arguments)
             status: int = args.run(args)
         sys.stdout.flush()
@@ -140,20 +159,13 @@ def _exit_with_commands(arguments: list[str]) -> NoReturn:
     parser.error(f"no command '{arguments[0]}'; {nearest(arguments[0], COMMANDS)}")
 
 
-@contextmanager
-def _prepared(arguments: list[str]) -> Iterator[None]:
-    """What has to come before a scoring command's imports, which are a third of its time."""
+def _scores(arguments: list[str]) -> bool:
+    return bool(arguments) and arguments[0] in ("score", "compare", "agree")
+
+
+def _workers(arguments: list[str]) -> AbstractContextManager[None]:
+    """They start before a scoring command's imports, which are a third of its time."""
     from harness.core.workers import standing_by, workers_for
 
-    # No matrix here is large, and OpenBLAS's idle threads spin on the cores that workers need.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Once it has freed a block this large, glibc keeps smaller ones for reuse.
-    bytes(30_000_000)
     sizes = [Path(name).stat().st_size for name in filter(os.path.isfile, arguments)]
-    usual = gc.get_threshold()
-    gc.set_threshold(1_000_000)  # Scoring makes many small objects, but few cycles.
-    try:
-        with standing_by(workers_for(sizes), "harness.assess.loose_runs"):
-            yield
-    finally:
-        gc.set_threshold(*usual)
+    return standing_by(workers_for(sizes), "harness.assess.loose_runs")

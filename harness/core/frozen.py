@@ -68,8 +68,11 @@ def _init(cls: Any) -> Callable[..., None]:
                 if factory is MISSING:
                     raise TypeError(f"{cls.__name__}() needs '{name}'")
                 values[name] = factory()
-        for name, value in values.items():
-            object.__setattr__(self, name, value)  # A subclass may have a property or a slot.
+        if type(self) is cls:
+            vars(self).update(values)
+        else:  # A plain subclass may have a property or a slot.
+            for name, value in values.items():
+                object.__setattr__(self, name, value)
         if has_post_init:
             self.__post_init__()
 

@@ -10,6 +10,9 @@ from harness.core.errors import HarnessError
 
 Kind = Literal["system", "measure", "judge", "check"]
 
+loaded: set[str] = set()
+"""The plug-ins whose code has run in this process."""
+
 
 def names(kind: Kind) -> list[str]:
     """The names of the installed plug-ins of one kind. Nothing is imported to list them."""
@@ -21,6 +24,7 @@ def load(kind: Kind, name: str) -> Any:
     if others:
         packages = " and ".join(sorted(_versions([entry, *others])))
         raise HarnessError(f"{packages} each add the {kind} '{name}'; uninstall one")
+    loaded.add(name)
     try:
         return entry.load()
     except Exception as error:

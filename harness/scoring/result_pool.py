@@ -90,7 +90,8 @@ class ResultPool:
     def _numbered(self) -> tuple[Pairs, dict[ScoredRun, Slots]]:
         read = pl.col("query").is_in(self.key.queries)
         read &= pl.col("rank") <= self.depth if self.depth else True
-        tops = [scored.run.table["query", "doc", "rank"].filter(read) for scored in self.runs]
+        tables = (scored.run.table["query", "doc", "rank"].lazy() for scored in self.runs)
+        tops = pl.collect_all(table.filter(read) for table in tables)
         every = pl.concat(tops)
         ids, pair = _distinct(every.select(PAIR))
         ends = np.cumsum([top.height for top in tops])[:-1]

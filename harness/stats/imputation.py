@@ -55,7 +55,8 @@ def imputed(odds: Floats, numbers: Floats, steps: Floats) -> NDArray[np.uint8]:
     """Each result's grade, a row a draw. The draws step evenly round its number, so few suffice."""
     *bounds, whole = accumulate(odds.T)
     at = numbers + steps[:, None]
-    at = (at - (at >= 1)) * whole
+    at -= at >= 1
+    at *= whole
     return np.asarray(np.sum([at > bound for bound in bounds], axis=0, dtype=np.uint8))
 
 

@@ -100,6 +100,18 @@ def test_score_reads_standard_input_and_imports_nothing_slow(workspace):
     assert slow & set(done.stderr.split()) == set()
 
 
+@pytest.mark.parametrize(("gate", "status"), [("P@1 >= 0", 0), ("P@1 >= 1", 1)])
+def test_the_process_ends_with_its_output_its_status_and_its_exit_handlers(workspace, gate, status):
+    workspace.write("key", "q 0 a 1\n")
+    workspace.write("run", "q Q0 b 1 1 t\nq Q0 a 2 0 t\n")
+    script = "import atexit, os; atexit.register(os.mkdir, 'handled'); import harness.__main__"
+    arguments = ["score", "key", "run", "--gate", gate, "--format", "json"]
+    command = [sys.executable, "-c", script, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (status, workspace(*arguments).out)
+    assert (workspace.path / "handled").is_dir()
+
+
 def test_rows_with_no_grade_are_left_out_and_said_to_be(workspace):
     workspace.write("key.csv", "query,docid,rating\nq,a,1\nq,b,\nq,c,\n")
     workspace.write("run.trec", "q Q0 b 1 2 t\nq Q0 a 2 1 t\n")

@@ -115,3 +115,12 @@ def test_a_package_is_not_imported_unless_it_is_named_or_has_a_check(tiny):
     tiny.edit("tiny/__init__.py", "import harness", "import absent")
     assert tiny("score", "key", "run").status == 0
     assert "did you mean 'Depth'?" in tiny("score", "key", "run", "-m", "Dept@5").err
+
+
+def test_a_file_that_a_plug_in_leaves_open_is_written_in_full(tiny):
+    tiny.write("key", "q 0 a 1\n")
+    tiny.write("run", "q Q0 a 1 1 t\n")
+    opened = "log = open('log', 'w')\nlog.write('loaded')\ndef check"
+    tiny.edit("tiny/few_queries.py", "def check", opened)
+    assert tiny("score", "key", "run").status == 0
+    assert (tiny.path / "log").read_text() == "loaded"
