@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from benchmarks.speed.parts import Bench
 
 JSON = ["--format", "json"]
-TURNS = 5
+TURNS = 15
 SLICE, DEPTH, CANDIDATES = 25, 10, 40
 COVERED = 0.85
 """The least share of the slices' 95% intervals that must hold the true figure."""

@@ -126,7 +126,7 @@ def start(bench: Bench) -> Iterator[Row]:
     yield within(f"score {TINY} queries × 1,000 hits", small, 0.6)
     if files := bench.track():
         score: Command = [HARNESS, "score", *files[:2], *AS_JSON]
-        one, floor = in_turns(score, [sys.executable, "-c", "import polars, pytrec_eval"], turns=21)
+        one, floor = in_turns(score, [sys.executable, "-c", "import polars, pytrec_eval"], turns=41)
         yield costs("score one of those runs", one, floor, "importing polars and pytrec_eval", 1.3)
 
 
