@@ -32,9 +32,12 @@ class Ranked(NamedTuple):
 Results = TypeVar("Results", Slots, Ranked)
 
 
-def _where(results: Results, kept: Flags) -> Results:
-    rows = np.flatnonzero(kept)
+def _take(results: Results, rows: Integers) -> Results:
     return type(results)(*(column[rows] for column in results))
+
+
+def _where(results: Results, kept: Flags) -> Results:
+    return _take(results, np.flatnonzero(kept))
 
 
 @frozen(eq=False)
@@ -72,7 +75,7 @@ class ImputedGrades:
             return Ranked(*np.zeros((3, 0), np.int64))
         found = self._at_best_rank(self.pool.pairs.drawn)
         order = self.pool.pairs.ids[found.pair].select(pl.arg_sort_by(PAIR)).to_series()
-        return Ranked(*(column[order.to_numpy()] for column in found))
+        return _take(found, order.to_numpy())
 
     @cached_property
     def sampled(self) -> Flags:
