@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from benchmarks.speed import parts, peers, table, workloads
-from benchmarks.speed.timing import Failed, Timing, timed, typical
+from benchmarks.speed.timing import Failed, Timing, in_turns, timed, typical
 
 
 @pytest.mark.parametrize(
@@ -100,3 +100,9 @@ def test_the_track_is_skipped_with_the_reason_without_its_data(tmp_path, monkeyp
 def test_a_part_that_needs_no_peer_runs_and_checks_its_answer_on_a_small_scale(part, tmp_path):
     rows = list(parts.PARTS[part](parts.Bench(tmp_path, 0.1 if part == "slices" else 0.01)))
     assert rows and all(row.ours for row in rows)
+
+
+def test_turns_keep_one_output_since_a_child_inherits_its_parents_peak():
+    (timing,) = in_turns(["echo", "figures"], turns=3)
+    assert timing.output == "figures\n"
+    assert [turn.output for turn in timing.repeats] == ["figures\n", "", ""]

@@ -84,5 +84,7 @@ def typical(timings: Sequence[Timing]) -> Timing:
 
 def in_turns(*commands: Command, turns: int = 3) -> list[Timing]:
     """Each command's typical timing. They alternate, so that a busy spell slows them all."""
-    timings = [[timed(command) for command in commands] for _ in range(turns)]
+    timings = [[timed(command) for command in commands]]
+    # Only the first output is read, and keeping the rest would raise later children's peaks.
+    timings += [[replace(timed(each), output="") for each in commands] for _ in range(turns - 1)]
     return list(map(typical, zip(*timings, strict=True)))
